@@ -1,0 +1,34 @@
+/* Takes traces through the analysis to all that is written of them. */
+#include "report/page/trace_page.h"
+#include "report/trace/chrome.h"
+#include "report/trace/load.h"
+#include "tests/fuzz/fuzz.h"
+
+/* In place of the page's frame, which is long and always the same. */
+const unsigned char rh_page_frame[] = "@DATA@";
+
+static void check_spans(const rh_trace *trace) {
+    for (const rh_span *span = trace->spans; span < trace->spans + trace->span_count; span++) {
+        fuzz_require(span->start_us <= span->end_us, "a span ends after it starts");
+        if (span->parent == RH_ABSENT) continue;
+        const rh_span *parent = &trace->spans[span->parent];
+        fuzz_require(parent->start_us <= span->start_us && span->end_us <= parent->end_us,
+                     "a span lies within its parent");
+    }
+}
+
+void fuzz_report(const char *const *paths, int path_count) {
+    rh_error error = {0};
+    rh_trace *trace = rh_trace_load(paths, path_count, &error);
+    if (!fuzz_accepted(trace, &error)) return;
+    check_spans(trace);
+    rh_analysis *analysis = rh_analyse(trace, &error);
+    fuzz_require(analysis && rh_page_save_trace(analysis, "title", "/dev/null", &error) &&
+                     rh_trace_save_chrome(trace, "/dev/null", &error),
+                 "a trace that was read can be reported");
+    rh_writer writer = {0};
+    rh_analysis_write(analysis, &writer);
+    rh_text_free(&writer.text);
+    rh_analysis_free(analysis);
+    rh_trace_free(trace);
+}
