@@ -41,6 +41,9 @@ bool rh_flow_validate(rh_session *session, rh_error *error) {
         return RH_REFUSE(error,
                          "%s: has no search.json; \"rehearse search -o\" makes a results folder",
                          request->subject);
+    if (!request->machine)
+        return RH_REFUSE(error, "%s: is no results folder, so --machine is needed",
+                         request->subject);
     return make_output_folder(session, error) && rh_session_get_both(session, error) &&
            take_candidates(session, false, error) && rh_session_validate(session, error) &&
            rh_results_begin(request->output, session, error) &&

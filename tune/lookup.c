@@ -10,10 +10,11 @@
 
 typedef struct {
     const char *folder, *suffix, *what;
+    const char *in_results; /* the file of a results folder that would do instead */
 } shelf;
 
-static const shelf WORKLOADS = {"lib/rehearse/workloads", ".so", "workload"};
-static const shelf MACHINES = {"share/rehearse/platforms", ".json", "machine"};
+static const shelf WORKLOADS = {"lib/rehearse/workloads", ".so", "workload", "graph.json"};
+static const shelf MACHINES = {"share/rehearse/platforms", ".json", "machine", "machine.json"};
 
 static bool find_on(const shelf *s, const char *word, rh_path *path) {
     char name[NAME_MAX + 1];
@@ -23,8 +24,13 @@ static bool find_on(const shelf *s, const char *word, rh_path *path) {
 }
 
 static bool refuse(const shelf *s, const char *word, rh_error *error) {
-    RH_REFUSE(error, "%s: there is no such file, and no %s of that name comes with Rehearse", word,
-              s->what);
+    rh_path inside = rh_path_join(word, s->in_results);
+    if (rh_is_file(inside.text))
+        return RH_REFUSE(error, "%s: is a folder; did you mean \"%s\"?", word, inside.text);
+    const char *state = rh_is_folder(word) ? "is a folder"
+                        : rh_is_file(word) ? "is no shared object (.so)"
+                                           : "there is no such file or folder";
+    RH_REFUSE(error, "%s: %s, and no %s of that name comes with Rehearse", word, state, s->what);
     struct dirent **entries = NULL;
     int entry_count = scandir(rh_path_installed(s->folder).text, &entries, NULL, alphasort);
     const char *names[64];

@@ -5,6 +5,8 @@
 #include "tune/lookup.h"
 #include "tune/sweep.h"
 
+#include <string.h>
+
 enum { DEFAULT_STREAMS = 2, DEFAULT_TOP = 8 };
 
 void rh_session_free(rh_session *session) {
@@ -28,7 +30,8 @@ void rh_session_size_machine(rh_session *session) {
 bool rh_session_read_machine(rh_session *session, rh_error *error) {
     rh_path path;
     if (!session->request->machine)
-        return RH_REFUSE(error, "--machine is needed; \"rehearse calibrate -o FILE\" makes one");
+        return RH_REFUSE(error, "--machine is needed: a file from \"rehearse calibrate -o FILE\", "
+                                "or a name such as infiniband");
     session->has_machine = rh_find_machine(session->request->machine, &path, error) &&
                            rh_machine_read(path.text, &session->machine, error);
     rh_session_size_machine(session);
@@ -49,6 +52,10 @@ bool rh_session_check_graph(const rh_session *session, rh_error *error) {
 bool rh_session_get_graph(rh_session *session, rh_error *error) {
     const char *subject = session->request->subject;
     if (rh_names_workload(subject)) return rh_session_measure(session, error);
+    const char *suffix = strrchr(subject, '.');
+    if (suffix && strcmp(suffix, ".mtx") == 0)
+        return RH_REFUSE(error, "%s: a matrix goes with a workload, as in: spmv --set matrix=%s",
+                         subject, subject);
     session->graph = rh_graph_read(subject, error);
     return session->graph && rh_session_check_graph(session, error);
 }

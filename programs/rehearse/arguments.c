@@ -2,6 +2,7 @@
 #include "programs/rehearse/arguments.h"
 
 #include "intercept/check/settings.h"
+#include "programs/rehearse/meanings.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -39,8 +40,8 @@ typedef struct {
 #define AT(member) offsetof(rh_arguments, request.member)
 
 static const flag FLAGS[] = {
-    {"-o", "PATH", "where the results are saved", RH_FLAGS_OUTPUT, TEXT, AT(output), 0, 0},
-    {"--machine", "M", "a machine file, a SimGrid platform, or a name in platforms/",
+    {"-o", "PATH", "the folder to save the results in", RH_FLAGS_OUTPUT, TEXT, AT(output), 0, 0},
+    {"--machine", "M", "a machine file, a SimGrid platform, or a name such as infiniband",
      RH_FLAGS_MACHINE, TEXT, AT(machine), 0, 0},
     {"--import", "FILE...", "outputs of OSU, IMB or NetPIPE, and a machine to add them to",
      RH_FLAGS_IMPORT, PATHS, AT(import.files), 0, 0},
@@ -70,11 +71,10 @@ static const flag FLAGS[] = {
      RH_MAX_STEPS},
     {"--streams", "N", "streams that a schedule may use (default in a search: 2)",
      RH_FLAGS_SEARCH | RH_FLAGS_SCHEDULES, INT, AT(streams), 1, RH_MAX_STREAMS},
-    {"--seconds", "S",
-     "the time for a search (default: 10), validate (5), guidelines (20), calibrate (60)",
+    {"--seconds", "S", "stop searching after so long (default: 10)",
      RH_FLAGS_IMPORT | RH_FLAGS_SEARCH | RH_FLAGS_ROUNDS | RH_FLAGS_RULES, SECONDS,
      AT(search.seconds), 0, 0},
-    {"--evaluations", "N", "stop searching after so many schedules; in rules, learn from so many",
+    {"--evaluations", "N", "stop searching after so many schedules",
      RH_FLAGS_SEARCH | RH_FLAGS_RULES, LONG, AT(search.evaluations), 1, LONG_MAX / 2},
     {"--jobs", "N", "simulators to run at once (default: one a core)",
      RH_FLAGS_SEARCH | RH_FLAGS_RULES, INT, AT(search.jobs), 1, RH_MAX_JOBS},
@@ -92,10 +92,10 @@ static const flag FLAGS[] = {
      RH_FLAGS_GUIDELINES | RH_FLAGS_RULES | RH_FLAGS_CANDIDATES, SEED, AT(search.seed), 0, 0},
     {"--rounds", "N", "samples of each candidate a launch (default: until the interval is tight)",
      RH_FLAGS_ROUNDS, INT, AT(rounds), RH_LEAST_ROUNDS, RH_MAX_ROUNDS},
-    {"--timer", "NAME", "how to time (default: multistep; in guidelines, barrier)", RH_FLAGS_ROUNDS,
-     TIMER, AT(timer), 0, 0},
-    {"--launches", "N", "repeat the timing in so many launches (default: 1; in guidelines, 10)",
-     RH_FLAGS_ROUNDS, INT, AT(launches), 1, RH_MAX_LAUNCHES},
+    {"--timer", "NAME", "how to time (default: multistep)", RH_FLAGS_ROUNDS, TIMER, AT(timer), 0,
+     0},
+    {"--launches", "N", "repeat the timing in so many launches (default: 1)", RH_FLAGS_ROUNDS, INT,
+     AT(launches), 1, RH_MAX_LAUNCHES},
     {"--only", "WORDS", "the calls and the kinds of guideline to test, with commas",
      RH_FLAGS_GUIDELINES, TEXT, AT(only), 0, 0},
     {"--bytes", "N", "the largest block to test (default: 524288)", RH_FLAGS_GUIDELINES, INT,
@@ -250,7 +250,10 @@ static const flag *find_flag(const rh_command *command, const char *word, rh_err
     int row = rh_words_find(RH_WORDS(FLAGS), name);
     if (row >= 0 && takes(command, &FLAGS[row])) return &FLAGS[row];
     RH_REFUSE(error, "%s has no flag %s", command->name, name);
-    if (row < 0) rh_words_suggest(RH_WORDS(FLAGS), name, error);
+    if (strcmp(name, "-n") == 0 || strcmp(name, "-np") == 0)
+        rh_error_append(error, "; a real run takes --ranks N, or --launcher \"mpirun -np N\"");
+    else if (row < 0 && strlen(name) > 2)
+        rh_words_suggest(RH_WORDS(FLAGS), name, error);
     return NULL;
 }
 
@@ -265,6 +268,8 @@ static bool parse_plain_word(const rh_command *command, const flag *latest, cons
     if (is_subject) return true;
     if (latest && latest->kind == FILES) return add_schedule(word, arguments, error);
     if (latest && latest->kind == PATHS) return add_flags_path(latest, word, arguments, error);
+    if (command->flags & RH_FLAGS_SETTINGS && strchr(word, '='))
+        return RH_REFUSE(error, "a parameter needs its flag: --set %s", word);
     return RH_REFUSE(error, "%s does not expect \"%s\"; see \"rehearse %s --help\"", command->name,
                      word, command->name);
 }
@@ -301,13 +306,13 @@ void rh_arguments_explain(const rh_command *command, rh_text *text) {
                    command->usage, command->summary);
     for (const flag *f = FLAGS; f < FLAGS + RH_COUNT(FLAGS); f++) {
         if (!takes(command, f)) continue;
-        rh_text_format(text, "  %s %-*s %s\n", f->name, 18 - (int)strlen(f->name), f->value,
-                       f->help);
+        rh_text_format(text, "  %s %-*s %s\n", f->name, 19 - (int)strlen(f->name), f->value,
+                       rh_flag_meaning(command->name, f->name, f->help));
         for (int i = 0; f->kind == TIMER && rh_timer_at(i); i++)
-            rh_text_format(text, "%24s%-11s %s\n", "", rh_timer_at(i)->name,
+            rh_text_format(text, "%25s%-11s %s\n", "", rh_timer_at(i)->name,
                            rh_timer_at(i)->summary);
         for (int i = 0; f->kind == STRATEGY && rh_strategy_at(i); i++)
-            rh_text_format(text, "%24s%-11s %s\n", "", rh_strategy_at(i)->name,
+            rh_text_format(text, "%25s%-11s %s\n", "", rh_strategy_at(i)->name,
                            rh_strategy_at(i)->summary);
     }
 }

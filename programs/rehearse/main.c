@@ -21,6 +21,7 @@ static void explain(rh_text *text) {
         rh_text_format(text, "  %-10s %s\n", COMMANDS[i]->name, COMMANDS[i]->summary);
     rh_text_format(
         text, "\nGRAPH is a graph file or a workload: an example's name, or a shared object.\n"
+              "DIR is a results folder, as -o writes it.\n"
               "\"rehearse COMMAND --help\" lists the flags. To begin: rehearse tune spmv -o out\n");
 }
 

@@ -34,7 +34,7 @@ static bool run(rh_session *session, rh_error *error) {
 const rh_command rh_simulate_command = {
     .name = "simulate",
     .subject = "GRAPH",
-    .usage = "--machine M --schedule S",
+    .usage = "--machine M [--schedule S]",
     .summary = "Predicts the time of one schedule",
     .flags = RH_FLAGS_OUTPUT | RH_FLAGS_GRAPH | RH_FLAGS_SCHEDULES | RH_FLAGS_TRACE,
     .run = run,

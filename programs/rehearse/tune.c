@@ -26,7 +26,7 @@ const rh_command rh_tune_command = {
     .name = "tune",
     .subject = "GRAPH",
     .usage = "[--machine M] [-o DIR]",
-    .summary = "Calibrates, measures, searches and validates",
+    .summary = "Measures, calibrates, searches and validates",
     .flags =
         RH_FLAGS_OUTPUT | RH_FLAGS_GRAPH | RH_FLAGS_SEARCH | RH_FLAGS_CANDIDATES | RH_FLAGS_ROUNDS,
     .run = rh_flow_tune,
