@@ -2,10 +2,6 @@
 #include "base/process.h"
 #include "programs/rehearse/command.h"
 
-static bool run(rh_session *session, rh_error *error) {
-    return rh_check_run(session->request, &session->checked, error);
-}
-
 static void print_text(const rh_session *session, rh_text *text) {
     const rh_checked_run *checked = &session->checked;
     for (int i = 0; i < checked->finding_count; i++) {
@@ -25,6 +21,16 @@ static void print_json(const rh_session *session, rh_writer *writer, const char 
     rh_write_object_end(writer);
 }
 
+static bool run(rh_session *session, rh_error *error) {
+    const char *path = session->request->output;
+    bool ok = (!path || rh_file_check_writable(path, error)) &&
+              rh_check_run(session->request, &session->checked, error);
+    if (!ok || !path) return ok;
+    rh_writer writer = {0};
+    print_json(session, &writer, NULL);
+    return rh_writer_save(&writer, path, error);
+}
+
 static bool is_good(const rh_session *session, rh_error *error) {
     int count = session->checked.finding_count;
     if (count) return RH_FAIL(error, "the checker found %d fault%s", count, count == 1 ? "" : "s");
@@ -39,7 +45,7 @@ const rh_command rh_check_command = {
     .name = "check",
     .usage = "[--level NAME] [--warn] -- COMMAND...",
     .summary = "Runs an unchanged MPI program, and checks its collective calls",
-    .flags = RH_FLAGS_COMMAND | RH_FLAGS_CHECKER,
+    .flags = RH_FLAGS_OUTPUT | RH_FLAGS_COMMAND | RH_FLAGS_CHECKER,
     .run = run,
     .print_text = print_text,
     .print_json = print_json,

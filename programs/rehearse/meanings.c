@@ -8,6 +8,7 @@ static const struct meaning {
 } MEANINGS[] = {
     {"calibrate", "-o", "the machine file to write; a name in .xml gets a SimGrid platform"},
     {"calibrate", "--seconds", "about how long it may take (default: 60)"},
+    {"check", "-o", "a file to save the findings in, as JSON"},
     {"emit", "-o", "the file to write (default: standard output)"},
     {"emit", "--schedule", "a schedule file (default: a folder's winner, or the baseline)"},
     {"guidelines", "-o", "a file to save the JSON in"},

@@ -1,6 +1,7 @@
 /* rehearse tune */
 #include "programs/rehearse/command.h"
 #include "tune/flows.h"
+#include "tune/results.h"
 
 static void print_text(const rh_session *session, rh_text *text) {
     const rh_search_result *search = &session->search;
@@ -9,6 +10,8 @@ static void print_text(const rh_session *session, rh_text *text) {
                    session->graph->ranks == 1 ? "" : "s", search->exhaustive ? "all " : "",
                    search->evaluated, search->seconds);
     rh_validate_command.print_text(session, text);
+    const char *folder = session->request->output;
+    if (folder) rh_text_format(text, "The page is %s\n", rh_results_page_path(folder).text);
 }
 
 static void print_json(const rh_session *session, rh_writer *writer, const char *key) {

@@ -18,6 +18,13 @@ class Command(CheckerTest):
             "  ranks 0, 2   root 0   " + site_of("data_cases.c", "the usual root"),
             "  rank 1       root 1   " + site_of("data_cases.c", "the other root")])
 
+    def test_findings_are_saved_as_they_are_printed(self):
+        printed = self.rehearse("check", "--json", "-o", "found.json", "--", MPIRUN, "-np", 3,
+                                CASES, "wrong", "root", status=FAILED).stdout
+        self.assertEqual([finding["kind"] for finding in self.read("found.json")["findings"]],
+                         ["root"])
+        self.assertEqual((self.folder / "found.json").read_text(), printed)
+
     def test_the_library_can_be_linked(self):
         run = subprocess.run([MPIRUN, "-np", "3", BUILD / "tests/check-linked", "wrong", "root"],
                              env=self.environment, stdin=subprocess.DEVNULL, capture_output=True,
