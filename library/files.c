@@ -30,6 +30,7 @@ static bool take_file(rh_step *step, const char *path, const char *name, taker f
     const char *source = is_folder ? within.text : path;
     rh_text text = {0};
     rh_json json = {0};
+    struct rh_tuner before = *step->tuner;
     bool ok = share_text(step, source, &text, error) &&
               rh_agree(step->comm,
                        rh_json_parse(&json, rh_text_string(&text), source, error) &&
@@ -38,7 +39,12 @@ static bool take_file(rh_step *step, const char *path, const char *name, taker f
                        error);
     rh_json_free(&json);
     rh_text_free(&text);
-    return ok;
+    if (ok) return true;
+    /* It may have worked on some ranks, and they would go on with another schedule than the rest.
+     */
+    *step->tuner = before;
+    rh_step_agree(step, rh_step_is_sound(step));
+    return false;
 }
 
 /* These return false for a file that is refused. A failure after that sticks to the step. */

@@ -19,16 +19,23 @@ static bool check_call(MPI_Comm comm, const rh_step_options *options, rh_error *
            RH_REFUSE(error, "rh_step_create() needs the same device and staging on all ranks");
 }
 
+/* The baseline has its room already, so that the first step cannot fail on one rank alone. */
+static bool add_tuner(rh_step *step, rh_error *error) {
+    rh_arena *arena = &step->graph->arena;
+    struct rh_tuner tuner = {.candidates = rh_arena_grow(arena, NULL, 0, sizeof(rh_runnable))};
+    step->tuner = rh_arena_copy(arena, &tuner, 1, sizeof tuner);
+    return rh_arena_ok(arena, error);
+}
+
 rh_step *rh_step_create(MPI_Comm comm, const char *name, const rh_options *options,
                         rh_error *error) {
     rh_options given = options ? *options : (rh_options){0};
     rh_step_options own = {name && *name ? name : "step", given.device ? given.device : "auto",
-                           given.staging};
+                           given.staging, given.picks_gpu};
     if (!check_call(comm, &own, error)) return NULL;
-    rh_step *step = (given.picks_gpu ? rh_step_open : rh_step_open_here)(comm, &own, error);
+    rh_step *step = rh_step_open(comm, &own, error);
     if (!step) return NULL;
-    step->tuner = RH_NEW(&step->graph->arena, struct rh_tuner, 1);
-    if (rh_agree(step->comm, step->tuner || rh_out_of_memory(error), error)) return step;
+    if (rh_agree(step->comm, add_tuner(step, error), error)) return step;
     rh_step_free(step);
     return NULL;
 }
@@ -64,12 +71,10 @@ bool rh_tuner_start(rh_step *step, rh_error *error) {
     if (!step->baseline)
         return rh_step_report(step, error) &&
                RH_REFUSE(error, "%s: rh_step_commit() must come first", step->graph->name);
-    if (tuner->current.program.items) return true;
-    if (rh_tuner_add(step, step->baseline))
-        tuner->current = tuner->candidates[0];
-    else /* only so that its messages can be passed */
-        rh_tuner_compile(step, step->baseline, &tuner->current);
-    return tuner->current.program.items || rh_step_report(step, error);
+    if (!tuner->candidate_count)
+        tuner->candidates[tuner->candidate_count++] = tuner->current =
+            (rh_runnable){step->baseline, step->baseline_program};
+    return true;
 }
 
 bool rh_tuner_start_all(rh_step *step, rh_error *error) {

@@ -30,8 +30,8 @@ struct rh_tuner {
     rh_outcome outcome;
 };
 
-/** Checks that the step is the library's, committed and sound, and compiles the baseline at its
- * first use. The first form is local, the second collective. */
+/** Checks that the step is the library's and committed, and at its first use makes the baseline a
+ *  candidate. The first form is local; the second is collective, and needs a sound step. */
 bool rh_tuner_start(rh_step *step, rh_error *error);
 bool rh_tuner_start_all(rh_step *step, rh_error *error);
 

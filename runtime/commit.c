@@ -95,7 +95,8 @@ static bool finish_locally(rh_step *step, const rh_schedule **baseline) {
     return rh_graph_link(graph, &step->error) &&
            (*baseline = rh_schedule_baseline(graph, step->staged, &graph->arena, &step->error)) &&
            rh_step_check_messages(step) && add_staging_bodies(step) && rh_step_stage(step) &&
-           make_requests_and_events(step) && rh_step_route_exchanges(step);
+           make_requests_and_events(step) && rh_step_route_exchanges(step) &&
+           rh_step_compile(step, *baseline, &step->baseline_program);
 }
 
 bool rh_step_commit(rh_step *step, rh_error *error) {

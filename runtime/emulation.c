@@ -44,18 +44,11 @@ static void describe(rh_step *step, const char *name, const rh_collective *whole
     if (is_group) rh_step_end(step);
 }
 
-static bool has_gaps(MPI_Datatype type) {
-    MPI_Aint lower = 0;
-    MPI_Aint extent = 0;
-    MPI_Type_get_extent(type, &lower, &extent);
-    return lower != 0 || (double)extent != rh_payload_bytes(1, type);
-}
-
 static const char *find_obstacle(const rh_step *step, const rh_collective *c) {
     if (!rh_emulation_after(NULL, c->call)) return "its call has no emulation";
     if (c->comm != step->comm || c->input_counts || c->output_counts)
         return "only a call on the step's communicator, with one count, can be emulated";
-    if (!c->type || c->type == MPI_DATATYPE_NULL || has_gaps(c->type))
+    if (!c->type || c->type == MPI_DATATYPE_NULL || !rh_type_is_dense(c->type))
         return "only a call with a type that has no gaps can be emulated";
     if (c->count < 0 || c->count > INT_MAX / step->graph->ranks)
         return "its count is negative, or too large to be emulated";

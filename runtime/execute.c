@@ -3,12 +3,11 @@
 #include "runtime/sparse/route.h"
 
 bool rh_step_compile(rh_step *step, const rh_schedule *schedule, rh_instructions *program) {
-    /* A rank that has failed needs the program too, to pass its messages. */
-    bool sound = rh_step_make_streams(step, rh_schedule_stream_count(schedule));
+    if (!rh_step_make_streams(step, rh_schedule_stream_count(schedule))) return false;
     *program = rh_translate(step->translator, schedule);
     program->items = rh_arena_copy(&step->graph->arena, program->items, (size_t)program->count,
                                    sizeof *program->items);
-    return sound && rh_arena_ok(&step->graph->arena, &step->error);
+    return rh_arena_ok(&step->graph->arena, &step->error);
 }
 
 static void check_mpi(rh_step *step, int op, int status) {
@@ -63,10 +62,11 @@ static void poll_all(rh_step *step, int op) {
 
 static void run(rh_step *step, const rh_instruction *instruction) {
     const rh_body *body = &step->bodies[instruction->op];
+    const char *name = step->graph->ops[instruction->op].name;
+    rh_callback_enter(step->callback, RH_OP_BODY, name);
     int status = body->cpu(body->data, instruction->piece, instruction->pieces);
-    if (status)
-        RH_FAIL(&step->error, "op \"%s\" failed with status %d",
-                step->graph->ops[instruction->op].name, status);
+    rh_callback_leave(step->callback);
+    if (status) RH_FAIL(&step->error, "op \"%s\" failed with status %d", name, status);
 }
 
 static void launch(rh_step *step, int index, int stream) {
@@ -78,6 +78,14 @@ static void launch(rh_step *step, int index, int stream) {
     for (int i = 0; i < body->span_count && rh_step_is_sound(step); i++)
         if (!device->table->copy(device, stream, op->memory, body->spans[i]))
             rh_error_locate(&step->error, "op \"%s\"", op->name);
+}
+
+/* A GPU tells of a kernel that has failed only when the host waits, and not of which. */
+static void await_stream(rh_step *step, int op) {
+    rh_device *device = step->device;
+    if (!device->table->host_wait(device, step->bodies[op].event) && device->table->is_real)
+        rh_error_locate(&step->error, "op \"%s\", or work before it on the GPU",
+                        step->graph->ops[op].name);
 }
 
 static void perform_locally(rh_step *step, const rh_instruction *instruction) {
@@ -92,7 +100,7 @@ static void perform_locally(rh_step *step, const rh_instruction *instruction) {
     case RH_DO_STREAM_WAIT:
         device->table->stream_wait(device, stream, step->bodies[instruction->other].event);
         break;
-    default: device->table->host_wait(device, step->bodies[instruction->other].event); break;
+    default: await_stream(step, instruction->other); break;
     }
 }
 

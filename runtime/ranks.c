@@ -41,7 +41,8 @@ bool rh_agree(MPI_Comm comm, bool ok, rh_error *error) {
     MPI_Allreduce(&failed, &first, 1, MPI_INT, MPI_MIN, comm);
     if (first == INT_MAX) return true;
     MPI_Bcast(error, sizeof *error, MPI_BYTE, first, comm);
-    return first > 0 && rh_error_locate(error, "rank %d", first);
+    bool is_own = first > 0 || (error->status == RH_FAILED && !rh_on_all(comm, !ok));
+    return is_own && rh_error_locate(error, "rank %d", first);
 }
 
 void rh_idle_barrier(MPI_Comm comm) {

@@ -6,7 +6,8 @@
 
 #include <mpi.h>
 
-/** Whether `ok` holds on all ranks. If not, all get the error of the first rank that failed. */
+/** Whether `ok` holds on all ranks. If not, all get the error of the first rank that failed. It
+ *  names that rank, unless that is rank 0 and all have failed or its input is wrong. */
 bool rh_agree(MPI_Comm comm, bool ok, rh_error *error);
 
 /** Whether `truth` holds on all ranks. */

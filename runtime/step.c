@@ -49,28 +49,19 @@ static rh_step *allocate_step(const char *name, rh_error *error) {
     return step;
 }
 
-static rh_step *open_step(MPI_Comm comm, const rh_step_options *options, bool picks_gpu,
-                          rh_error *error) {
+rh_step *rh_step_open(MPI_Comm comm, const rh_step_options *options, rh_error *error) {
     rh_step *step = allocate_step(options->name, error);
     if (rh_agree(comm, step, error) && step) {
         MPI_Comm_dup(comm, &step->comm);
         MPI_Comm_set_errhandler(step->comm, MPI_ERRORS_RETURN);
         step->rank = rh_rank_in(comm);
         step->graph->ranks = rh_size_of(comm);
-        if (open_device(step, options->device, picks_gpu, error) &&
+        if (open_device(step, options->device, options->picks_gpu, error) &&
             choose_staging(step, options->staging, error))
             return step;
     }
     rh_step_free(step);
     return NULL;
-}
-
-rh_step *rh_step_open(MPI_Comm comm, const rh_step_options *options, rh_error *error) {
-    return open_step(comm, options, true, error);
-}
-
-rh_step *rh_step_open_here(MPI_Comm comm, const rh_step_options *options, rh_error *error) {
-    return open_step(comm, options, false, error);
 }
 
 void rh_step_free(rh_step *step) {
@@ -100,7 +91,7 @@ void *rh_step_allocate(rh_step *step, rh_memory memory, size_t bytes) {
     if (step->device)
         return step->device->table->allocate(step->device, memory, bytes, &block) ? block : NULL;
     block = rh_arena_take(&step->graph->arena, bytes, 1);
-    if (!block) RH_FAIL(&step->error, "%s: cannot allocate %zu bytes", step->graph->name, bytes);
+    if (!block) RH_FAIL(&step->error, "%s: out of memory for %zu bytes", step->graph->name, bytes);
     return block;
 }
 

@@ -3,6 +3,7 @@
 #define RH_RUNTIME_STEP_H
 
 #include "model/instructions.h"
+#include "runtime/callback.h"
 #include "runtime/devices/device.h"
 #include "runtime/ranks.h"
 
@@ -28,8 +29,7 @@ typedef struct {
     void *data;
     rh_span *spans; /* of a copy */
     int span_count;
-    rh_buffer
-        *buffers; /* of a send or receive, or what an exchange sends; once staged, host copies */
+    rh_buffer *buffers; /* of a send or recv, or what an exchange sends; once staged, host copies */
     int buffer_count;
     rh_buffer *incoming; /* of an exchange, in the same way */
     int incoming_count;
@@ -45,6 +45,7 @@ typedef struct {
     const char *name;
     const char *device; /* "auto" is "cuda" where every rank has a GPU, and "none" elsewhere */
     rh_staging staging;
+    bool picks_gpu; /* as in rh_options */
 } rh_step_options;
 
 /** Is told of each instruction of a step that is being checked, before and after it. */
@@ -68,8 +69,9 @@ struct rh_step {
     bool staged;
     int ranks_per_node; /* that exchanges are planned for; with 0, MPI is asked */
     rh_witness witness;
-    rh_error error;  /* the first failure */
-    rh_body *bodies; /* by op */
+    rh_callback *callback; /* NULL unless the runner watches the user's functions */
+    rh_error error;        /* the first failure */
+    rh_body *bodies;       /* by op */
     int latest, open_group;
 
     MPI_Request *requests;
@@ -77,7 +79,8 @@ struct rh_step {
     int streams[RH_MAX_STREAMS];
     int stream_count;
     rh_translator *translator;
-    const rh_schedule *baseline;     /* NULL until it is committed */
+    const rh_schedule *baseline; /* NULL until it is committed */
+    rh_instructions baseline_program;
     struct rh_duplicate *duplicates; /* of the communicators that collectives name */
     struct rh_tuner *tuner;          /* the library's choice of schedule */
     const bool *watched; /* by op, while results are being checked: whether it is in the schedule */
@@ -85,9 +88,6 @@ struct rh_step {
 
 /** Begins a description. Collective; NULL on all ranks if it fails on any. */
 rh_step *rh_step_open(MPI_Comm comm, const rh_step_options *options, rh_error *error);
-
-/** As rh_step_open(), but each rank keeps the GPU that is current. */
-rh_step *rh_step_open_here(MPI_Comm comm, const rh_step_options *options, rh_error *error);
 
 static inline bool rh_step_is_sound(const rh_step *step) { return step->error.status == RH_OK; }
 

@@ -89,19 +89,44 @@ bool rh_instance_describe(rh_instance *instance, rh_step *step, const rh_setting
     instance->state = rh_arena_take(&step->graph->arena, 1, workload->state_size);
     if (!instance->state) return rh_out_of_memory(error);
     RH_FAIL(error, "%s could not be set up", workload->name);
+    rh_callback_enter(step->callback, RH_WORKLOAD_FUNCTION, "create");
     bool ok = workload->create(instance->state, step, settings, error);
+    rh_callback_leave(step->callback);
     if (ok && !step->part) return true; /* the commit tells all ranks of a failure that has stuck */
+    if (error->status == RH_OK) error->status = RH_FAILED;
     return rh_step_report(step, error) && ok;
+}
+
+/* Wrong input is as a rule wrong on all ranks, so rank 0 does not claim it for its own. */
+static bool blame_rank(const rh_step *step, rh_error *error) {
+    bool is_own = step->rank > 0 || (step->graph->ranks > 1 && error->status == RH_FAILED);
+    return is_own && rh_error_locate(error, "rank %d", step->rank);
 }
 
 bool rh_instance_create(rh_instance *instance, rh_step *step, const rh_settings *settings,
                         rh_error *error) {
-    return rh_instance_describe(instance, step, settings, error) && rh_step_commit(step, error);
+    if (!rh_instance_describe(instance, step, settings, error)) return blame_rank(step, error);
+    return rh_step_commit(step, error);
+}
+
+void rh_instance_prepare(const rh_instance *instance, int number) {
+    rh_callback_enter(instance->step->callback, RH_WORKLOAD_FUNCTION, "prepare");
+    instance->workload->prepare(instance->state, number);
+    rh_callback_leave(instance->step->callback);
+}
+
+void rh_instance_check(const rh_instance *instance, int number, rh_check *check) {
+    rh_callback_enter(instance->step->callback, RH_WORKLOAD_FUNCTION, "check");
+    instance->workload->check(instance->state, number, check);
+    rh_callback_leave(instance->step->callback);
 }
 
 void rh_instance_end_workload(rh_instance *instance) {
-    if (instance->state && instance->workload->destroy)
+    if (instance->state && instance->workload->destroy) {
+        rh_callback_enter(instance->step->callback, RH_WORKLOAD_FUNCTION, "destroy");
         instance->workload->destroy(instance->state);
+        rh_callback_leave(instance->step->callback);
+    }
     instance->state = NULL;
 }
 

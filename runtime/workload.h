@@ -31,6 +31,10 @@ bool rh_instance_create(rh_instance *instance, rh_step *step, const rh_settings 
 bool rh_instance_describe(rh_instance *instance, rh_step *step, const rh_settings *settings,
                           rh_error *error);
 
+/** Call the workload's functions of these names. */
+void rh_instance_prepare(const rh_instance *instance, int number);
+void rh_instance_check(const rh_instance *instance, int number, rh_check *check);
+
 /** Has the workload free its state. The step stays, but can run no more. */
 void rh_instance_end_workload(rh_instance *instance);
 

@@ -22,9 +22,9 @@ static bool check_steps(const examination *e, bool guarded) {
     bool right = true;
     step->watched = rh_translator_select(step->translator, e->schedule)->active;
     for (int number = 0; right && number < (guarded ? GUARDED_STEPS : PLAIN_STEPS); number++) {
-        instance->workload->prepare(instance->state, number);
+        rh_instance_prepare(instance, number);
         rh_execute_in_manner(step, e->program, (rh_manner){guarded, e->fences}, fault);
-        instance->workload->check(instance->state, number, e->check);
+        rh_instance_check(instance, number, e->check);
         right = rh_step_agree(step, rh_step_is_sound(step)) &&
                 (rh_agree(step->comm, fault->status == RH_OK, fault) ||
                  rh_error_locate(fault, "step %d", number));

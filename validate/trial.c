@@ -22,7 +22,7 @@ typedef struct {
 
 static double time_candidate(void *context, int candidate) {
     trial *t = context;
-    t->instance->workload->prepare(t->instance->state, 0);
+    rh_instance_prepare(t->instance, 0);
     return rh_time_program(t->timer, &t->ranks.cohort, t->instance->step, t->programs[candidate],
                            t->steps);
 }
@@ -107,7 +107,7 @@ static void record(const trial *t, rh_validation *validation) {
         if (*candidate == RH_NONE || rh_recording_of(all, *candidate)) continue;
         rh_recording *recording = &all->items[all->count];
         *recording = (rh_recording){*candidate, .schedule = validation->schedules[*candidate]};
-        t->instance->workload->prepare(t->instance->state, 0);
+        rh_instance_prepare(t->instance, 0);
         if (!rh_record_step(t->instance->step, t->programs[*candidate], recording,
                             &validation->arena))
             return;

@@ -186,10 +186,7 @@ bool rh_measure_ops(rh_step *step, rh_hook reset, rh_error *error) {
     return measure(step, reset, RH_USUAL_BUDGET_US, error);
 }
 
-static void start_afresh(void *context) {
-    const rh_instance *instance = context;
-    instance->workload->prepare(instance->state, 0);
-}
+static void start_afresh(void *instance) { rh_instance_prepare(instance, 0); }
 
 bool rh_measure_instance(const rh_instance *instance, double budget_us, rh_error *error) {
     return measure(instance->step, (rh_hook){start_afresh, (void *)instance}, budget_us, error);

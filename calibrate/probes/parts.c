@@ -34,11 +34,12 @@ static bool check_manner(const census *c, const rh_part *part) {
 /* Succeeds too when the part is stopped at a swap. */
 static bool describe(census *c, int rank, rh_instance *instance) {
     rh_step_options options = {c->settings->workload->name, rh_step_device(c->model),
-                               c->model->staged ? RH_STAGE_ALWAYS : RH_STAGE_NEVER};
-    rh_step *step = rh_step_open_here(MPI_COMM_SELF, &options, c->error);
+                               c->model->staged ? RH_STAGE_ALWAYS : RH_STAGE_NEVER, false};
+    rh_step *step = rh_step_open(MPI_COMM_SELF, &options, c->error);
     if (!step) return false;
     c->parts[rank] = (rh_part){.job = &c->job, .rank = rank};
     step->part = &c->parts[rank];
+    step->callback = c->model->callback;
     step->graph->ranks = c->job.ranks;
     bool ok = rh_instance_describe(instance, step, c->settings, c->error) || step->part->stopped;
     if (!ok && !step->part->asked_comm) return rank && rh_error_locate(c->error, "rank %d", rank);

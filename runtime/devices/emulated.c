@@ -10,6 +10,9 @@
 #include <stdio.h>
 #include <string.h>
 
+/* Of a stream's queue. A step that issues no more than this needs no memory while it runs. */
+enum { FIRST_CAPACITY = 256 };
+
 /* A stream has passed a point once that many of its tasks are done. */
 typedef struct {
     int stream;
@@ -116,7 +119,7 @@ static bool run_until(emulated *e, point goal) {
 
 static bool make_room(emulated *e, queue *q) {
     if (q->issued - q->done < q->capacity) return true;
-    long capacity = 2 * q->capacity + 16;
+    long capacity = q->capacity ? 2 * q->capacity : FIRST_CAPACITY;
     task *ring = RH_NEW(&e->arena, task, capacity);
     if (!ring) return rh_out_of_memory(e->base.error);
     for (long i = q->done; q->capacity && i < q->issued; i++)
@@ -198,6 +201,7 @@ static bool add_stream(rh_device *device, bool urgent, int *stream) {
     queue *streams = rh_arena_grow(&e->arena, e->streams, e->stream_count, sizeof *streams);
     if (!streams) return rh_out_of_memory(device->error);
     e->streams = streams;
+    if (!make_room(e, &streams[e->stream_count])) return false;
     *stream = e->stream_count++;
     return true;
 }

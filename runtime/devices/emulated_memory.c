@@ -2,9 +2,7 @@
  * takes few system calls. */
 #include "runtime/devices/emulated_memory.h"
 
-#include <errno.h>
 #include <stdint.h>
-#include <string.h>
 #include <sys/mman.h>
 
 enum { ALIGNMENT = 256, LEAST_MAPPING = 16 << 20 };
@@ -39,8 +37,7 @@ static bool place_on_device(rh_emulated_memory *memory, struct rh_region *region
     region->start = mmap(NULL, region->mapped, memory->locked ? PROT_NONE : PROT_READ | PROT_WRITE,
                          MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     return (intptr_t)region->start != -1 ||
-           RH_FAIL(error, "cannot allocate %zu bytes of device memory: %s", region->bytes,
-                   strerror(errno));
+           RH_FAIL(error, "out of memory for %zu bytes on the emulated device", region->bytes);
 }
 
 bool rh_emulated_allocate(rh_emulated_memory *memory, rh_memory kind, size_t bytes, void **block,

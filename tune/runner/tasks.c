@@ -165,7 +165,7 @@ static bool check_ranks(const runner *r, rh_error *error) {
 }
 
 static bool open_step(runner *r, rh_error *error) {
-    rh_step_options options = {"the job", "auto", RH_STAGE_IF_NEEDED};
+    rh_step_options options = {"the job", "auto", RH_STAGE_IF_NEEDED, true};
     const cJSON *staged = given(r, "staged");
     if (staged) options.staging = cJSON_IsTrue(staged) ? RH_STAGE_ALWAYS : RH_STAGE_NEVER;
     if (!rh_json_string(&r->json, given(r, "device"), &options.device)) return false;

@@ -36,7 +36,7 @@ static void require(bool truth, const rh_error *error) {
 
 static rh_step *open_step(const char *device, bool gpu_aware) {
     rh_error error = {0};
-    rh_step_options options = {"test", device, gpu_aware ? RH_STAGE_NEVER : RH_STAGE_ALWAYS};
+    rh_step_options options = {"test", device, gpu_aware ? RH_STAGE_NEVER : RH_STAGE_ALWAYS, true};
     rh_step *step = rh_step_open(MPI_COMM_WORLD, &options, &error);
     if (!step &&
         (strstr(error.message, "no GPU can be used") || strstr(error.message, "without CUDA"))) {
