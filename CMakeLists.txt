@@ -7,6 +7,8 @@ option(REHEARSE_TESTS "Build the tests" ON)
 option(REHEARSE_SIMGRID "Build the simulator if SimGrid is found" ON)
 option(REHEARSE_MPI "Build the runner, the library and the workloads if MPI is found" ON)
 option(REHEARSE_CUDA "Build the CUDA back end if nvcc is found" ON)
+option(REHEARSE_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
+option(REHEARSE_COVERAGE "Count the lines that are run, for gcov" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
@@ -26,6 +28,7 @@ endif()
 
 include(cmake/dependencies.cmake)
 include(cmake/cuda.cmake)
+include(cmake/instrument.cmake)
 
 include(cmake/product.cmake)
 if(REHEARSE_HAS_MPI)

@@ -1,5 +1,4 @@
-pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
-find_package(Python3 REQUIRED COMPONENTS Interpreter)
+# How tests are declared, and the folders that have them.
 
 # A test that cannot run here exits with this status, and is reported as skipped.
 set(SKIPPED 77)
@@ -14,16 +13,28 @@ function(rehearse_test_program name)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 endfunction()
 
-# Labels: "slow" for what only `./run test-all` runs, "gpu" for what needs one.
+file(STRINGS real/mpi.env test_environment REGEX "^[A-Z]")
+list(APPEND test_environment REHEARSE_BUILD=${PROJECT_BINARY_DIR} PYTHONDONTWRITEBYTECODE=1
+  OMPI_MCA_pml=ob1) # or Open MPI spends half of each launch looking for fabrics
+include(tools/sanitizers.cmake)
+
+# Labels: "slow" for what only `./run test-all` runs, "gpu" for what needs one, "plain" for what
+# cannot run under the sanitizers, and "alone" for what crawls beside another test.
 # rehearse_test(NAME COMMAND word... [LABELS label...])
 function(rehearse_test name)
   cmake_parse_arguments(TEST "" "" "COMMAND;LABELS" ${ARGN})
   add_test(NAME ${name} COMMAND ${TEST_COMMAND})
   set_tests_properties(${name} PROPERTIES LABELS "${TEST_LABELS}" TIMEOUT 900
-    SKIP_RETURN_CODE ${SKIPPED} ENVIRONMENT
-    "REHEARSE_BUILD=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1")
+    SKIP_RETURN_CODE ${SKIPPED} ENVIRONMENT "${test_environment}")
+  if(alone IN_LIST TEST_LABELS)
+    set_tests_properties(${name} PROPERTIES PROCESSORS 2)
+  endif()
+  if(REHEARSE_SANITIZE)
+    rehearse_watch_for_findings(${name})
+  endif()
 endfunction()
 
+add_subdirectory(tools)
 add_subdirectory(simulated)
 add_subdirectory(real)
 add_subdirectory(package)

@@ -1,17 +1,13 @@
 # The library and the diagnosis of wrong results, seen as a user sees them: through the public
 # headers and the commands.
 
-set(launch_environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
-  OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
-  OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1)
-
 add_library(library-harness STATIC harness.c)
 target_link_libraries(library-harness PUBLIC librehearse PkgConfig::CMOCKA m)
 
 # library_test(TOPIC RANKS [LABELS label...])
 function(library_test topic ranks)
   rehearse_test_program(library-${topic} SOURCES ${topic}.c USES library-harness)
-  rehearse_test(library-${topic} COMMAND ${CMAKE_COMMAND} -E env ${launch_environment}
+  rehearse_test(library-${topic} COMMAND
     ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:library-${topic}> ${ARGN})
 endfunction()
 
@@ -26,7 +22,7 @@ library_test(tuning 2)
 
 # Started without a launcher, so that its exit status can say that it was skipped.
 rehearse_test_program(library-streams SOURCES streams.c USES librehearse)
-rehearse_test(library-streams COMMAND library-streams LABELS gpu)
+rehearse_test(library-streams COMMAND library-streams LABELS gpu plain)
 
 rehearse_test_program(library-program SOURCES program.c USES librehearse)
 
@@ -43,7 +39,7 @@ target_compile_definitions(library-forgetful_halo PRIVATE rh_step_after=forgetfu
 
 # library_script(NAME TOPIC SEEDS [LABELS label...])
 function(library_script name topic seeds)
-  rehearse_test(library-${name} COMMAND ${CMAKE_COMMAND} -E env ${launch_environment}
+  rehearse_test(library-${name} COMMAND ${CMAKE_COMMAND} -E env
     MPIEXEC=${MPIEXEC_EXECUTABLE} SEEDS=${seeds}
     ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/test_${topic}.py -v ${ARGN})
 endfunction()
@@ -51,5 +47,5 @@ endfunction()
 library_script(round-trip round_trip 1)
 library_script(teams teams 1)
 library_script(blame blame 1)
-library_script(forgotten forgotten 1)
-library_script(forgotten-many-seeds forgotten 5 LABELS slow)
+library_script(forgotten forgotten 1 LABELS alone)
+library_script(forgotten-many-seeds forgotten 5 LABELS slow alone)

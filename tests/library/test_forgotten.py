@@ -8,6 +8,7 @@ from pathlib import Path
 from driving import BUILD, Case, machine
 
 HALO = Path(__file__).resolve().parents[2] / "examples/halo"
+SEEDS = int(os.environ["SEEDS"])
 
 # By the name that is forgotten: the ops that it held back, and the ops that they waited for.
 ORDERED = {
@@ -31,8 +32,11 @@ class Forgotten(Case):
             "--jobs", 1, "--top", 1, "--steps", 1, "--rounds", 8, **keys)["validate"]
 
     def assert_is_found(self, name, devices=DEVICES):
-        cases = itertools.product(range(int(os.environ["SEEDS"])), devices, SIZES)
+        cases = itertools.product(range(SEEDS), devices, SIZES)
         for seed, (_, (device, aware_mpi), size) in enumerate(cases):
+            # Large faces are costly, so the quick run tries them on one device.
+            if SEEDS == 1 and size == SIZES[1] and (device, aware_mpi) != devices[0]:
+                continue
             with self.subTest(device=device, aware_mpi=aware_mpi, size=size, seed=seed):
                 result = self.tune(BUILD / "tests/forgetful_halo.so", size, device, aware_mpi,
                                    seed, status=1, FORGET=name)
@@ -58,7 +62,7 @@ class Forgotten(Case):
 
     def test_the_examples_as_they_are_are_never_blamed(self):
         workloads = (("halo", SIZES[0]), ("spmv", ("rows=300", "half_width=40")))
-        cases = itertools.product(range(int(os.environ["SEEDS"])), workloads, DEVICES)
+        cases = itertools.product(range(SEEDS), workloads, DEVICES)
         for seed, (_, workload, device) in enumerate(cases):
             with self.subTest(workload=workload, device=device, seed=seed):
                 self.assertNotIn("diagnosis", self.tune(*workload, *device, seed))

@@ -6,15 +6,16 @@ endforeach()
 target_link_libraries(jacobi PRIVATE MPI::MPI_C)
 target_link_libraries(jacobi_tuned PRIVATE Rehearse::rehearse)
 
-# package_test(NAME [LABELS label...]) runs test_NAME.py.
+# package_test(NAME [LABELS label...]) runs test_NAME.py. A user's program cannot link a sanitized
+# library.
 function(package_test name)
   rehearse_test(package-${name} ${ARGN}
     COMMAND ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
 endfunction()
 
-package_test(install)
+package_test(install LABELS plain)
 package_test(doctor)
-package_test(tutorial)
-package_test(kokkos LABELS slow)
-package_test(archives LABELS slow)
-package_test(builds LABELS slow)
+package_test(tutorial LABELS plain)
+package_test(kokkos LABELS slow plain)
+package_test(archives LABELS slow plain)
+package_test(builds LABELS slow plain)

@@ -2,6 +2,7 @@
 import collections
 import itertools
 import math
+import os
 import tempfile
 import unittest
 from concurrent.futures import ProcessPoolExecutor
@@ -12,7 +13,7 @@ from documents import cpu, gpu, graph
 from harness import Case, Folder
 from random_inputs import random_graph, random_machine
 
-GRAPH_COUNT = 500
+GRAPH_COUNT = int(os.environ.get("REHEARSE_TEST_GRAPHS", 500))
 MOST_OPS, MOST_SCHEDULES = 10, 400
 
 
@@ -91,7 +92,7 @@ class RandomGraphs(unittest.TestCase):
         counts = collections.Counter(name for trial in self.trials for name in trial.features)
         for name in ("cpu", "gpu", "copy", "send", "recv", "collective", "wait", "choice", "cuts",
                      "staging", "some orders deadlock", "swaps", "no baseline"):
-            self.assertGreaterEqual(counts[name], 10, name)
+            self.assertGreaterEqual(counts[name], GRAPH_COUNT // 50, name)
 
     def test_a_schedule_is_refused_exactly_when_it_can_deadlock(self):
         for trial in self.trials:

@@ -1,7 +1,6 @@
 # The sparse collectives: their plans, the library as a user sees it, and the exchange op.
 
 set(on_ranks ${PROJECT_SOURCE_DIR}/tests/real/on-ranks)
-file(STRINGS ${PROJECT_SOURCE_DIR}/tests/real/mpi.env launch_environment REGEX "^[A-Z]")
 
 rehearse_test_program(sparse-plans SOURCES test_plans.c USES rh_model)
 rehearse_test(sparse.plans COMMAND sparse-plans)
@@ -27,7 +26,7 @@ rehearse_test(sparse.mistakes COMMAND ${on_ranks} 2 $<TARGET_FILE:sparse-mistake
 
 rehearse_test_program(sparse-program SOURCES program.c USES librehearse)
 foreach(topic exchange exchange_real)
-  rehearse_test(sparse.${topic} COMMAND ${CMAKE_COMMAND} -E env ${launch_environment}
+  rehearse_test(sparse.${topic} COMMAND ${CMAKE_COMMAND} -E env
     PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/simulated:${PROJECT_SOURCE_DIR}/tests/emitted
     ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/test_${topic}.py)
 endforeach()

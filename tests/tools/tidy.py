@@ -10,7 +10,7 @@ import subprocess
 import sys
 
 
-def main(build, named):
+def main(build: pathlib.Path, named: list[str]) -> int:
     commands = json.loads((build / "compile_commands.json").read_text())
     # A file that several targets compile is checked once. clang-tidy cannot read nvcc's flags.
     once = {entry["file"]: entry for entry in reversed(commands)
@@ -22,7 +22,7 @@ def main(build, named):
     folder.mkdir(exist_ok=True)
     (folder / "compile_commands.json").write_text(json.dumps(list(once.values())))
 
-    def check(file):
+    def check(file: str) -> subprocess.CompletedProcess[str]:
         return subprocess.run(["clang-tidy", "--quiet", "-p", folder, file],
                               capture_output=True, text=True)
 

@@ -1,0 +1,106 @@
+"""usage: folders.py [ROOT]
+
+Checks that each file of the product includes only what docs/architecture.md allows its folder.
+"""
+import os
+import re
+import sys
+from pathlib import Path
+from typing import Iterator
+
+# The headers of other libraries, by how their names begin. All others count as the C library's.
+LIBRARIES = {
+    "cJSON": "cjson/", "SimGrid": "simgrid|xbt|smpi/", "expat": "expat", "hwloc": "hwloc",
+    "libdw": "elfutils/|dwarf", "MPI": r"mpi\b", "FFTW": "fftw", "Kokkos": "Kokkos",
+    "CUDA": "cuda|cusparse|cufft|cublas|nccl|nvml|nvtx|thrust/|cub/",
+}
+
+BASE = ["base/"]
+MODEL = BASE + ["model/"]
+RUNTIME = MODEL + ["runtime/", "MPI"]
+PARTS = MODEL + ["search/", "runtime/", "calibrate/", "validate/", "intercept/", "report/", "emit/"]
+
+# What a folder may use besides itself and the public headers. The longest match decides.
+MAY_USE = {
+    "include/": ["MPI"],
+    "base/": ["cJSON"],
+    "model/": BASE,
+    "model/simulator/worker/": MODEL + ["SimGrid", "expat"],
+    "search/": MODEL,
+    "emit/": MODEL,
+    "report/": MODEL,
+    "runtime/": RUNTIME,
+    "runtime/devices/cuda/": RUNTIME + ["CUDA"],
+    "calibrate/fit/": MODEL,
+    "calibrate/probes/": RUNTIME + ["calibrate/", "hwloc"],
+    "validate/": RUNTIME,
+    "intercept/": BASE + ["MPI", "libdw"],
+    "library/": RUNTIME + ["calibrate/", "validate/", "search/"],
+    "tune/": PARTS,
+    "tune/runner/": PARTS + ["tune/", "MPI"],
+    "programs/": PARTS + ["tune/"],
+    "programs/runner.c": PARTS + ["tune/", "MPI"],
+    "programs/simulator.c": MODEL + ["SimGrid"],
+    "examples/": ["MPI", "CUDA", "FFTW", "Kokkos"],
+}
+CONFINED = ("MPI", "SimGrid", "CUDA")  # not even through another folder's header
+UNCHECKED = re.compile(r"(tests|bench|out|build[^/]*|\.[^/]*)$")
+SUFFIXES = (".c", ".h", ".cu", ".cuh", ".cpp", ".inc", ".def")
+INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)[>"]')
+
+
+class Tree:
+    def __init__(self, root: Path) -> None:
+        tops = [top for top in root.iterdir() if not UNCHECKED.match(top.name)]
+        self.texts = {str(file.relative_to(root)): file.read_text()
+                      for top in tops for file in top.rglob("*") if file.suffix in SUFFIXES}
+        self.root = root
+        self.uses = {file: list(self.includes(file)) for file in self.texts}
+
+    def includes(self, file: str) -> Iterator[tuple[int, str]]:
+        """The lines that include a file of the project or a header of a library, and which."""
+        for number, line in enumerate(self.texts[file].splitlines(), 1):
+            found = INCLUDE.match(line)
+            if found and (used := self.resolve(found[1], file)):
+                yield number, used
+
+    def resolve(self, name: str, file: str) -> str:
+        for folder in (os.path.dirname(file), "", "include"):
+            path = os.path.normpath(os.path.join(folder, name))
+            if (self.root / path).is_file():
+                return path
+        return next((library for library, start in LIBRARIES.items() if re.match(start, name)), "")
+
+    def reach(self, used: str) -> set[str]:
+        """All that a header brings with it."""
+        reached, waiting = set(), [used]
+        while waiting:
+            for _, further in self.uses.get(waiting.pop(), []):
+                if further not in reached:
+                    reached.add(further)
+                    waiting.append(further)
+        return reached
+
+    def faults_of(self, file: str) -> Iterator[str]:
+        folder = max(filter(file.startswith, MAY_USE), key=len, default="")
+        if not folder:
+            yield f"{file}: its folder is not in the design; give it a row in MAY_USE"
+            return
+        allowed = (folder, "include/", *MAY_USE[folder])
+        for number, used in self.uses[file]:
+            if not used.startswith(allowed):
+                yield f"{file}:{number}: {folder} may not use {used}"
+            for library in CONFINED:
+                if library not in allowed and library in self.reach(used):
+                    yield f"{file}:{number}: {folder} may not use {library}, which {used} brings"
+
+
+def main(root: Path) -> int:
+    tree = Tree(root)
+    faults = [fault for file in sorted(tree.texts) for fault in tree.faults_of(file)]
+    print(*faults, f"folders: {len(tree.texts)} files, {len(faults)} faults", sep="\n")
+    return 1 if faults or not tree.texts else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1] if sys.argv[1:] else ".")))

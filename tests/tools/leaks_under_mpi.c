@@ -1,0 +1,30 @@
+/* Linked into a sanitized build, so that LeakSanitizer sees the leaks of ranks but not MPI's own.
+ *
+ * MPI loses thousands of blocks when it starts and ends, many in modules that it unloads, which no
+ * suppression can name. So what MPI_Init allocates is ignored, and leaks are sought before
+ * MPI_Finalize in place of at exit. */
+#include <sanitizer/lsan_interface.h>
+
+/* Weak, since not every program links MPI. */
+__attribute__((weak)) int __real_MPI_Init(int *argc, char ***argv);
+__attribute__((weak)) int __real_MPI_Init_thread(int *argc, char ***argv, int asked, int *given);
+__attribute__((weak)) int __real_MPI_Finalize(void);
+
+int __wrap_MPI_Init(int *argc, char ***argv) {
+    __lsan_disable();
+    int status = __real_MPI_Init(argc, argv);
+    __lsan_enable();
+    return status;
+}
+
+int __wrap_MPI_Init_thread(int *argc, char ***argv, int asked, int *given) {
+    __lsan_disable();
+    int status = __real_MPI_Init_thread(argc, argv, asked, given);
+    __lsan_enable();
+    return status;
+}
+
+int __wrap_MPI_Finalize(void) {
+    __lsan_do_leak_check();
+    return __real_MPI_Finalize();
+}
