@@ -1,19 +1,16 @@
-/* Reads text files however they were saved, and writes files whole or not at all. */
+/* Names files, and reads text files however they were saved. */
 #include "base/file.h"
 
 #include "base/encoding.h"
 
-#include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <libgen.h>
 #include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 static rh_path path_of(const char *text) {
     rh_path path;
@@ -76,73 +73,4 @@ bool rh_file_read(const char *path, rh_text *text, rh_error *error) {
     bool ok = read_bytes(file, text, error) && rh_encoding_normalise(text, error);
     fclose(file);
     return ok || rh_error_locate(error, "%s", path);
-}
-
-/* Closes the file in any case. */
-static bool write_bytes(FILE *file, const rh_text *text, bool durable) {
-    bool ok = fwrite(rh_text_string(text), 1, text->length, file) == text->length &&
-              fflush(file) == 0 && (!durable || fsync(fileno(file)) == 0);
-    int cause = errno;
-    if (fclose(file) != 0) return false;
-    errno = cause;
-    return ok;
-}
-
-static bool replace(const char *path, const rh_text *text) {
-    char partial[PATH_MAX + 32];
-    snprintf(partial, sizeof partial, "%s.%d.partial", path, (int)getpid());
-    FILE *file = fopen(partial, "wbe");
-    if (!file) return false;
-    if (write_bytes(file, text, true) && rename(partial, path) == 0) return true;
-    int cause = errno;
-    unlink(partial);
-    errno = cause;
-    return false;
-}
-
-/* Renaming over a device or a pipe would destroy it. */
-static bool is_special(const char *path) {
-    struct stat status;
-    return stat(path, &status) == 0 && !S_ISREG(status.st_mode);
-}
-
-bool rh_file_write(const char *path, const rh_text *text, rh_error *error) {
-    if (!rh_text_ok(text, error)) return false;
-    bool ok = false;
-    if (is_special(path)) {
-        FILE *file = fopen(path, "wbe");
-        ok = file && write_bytes(file, text, false);
-    } else {
-        rh_path behind_links;
-        ok = replace(realpath(path, behind_links.text) ? behind_links.text : path, text);
-    }
-    return ok || RH_FAIL(error, "%s: cannot be written: %s", path, strerror(errno));
-}
-
-bool rh_file_check_writable(const char *path, rh_error *error) {
-    if (rh_is_folder(path)) return RH_REFUSE(error, "%s: is a folder; name a file", path);
-    rh_path copy = path_of(path);
-    if (access(is_special(path) ? path : dirname(copy.text), W_OK) == 0) return true;
-    return RH_REFUSE(error, "%s: cannot be written: %s", path, strerror(errno));
-}
-
-bool rh_folder_make(const char *path, rh_error *error) {
-    rh_path partial = path_of(path);
-    for (char *slash = strchr(partial.text, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        mkdir(partial.text, 0777);
-        *slash = '/';
-    }
-    if (mkdir(path, 0777) == 0 || (rh_is_folder(path) && access(path, W_OK) == 0)) return true;
-    return RH_REFUSE(error, "%s: cannot be used as a folder: %s", path,
-                     errno == EEXIST ? "a file has that name" : strerror(errno));
-}
-
-void rh_folder_remove(const char *path) {
-    DIR *folder = opendir(path);
-    if (!folder) return;
-    for (const struct dirent *entry; (entry = readdir(folder));)
-        unlinkat(dirfd(folder), entry->d_name, 0);
-    closedir(folder);
-    rmdir(path);
 }

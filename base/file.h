@@ -33,10 +33,10 @@ bool rh_file_write(const char *path, const rh_text *text, rh_error *error);
 /** Finds out, before long work, whether rh_file_write() could succeed. */
 bool rh_file_check_writable(const char *path, rh_error *error);
 
-/** Makes a folder and those above it, unless they exist. */
+/** Makes a folder and those above it, unless they exist, and checks that it takes a file. */
 bool rh_folder_make(const char *path, rh_error *error);
 
-/** Removes a folder that holds only files. */
+/** Removes a folder with all that it holds. Links are not followed. */
 void rh_folder_remove(const char *path);
 
 #endif

@@ -86,7 +86,7 @@ bool rh_check_run(const rh_request *request, rh_checked_run *run, rh_error *erro
     if (!rh_arena_ok(&run->arena, error) || !rh_task_make_folder(request, &folder, error))
         return false;
     rh_path stopped = rh_path_join(folder.text, RH_STOPPED_FILE);
-    rh_preload preload = {"check", folder.text, settings, stopped.text};
+    rh_preload preload = {"check", folder.text, settings, stopped.text, .is_scratch = true};
     bool was_seen = rh_preload_run(&preload, request, &run->wait_status, error);
     /* A call before MPI_Init is found in a program that never gets that far. */
     bool ok = collect(folder.text, run, error) && (was_seen || run->finding_count > 0);

@@ -1,8 +1,7 @@
 /* Gets a library into every rank of a command, through the environment. */
 #include "tune/preload.h"
 
-#include "base/clock.h"
-#include "base/process.h"
+#include "base/job.h"
 #include "intercept/files.h"
 #include "tune/launcher.h"
 
@@ -12,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MAX_SETTINGS = 32, CHECK_EVERY_US = 10000, LAST_CHECKS = 200 };
+enum { MAX_SETTINGS = 32, CHECK_EVERY_MS = 10, LAST_CHECKS = 200 };
 
 static const char OPEN_MPI_LIST[] = "OMPI_MCA_mca_base_env_list";
 
@@ -57,16 +56,30 @@ static void forward(environment *e) {
         add(e, "OMPI_MCA_mca_base_env_list_internal", keys);
 }
 
+/* The loader splits LD_PRELOAD at blanks, but not the list of folders in which it seeks a name. */
+static void preload_by_name(const char *path, environment *e) {
+    const char *name = basename(path);
+    const char *theirs = getenv("LD_LIBRARY_PATH");
+    if (!theirs) theirs = "";
+    add_in_front(e, "LD_PRELOAD", name, ':');
+    add(e, "LD_LIBRARY_PATH",
+        rh_arena_format(&e->arena, "%s%s%.*s", theirs, *theirs ? ":" : "", (int)(name - path),
+                        path));
+}
+
 static bool find_library(const char *name, environment *e, rh_error *error) {
     const char *file = rh_arena_format(&e->arena, "lib/librehearse-%s.so", name);
     if (!file) return rh_out_of_memory(error);
     rh_path library = rh_path_installed(file);
     if (!rh_is_file(library.text))
         return RH_FAIL(error, "%s is missing: this Rehearse was built without MPI", library.text);
-    if (strpbrk(library.text, " :"))
-        return RH_FAIL(error, "%s: cannot be preloaded from a path with a blank or a colon",
+    if (!strpbrk(library.text, " :"))
+        add_in_front(e, "LD_PRELOAD", library.text, ':');
+    else if (!strpbrk(library.text, ":;"))
+        preload_by_name(library.text, e);
+    else
+        return RH_FAIL(error, "%s: cannot be preloaded from a path with a colon or a semicolon",
                        library.text);
-    add_in_front(e, "LD_PRELOAD", library.text, ':');
     return true;
 }
 
@@ -82,27 +95,29 @@ static bool prepare(const rh_preload *preload, environment *e, rh_error *error) 
     return rh_arena_ok(&e->arena, error);
 }
 
-static pid_t start(const environment *e, const rh_request *request, rh_error *error) {
+static bool start(const rh_preload *preload, const environment *e, const rh_request *request,
+                  rh_job *job, rh_error *error) {
     static char *const defaults[] = {RH_LAUNCHER_SETTINGS, NULL};
     /* The command has a process group of its own, which a terminal would stop on reading. */
     rh_command_line line = {.words = request->command,
-                            .environment = defaults,
+                            .defaults = defaults,
+                            .settings = e->settings,
                             .input = isatty(STDIN_FILENO) ? -1 : STDIN_FILENO,
                             .output = request->json ? STDERR_FILENO : STDOUT_FILENO};
-    rh_process_adopt_orphans();
-    pid_t job = rh_process_start_with(&line, e->settings, error);
-    if (job < 0) error->status = RH_INVALID;
-    return job;
+    /* A run that was killed may have left these. */
+    unlink(rh_path_join(preload->folder, RH_SEEN_FILE).text);
+    unlink(rh_path_join(preload->folder, RH_REFUSAL_FILE).text);
+    if (rh_job_start(job, line, preload->is_scratch ? preload->folder : NULL, error)) return true;
+    error->status = RH_INVALID;
+    return false;
 }
 
-static int await(pid_t job, const char *last_file, const rh_observer *observer) {
-    int status = 0;
-    for (int checks_left = LAST_CHECKS; waitpid(job, &status, WNOHANG) == 0;) {
+static int await(rh_job *job, const char *last_file, const rh_observer *observer) {
+    for (int checks_left = LAST_CHECKS; !rh_job_has_ended(job, CHECK_EVERY_MS);) {
         if (last_file && rh_is_file(last_file)) checks_left--;
         if (rh_should_stop(observer) || !checks_left) return W_EXITCODE(0, SIGTERM);
-        rh_sleep_us(CHECK_EVERY_US);
     }
-    return status;
+    return job->wait_status;
 }
 
 static bool was_seen(const char *folder, const char *program, int status, rh_error *error) {
@@ -126,10 +141,12 @@ static bool was_seen(const char *folder, const char *program, int status, rh_err
 bool rh_preload_run(const rh_preload *preload, const rh_request *request, int *wait_status,
                     rh_error *error) {
     environment e = {0};
-    pid_t job = prepare(preload, &e, error) ? start(&e, request, error) : -1;
+    rh_job job;
+    bool has_started = prepare(preload, &e, error) && start(preload, &e, request, &job, error);
     rh_arena_free(&e.arena);
-    if (job < 0) return false;
-    *wait_status = await(job, preload->last_file, &request->observer);
-    rh_process_end_descendants();
-    return was_seen(preload->folder, request->command[0], *wait_status, error);
+    if (!has_started) return false;
+    *wait_status = await(&job, preload->last_file, &request->observer);
+    rh_job_end(&job);
+    return was_seen(preload->folder, request->command[0], *wait_status, error) ||
+           (rh_should_stop(&request->observer) && RH_FAIL(error, "interrupted"));
 }

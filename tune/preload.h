@@ -9,6 +9,7 @@ typedef struct {
     const char *folder;    /* exists, and every node can write to it: see rh_layer_folder() */
     char *const *settings; /* further "KEY=VALUE" for every rank; ends in NULL, or is NULL */
     const char *last_file; /* if not NULL: the job is ended soon after this file appears */
+    bool is_scratch;       /* whether the folder is to go if this process is killed */
 } rh_preload;
 
 /** Runs the request's command, on every node that Open MPI, MPICH or srun gives it, and leaves no

@@ -33,9 +33,9 @@ typedef struct {
     const char *timer;
     char **command; /* the words after "--"; ends in NULL */
     bool json;
-    const char *level; /* this and the next two are the checker's */
+    const char *level; /* this and the next are the checker's */
     bool warns;
-    int timeout_s;
+    int timeout_s;           /* of a launch; in the checker, of a wait */
     const char *times, *csv; /* of rules */
     const char *sweep;       /* KEY=A,B,C */
     rh_origin settings;

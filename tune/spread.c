@@ -4,7 +4,6 @@
 #include "tune/shards.h"
 #include "tune/task.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
@@ -53,28 +52,13 @@ static void write_command(command *c, const rh_request *request, const char *fol
     add_number(c, "--top", options->top);
 }
 
-static void remove_results(const char *folder) {
-    rh_folder_remove(rh_path_join(folder, "previous").text);
-    rh_folder_remove(folder);
-}
-
-static void remove_shards(const char *folder) {
-    DIR *shards = opendir(folder);
-    if (!shards) return;
-    for (const struct dirent *entry; (entry = readdir(shards));)
-        if (strncmp(entry->d_name, "shard-", strlen("shard-")) == 0)
-            remove_results(rh_path_join(folder, entry->d_name).text);
-    closedir(shards);
-    remove_results(folder);
-}
-
 static bool make_folder(const rh_request *request, rh_path *folder, rh_error *error) {
     rh_path output;
     if (!request->output) return rh_task_make_folder(request, folder, error);
     if (!realpath(request->output, output.text))
         return RH_FAIL(error, "%s: %s", request->output, strerror(errno));
     *folder = rh_path_join(output.text, ".shards");
-    if (!request->search.resumes) remove_shards(folder->text);
+    if (!request->search.resumes) rh_folder_remove(folder->text);
     return rh_folder_make(folder->text, error);
 }
 
@@ -82,19 +66,23 @@ bool rh_session_spread(rh_session *session, rh_error *error) {
     const rh_request *request = session->request;
     rh_path folder;
     if (!make_folder(request, &folder, error)) return false;
-    rh_path result = rh_path_join(rh_shard_folder(folder.text, 0).text, "search.json");
-    rh_path stop = rh_shard_stop_file(folder.text);
-    unlink(stop.text);
+    unlink(rh_shard_stop_file(folder.text).text);
     command c = {0};
     write_command(&c, request, folder.text);
-    rh_launch launch = {request->launcher, .folder = folder.text, .result = result.text,
-                        .stop_file = stop.text};
+    rh_launch launch = {.launcher = request->launcher,
+                        .timeout_s = request->timeout_s,
+                        .folder = folder.text,
+                        .is_scratch = !request->output,
+                        .start = "shard-0",
+                        .result = "shard-0/search.json",
+                        .stop = "stop"};
     rh_tell(&request->observer, RH_NOTE_STAGE,
             "searching the schedules of %s on each task of the launcher", session->graph->name);
     bool ok = rh_arena_ok(&c.arena, error) && rh_results_begin(folder.text, session, error) &&
               rh_launch_program(&launch, c.words, &request->observer, error) &&
               rh_session_merge(session, &(const char *){folder.text}, 1, error);
     rh_arena_free(&c.arena);
-    if (!request->output || (ok && !rh_should_stop(&request->observer))) remove_shards(folder.text);
+    if (!request->output || (ok && !rh_should_stop(&request->observer)))
+        rh_folder_remove(folder.text);
     return ok;
 }

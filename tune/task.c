@@ -2,14 +2,16 @@
 #include "tune/task.h"
 
 #include "tune/launcher.h"
+#include "tune/lookup.h"
 
 #include <dirent.h>
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { DEFAULT_RANKS = 2 };
+enum { DEFAULT_RANKS = 2, RESERVE_BYTES = 128 << 10 };
 
 void rh_task_begin(rh_task *task, const char *name, int ranks, const char *device) {
     rh_write_object(&task->writer, NULL, RH_MULTILINE);
@@ -22,13 +24,16 @@ void rh_task_begin(rh_task *task, const char *name, int ranks, const char *devic
 bool rh_task_make_folder(const rh_request *request, rh_path *folder, rh_error *error) {
     const char *temporary = getenv("TMPDIR");
     const char *places[] = {request->output, ".", temporary ? temporary : "/tmp"};
+    char name[32];
+    snprintf(name, sizeof name, ".rehearse-%d-XXXXXX", (int)getpid());
     for (int i = 0; i < RH_COUNT(places); i++) {
         rh_path absolute;
         if (!places[i] || !realpath(places[i], absolute.text)) continue;
-        *folder = rh_path_join(absolute.text, ".rehearse-XXXXXX");
-        if (mkdtemp(folder->text)) return true;
+        *folder = rh_path_join(absolute.text, name);
+        if (rh_file_check_writable(folder->text, error) && mkdtemp(folder->text)) return true;
     }
-    return RH_FAIL(error, "cannot make a folder for the runner's files: %s", strerror(errno));
+    return RH_FAIL(error, "neither the working folder nor %s can take the job's files: %s",
+                   places[RH_COUNT(places) - 1], strerror(errno));
 }
 
 static int is_rank_error(const struct dirent *entry) {
@@ -71,15 +76,38 @@ static bool read_answer(rh_task *task, const char *path, const rh_request *reque
     return ok;
 }
 
+/* Measurements should not be lost because the disk filled while they were taken. */
+static void reserve_room(const char *folder) {
+    rh_arena arena = {0};
+    rh_text filler = {.bytes = RH_NEW(&arena, char, RESERVE_BYTES), .length = RESERVE_BYTES};
+    rh_error no_room;
+    if (filler.bytes) rh_file_write(rh_path_join(folder, "reserve").text, &filler, &no_room);
+    rh_arena_free(&arena);
+}
+
+static bool launch_runner(char *runner, char *folder, int ranks, const rh_request *request,
+                          rh_error *error) {
+    rh_launch launch = {.launcher = request->launcher,
+                        .ranks = ranks ? ranks : DEFAULT_RANKS,
+                        .timeout_s = request->timeout_s,
+                        .folder = folder,
+                        .is_scratch = true,
+                        .start = "started",
+                        .result = "result.json",
+                        .failure = "failed"};
+    reserve_room(folder);
+    return rh_launch_program(&launch, (char *[]){runner, folder, NULL}, &request->observer, error);
+}
+
 bool rh_task_run(rh_task *task, int ranks, const rh_request *request, rh_error *error) {
+    rh_path runner;
     rh_path folder;
-    if (!rh_task_make_folder(request, &folder, error)) return false;
+    if (!rh_find_runner(&runner, error) || !rh_task_make_folder(request, &folder, error))
+        return false;
     rh_path result = rh_path_join(folder.text, "result.json");
-    rh_launch launch = {request->launcher, ranks ? ranks : DEFAULT_RANKS, folder.text,
-                        .result = result.text};
     rh_write_object_end(&task->writer);
     bool ok = rh_writer_save(&task->writer, rh_path_join(folder.text, "task.json").text, error) &&
-              rh_launch_runner(&launch, &request->observer, error);
+              launch_runner(runner.text, folder.text, ranks, request, error);
     if (!ok) prefer_rank_error(folder.text, error);
     ok = ok && read_answer(task, result.text, request, error);
     rh_folder_remove(folder.text);

@@ -5,9 +5,11 @@
  *                    "most_steps", "hunts", "seed" and "plan"
  *                    To measure by parts, unless the launcher starts that many: "whole_ranks",
  *                    and the most "parts" to time
+ *   reserve          holds room on the disk, until a rank has an answer to write
  *   started          from rank 0, once MPI is up
  *   result.json      from rank 0: "setup", "warnings" and "result"
  *   error-RANK.json  from a rank that failed: "status" and "message"
+ *   failed           from such a rank too
  *   launcher.log     all that the launcher printed */
 #ifndef RH_TUNE_TASK_H
 #define RH_TUNE_TASK_H

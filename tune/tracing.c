@@ -104,6 +104,8 @@ bool rh_session_trace(rh_session *session, rh_error *error) {
 
 bool rh_session_traced_well(const rh_session *session, rh_error *error) {
     if (!session->traced_status) return true;
+    if (rh_should_stop(&session->request->observer))
+        return RH_FAIL(error, "interrupted; the trace holds what came before");
     RH_FAIL(error, "%s ", session->request->command[0]);
     rh_process_describe(session->traced_status, error);
     return rh_error_append(error, "; the trace holds what came before");

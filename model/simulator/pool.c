@@ -28,6 +28,7 @@ typedef struct {
     int socket;
     long tickets[RH_MAX_LAG]; /* a ring of what it owes an answer to */
     long sent, answered;
+    bool has_answered; /* since it was started */
     double busy_since_us;
 } worker;
 
@@ -65,6 +66,7 @@ int rh_most_steps(const rh_graph *graph) {
 static bool start_worker(rh_pool *pool, worker *w, rh_error *error) {
     pid_t process = rh_wire_start_worker(&pool->setup.text, &w->socket, error);
     if (process > 0) w->process = process;
+    w->has_answered = false;
     return process > 0;
 }
 
@@ -146,12 +148,13 @@ static bool dispatch(rh_pool *pool, rh_error *error) {
 static bool replace_worker(rh_pool *pool, worker *w, rh_error *error) {
     long first = w->answered;
     int status = stop_worker(w);
+    bool has_retired = status == 0 && w->has_answered;
     for (long i = first; i < w->sent; i++) {
         long ticket = w->tickets[i % RH_MAX_LAG];
         slot *lost = slot_of(pool, ticket);
         lost->state = WAITING;
         if (ticket < pool->first_waiting) pool->first_waiting = ticket;
-        if (status == 0 || ++lost->attempts < MOST_ATTEMPTS) continue;
+        if (has_retired || ++lost->attempts < MOST_ATTEMPTS) continue;
         RH_FAIL(error, "the simulator failed %d times on the same schedules; last it ",
                 MOST_ATTEMPTS);
         rh_process_describe(status, error);
@@ -163,8 +166,10 @@ static bool replace_worker(rh_pool *pool, worker *w, rh_error *error) {
 static bool read_answers(rh_pool *pool, worker *w, rh_error *error) {
     double times_us[RH_MAX_BATCH];
     ssize_t size = recv(w->socket, times_us, sizeof times_us, 0);
-    if (size <= 0 || size % (ssize_t)sizeof *times_us) return replace_worker(pool, w, error);
-    int count = (int)((size_t)size / sizeof *times_us);
+    int count = (int)(size / (ssize_t)sizeof *times_us);
+    if (size <= 0 || size % (ssize_t)sizeof *times_us || count > w->sent - w->answered)
+        return replace_worker(pool, w, error);
+    w->has_answered = true;
     for (int i = 0; i < count; i++) {
         if (isnan(times_us[i]))
             return RH_FAIL(error, "%s: a legal schedule hung in the simulator; please report this",
@@ -183,8 +188,9 @@ static bool collect(rh_pool *pool, int patience_ms, rh_error *error) {
     for (int i = 0; i < pool->jobs; i++)
         pool->sockets[i] =
             (struct pollfd){pool->workers[i].process ? pool->workers[i].socket : -1, POLLIN, 0};
-    if (poll(pool->sockets, (nfds_t)pool->jobs, patience_ms) <= 0) return true;
-    for (int i = 0; i < pool->jobs; i++)
+    int ready = poll(pool->sockets, (nfds_t)pool->jobs, patience_ms);
+    if (!ready && patience_ms) rh_process_kill_stopped();
+    for (int i = 0; ready > 0 && i < pool->jobs; i++)
         if (pool->sockets[i].revents && !read_answers(pool, &pool->workers[i], error)) return false;
     return true;
 }

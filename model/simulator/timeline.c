@@ -4,6 +4,7 @@
 #include "base/process.h"
 #include "model/simulator/wire.h"
 
+#include <errno.h>
 #include <unistd.h>
 
 static bool ask(int socket, const rh_schedule *schedule, int rank, rh_text *frame) {
@@ -21,15 +22,18 @@ static bool converse(const rh_text *setup, const rh_schedule *schedule, rh_timel
     if (process < 0) return false;
     rh_text frame = {0};
     bool answered = true;
+    errno = 0;
     for (int i = 0, rank = RH_NONE; answered && i < count && !arena->failed; i++, rank++) {
         if (i && rank == timelines[0]->rank) rank++;
         answered = ask(socket, schedule, rank, &frame);
         if (answered) timelines[i] = rh_arena_copy(arena, frame.bytes, frame.length, 1);
     }
+    bool was_interrupted = errno == EINTR;
     rh_text_free(&frame);
     int status = rh_process_kill(process);
     close(socket);
     if (answered) return rh_arena_ok(arena, error);
+    if (was_interrupted) return RH_FAIL(error, "interrupted");
     RH_FAIL(error, "the simulator gave no timeline: it ");
     rh_process_describe(status, error);
     return false;

@@ -52,7 +52,7 @@ bool rh_wire_try_setup(const rh_text *setup, const char *path, rh_error *error) 
     pid_t worker = rh_wire_start_logged_worker(setup, log, &socket, error);
     if (worker > 0) {
         close(socket);
-        while (waitpid(worker, &status, 0) < 0 && errno == EINTR) continue;
+        status = rh_process_wait(worker);
     }
     bool ok = worker > 0 && (status == 0 || explain(path, log, status, error));
     close(log);

@@ -7,12 +7,28 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/time.h>
 #include <unistd.h>
+
+/* The pool's end of a socket times out now and then, so that a stopped worker cannot hold it. */
+static const struct timeval CHECK_EVERY = {.tv_usec = 100000};
+
+static bool should_retry(ssize_t transferred) {
+    if (transferred >= 0 || errno != EAGAIN) return false;
+    rh_process_kill_stopped();
+    return true;
+}
+
+static ssize_t receive(int socket, void *bytes, size_t size) {
+    ssize_t received = 0;
+    while (should_retry(received = recv(socket, bytes, size, 0))) continue;
+    return received;
+}
 
 static bool send_with(int socket, const char *bytes, size_t size, int flags) {
     while (size) {
         ssize_t sent = send(socket, bytes, size, MSG_NOSIGNAL | flags);
-        if (sent < 0 && errno == EINTR) continue;
+        if ((sent < 0 && errno == EINTR) || should_retry(sent)) continue;
         if (sent < 0) return false;
         bytes += sent;
         size -= (size_t)sent;
@@ -31,12 +47,12 @@ bool rh_wire_send_frame(int socket, const rh_text *frame) {
 
 bool rh_wire_receive_frame(int socket, rh_text *frame) {
     size_t length = 0;
-    if (recv(socket, &length, sizeof length, MSG_WAITALL) != sizeof length) return false;
+    if (receive(socket, &length, sizeof length) != sizeof length) return false;
     frame->length = 0;
     while (frame->length < length && !frame->failed) {
         char chunk[8192];
         size_t left = length - frame->length;
-        ssize_t received = recv(socket, chunk, left < sizeof chunk ? left : sizeof chunk, 0);
+        ssize_t received = receive(socket, chunk, left < sizeof chunk ? left : sizeof chunk);
         if (received <= 0) return false;
         rh_text_add(frame, chunk, (size_t)received);
     }
@@ -73,6 +89,8 @@ pid_t rh_wire_start_logged_worker(const rh_text *setup, int log, int *socket, rh
         RH_FAIL(error, "cannot connect to the simulator: %s", strerror(errno));
         return -1;
     }
+    setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &CHECK_EVERY, sizeof CHECK_EVERY);
+    setsockopt(ends[0], SOL_SOCKET, SO_SNDTIMEO, &CHECK_EVERY, sizeof CHECK_EVERY);
     rh_path program = rh_path_installed("libexec/rehearse-simulator");
     rh_command_line command = {(char *[]){program.text, NULL}, .input = ends[1], .output = log,
                                .errors_to_output = log >= 0};

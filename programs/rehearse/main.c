@@ -82,6 +82,7 @@ static bool print(const rh_text *text, rh_error *error) {
 int main(int argc, char **argv) {
     rh_writer output = {0};
     rh_error error = {0};
+    rh_terminal_prepare();
     bool ok = run(argv + (argc > 0), &output, &error);
     ok = print(&output.text, &error) && ok;
     rh_text_free(&output.text);

@@ -4,13 +4,38 @@
 #include "base/memory.h"
 #include "base/random.h"
 
+#include <fcntl.h>
 #include <stdio.h>
+#include <time.h>
 #include <unistd.h>
 
 static volatile sig_atomic_t stop_wanted;
 static bool shows_progress;
 
-static void want_stop(int signal_number) { stop_wanted = signal_number; }
+/* A second Ctrl-C ends the command at once. One that comes on the heels of the first is its echo,
+ * from a parent that passes signals on. */
+static void want_stop(int signal_number) {
+    static volatile sig_atomic_t first_s;
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    if (!stop_wanted) first_s = (sig_atomic_t)now.tv_sec;
+    stop_wanted = signal_number;
+    if (signal_number != SIGINT || now.tv_sec - first_s < 2) return;
+    signal(SIGINT, SIG_DFL);
+    raise(SIGINT);
+}
+
+/* Unlike SIG_IGN, a handler is not handed down to the programs that this one starts. */
+static void let_write_fail(int signal_number) { (void)signal_number; }
+
+void rh_terminal_prepare(void) {
+    struct sigaction action = {.sa_handler = let_write_fail};
+    sigaction(SIGPIPE, &action, NULL);
+    sigaction(SIGXFSZ, &action, NULL);
+    /* Or the first file that is opened would take the place of a stream that was closed. */
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDONLY);
+}
 
 void rh_terminal_clear(void) {
     if (shows_progress) fputs("\r\033[K", stderr);

@@ -4,6 +4,9 @@
 
 #include "base/observer.h"
 
+/** Makes a closed pipe, a closed stream and a limit on the size of files into failed writes. */
+void rh_terminal_prepare(void);
+
 /** An observer that prints notes, and that Ctrl-C and SIGTERM stop. */
 rh_observer rh_terminal_observer(void);
 

@@ -199,6 +199,11 @@ static void begin_answer(runner *r) {
     rh_write_list_end(&r->answer);
 }
 
+static bool save_answer(rh_writer *answer, const char *folder, const char *name, rh_error *error) {
+    remove(rh_path_join(folder, "reserve").text);
+    return rh_writer_save(answer, rh_path_join(folder, name).text, error);
+}
+
 static bool serve(runner *r, const char *folder, const char *task_path, rh_error *error) {
     bool leads = rh_rank_in(MPI_COMM_WORLD) == 0;
     int task = 0;
@@ -210,7 +215,7 @@ static bool serve(runner *r, const char *folder, const char *task_path, rh_error
     begin_answer(r);
     if (!tasks[task].run(r, error)) return false;
     rh_write_object_end(&r->answer);
-    return !leads || rh_writer_save(&r->answer, rh_path_join(folder, "result.json").text, error);
+    return !leads || save_answer(&r->answer, folder, "result.json", error);
 }
 
 static void leave_error(const char *folder, const rh_error *error) {
@@ -222,7 +227,8 @@ static void leave_error(const char *folder, const rh_error *error) {
     rh_write_string(&writer, "message", error->message);
     rh_write_object_end(&writer);
     rh_error unwritable;
-    rh_writer_save(&writer, rh_path_join(folder, name).text, &unwritable);
+    save_answer(&writer, folder, name, &unwritable);
+    rh_file_write(rh_path_join(folder, "failed").text, &(rh_text){0}, &unwritable);
 }
 
 bool rh_runner_serve(const char *folder, rh_error *error) {
