@@ -29,10 +29,10 @@ static bool derive_offsets(rh_step *step, int op, const int *counts, int **offse
 }
 
 const char *rh_collective_mistake(const rh_collective *c) {
-    bool reduces = c->call >= RH_REDUCE && c->call <= RH_REDUCE_SCATTER;
     if (c->count < 0 || !c->type || c->type == MPI_DATATYPE_NULL)
         return "has a negative count or no type";
-    if (reduces && (!c->op || c->op == MPI_OP_NULL)) return "has no reduction operator";
+    if (rh_call_reduces(c->call) && (!c->op || c->op == MPI_OP_NULL))
+        return "has no reduction operator";
     if (c->input == MPI_IN_PLACE || c->output == MPI_IN_PLACE)
         return "MPI_IN_PLACE is not supported; give two buffers";
     if (is_vector(c) && (!c->input_counts == takes_input_counts(c->call) ||

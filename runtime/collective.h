@@ -4,6 +4,10 @@
 
 #include "runtime/step.h"
 
+static inline bool rh_call_reduces(rh_call call) {
+    return call >= RH_REDUCE && call <= RH_REDUCE_SCATTER;
+}
+
 /** Checks the op's arguments, moves it to a duplicate of its communicator, and gives the graph its
  * teams and sizes. Collective over the step; a failure sticks. */
 bool rh_collective_commit(rh_step *step, int op);

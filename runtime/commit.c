@@ -92,8 +92,7 @@ static bool make_requests_and_events(rh_step *step) {
 
 static bool finish_locally(rh_step *step, const rh_schedule **baseline) {
     rh_graph *graph = step->graph;
-    return rh_graph_link(graph, &step->error) &&
-           (*baseline = rh_schedule_baseline(graph, step->staged, &graph->arena, &step->error)) &&
+    return (*baseline = rh_schedule_baseline(graph, step->staged, &graph->arena, &step->error)) &&
            rh_step_check_messages(step) && add_staging_bodies(step) && rh_step_stage(step) &&
            make_requests_and_events(step) && rh_step_route_exchanges(step) &&
            rh_step_compile(step, *baseline, &step->baseline_program);
@@ -104,7 +103,8 @@ bool rh_step_commit(rh_step *step, rh_error *error) {
     bool ok = rh_step_agree(step, check_closed(step) && rh_step_derive_dependences(step)) &&
               rh_step_agree(step, check_same_as_rank_0(step)) && pool_sizes(step) &&
               rh_step_pool_channels(step) && rh_step_find_nodes(step) &&
-              rh_step_agree(step, finish_locally(step, &baseline));
+              rh_step_agree(step, rh_graph_link(step->graph, &step->error)) &&
+              rh_step_settle_staging(step) && rh_step_agree(step, finish_locally(step, &baseline));
     if (ok) step->baseline = baseline;
     return rh_step_report(step, error) && ok;
 }

@@ -58,11 +58,24 @@ MPI_Comm rh_node_comm(MPI_Comm comm) {
     return node;
 }
 
+static bool is_switched_on(const char *variable) {
+    const char *value = getenv(variable);
+    return value && strcmp(value, "1") == 0;
+}
+
 /* The macros only say that the question can be asked. Cray's MPICH is told by a variable. */
 bool rh_mpi_is_gpu_aware(void) {
 #if defined(MPIX_CUDA_AWARE_SUPPORT) || defined(MPIX_GPU_SUPPORT_CUDA)
     if (MPIX_Query_cuda_support()) return true;
 #endif
-    const char *cray = getenv("MPICH_GPU_SUPPORT_ENABLED");
-    return cray && strcmp(cray, "1") == 0 && getenv("CRAY_MPICH_VERSION");
+    return is_switched_on("MPICH_GPU_SUPPORT_ENABLED") && getenv("CRAY_MPICH_VERSION");
+}
+
+/* Open MPI leaves these to code that adds on the host, and crashes, unless UCC takes them over. */
+bool rh_mpi_posts_reductions_on_gpus(void) {
+#ifdef OPEN_MPI
+    return is_switched_on("OMPI_MCA_coll_ucc_enable");
+#else
+    return true;
+#endif
 }

@@ -25,11 +25,14 @@ void rh_idle_barrier(MPI_Comm comm);
 /** The ranks on this rank's node. The caller frees it. */
 MPI_Comm rh_node_comm(MPI_Comm comm);
 
-/* These three are local. */
+/* The rest are local. */
 int rh_rank_in(MPI_Comm comm);
 int rh_size_of(MPI_Comm comm);
 
 /** Whether the MPI library takes CUDA device pointers. */
 bool rh_mpi_is_gpu_aware(void);
+
+/** Whether, if so, it takes them in MPI_Iallreduce and its kin too. */
+bool rh_mpi_posts_reductions_on_gpus(void);
 
 #endif

@@ -4,6 +4,27 @@
 #include "runtime/channels.h"
 #include "runtime/collective.h"
 
+static bool posts_reduction_on_device(const rh_op *op) {
+    return op->kind == RH_OP_COLLECTIVE && op->has_wait && op->memory == RH_DEVICE &&
+           rh_call_reduces(op->call);
+}
+
+bool rh_step_settle_staging(rh_step *step) {
+    if (step->staged || !step->device || !step->device->table->is_real ||
+        rh_on_all(step->comm, rh_mpi_posts_reductions_on_gpus()))
+        return true;
+    for (int op = 0; op < step->graph->declared_count; op++) {
+        if (!posts_reduction_on_device(&step->graph->ops[op])) continue;
+        if (step->staging == RH_STAGE_NEVER)
+            return RH_OP_REFUSE(
+                step->graph, op, &step->error,
+                "is a reduction in device memory with a wait, on which Open MPI "
+                "crashes without UCC; in a machine file, set \"aware_mpi\" to false");
+        step->staged = true;
+    }
+    return true;
+}
+
 static bool check_residence(rh_step *step, int op, const void *address, double bytes) {
     if (!step->device || bytes == 0 || address == MPI_BOTTOM) return true;
     rh_residence residence = step->device->table->residence(step->device, address);

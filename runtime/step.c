@@ -30,6 +30,7 @@ static bool choose_staging(rh_step *step, rh_staging staging, rh_error *error) {
         return RH_REFUSE(
             error, "device buffers were to go straight to MPI, but this MPI is not GPU-aware; "
                    "in a machine file, set \"aware_mpi\" to false or calibrate again");
+    step->staging = staging;
     step->staged = staging == RH_STAGE_IF_NEEDED ? !aware : staging == RH_STAGE_ALWAYS;
     if (step->device) step->device->mpi_reads_it = !step->staged;
     return true;

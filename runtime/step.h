@@ -66,6 +66,7 @@ struct rh_step {
     struct rh_part *part; /* NULL unless it stands for one rank of a job that is not running */
     rh_device *device;    /* NULL for none */
     rh_error no_gpu;      /* why the device "auto" is none */
+    rh_staging staging;   /* as it was asked for */
     bool staged;
     int ranks_per_node; /* that exchanges are planned for; with 0, MPI is asked */
     rh_witness witness;

@@ -15,7 +15,7 @@ extern "C" {
 
 /** Whether messages in device memory go through copies on the host. */
 typedef enum {
-    RH_STAGE_IF_NEEDED, /**< Unless MPI says that it is GPU-aware. */
+    RH_STAGE_IF_NEEDED, /**< Unless MPI is GPU-aware in all the calls of the step. */
     RH_STAGE_ALWAYS,
     RH_STAGE_NEVER
 } rh_staging;
