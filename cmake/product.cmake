@@ -69,7 +69,7 @@ rehearse_part(rh_trial GLOBS validate/results.c validate/guarded.c validate/blam
   USES rh_runtime rh_verdict)
 rehearse_part(rh_duels GLOBS validate/guidelines/duels.c validate/guidelines/guidelines.c
   validate/guidelines/routines.c USES rh_runtime)
-rehearse_part(rh_runner GLOBS tune/runner/*.c USES rh_duels rh_probes rh_trial)
+rehearse_part(rh_runner GLOBS tune/runner/*.c USES rh_duels rh_probes rh_trial Threads::Threads)
 
 rehearse_part(rh_intercept GLOBS intercept/*.c USES rh_base MPI::MPI_C)
 

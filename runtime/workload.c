@@ -123,7 +123,7 @@ void rh_instance_check(const rh_instance *instance, int number, rh_check *check)
 
 void rh_instance_end_workload(rh_instance *instance) {
     if (instance->state && instance->workload->destroy) {
-        rh_callback_enter(instance->step->callback, RH_WORKLOAD_FUNCTION, "destroy");
+        rh_callback_enter(instance->step->callback, RH_WORKLOAD_END, "destroy");
         instance->workload->destroy(instance->state);
         rh_callback_leave(instance->step->callback);
     }

@@ -1,6 +1,7 @@
 /* Has the runner do one task, and fetches its answer. */
 #include "tune/task.h"
 
+#include "base/calendar.h"
 #include "tune/launcher.h"
 #include "tune/lookup.h"
 
@@ -105,10 +106,14 @@ bool rh_task_run(rh_task *task, int ranks, const rh_request *request, rh_error *
     if (!rh_find_runner(&runner, error) || !rh_task_make_folder(request, &folder, error))
         return false;
     rh_path result = rh_path_join(folder.text, "result.json");
+    if (request->timeout_s)
+        rh_write_number(&task->writer, "deadline_s", rh_calendar_s() + request->timeout_s);
     rh_write_object_end(&task->writer);
     bool ok = rh_writer_save(&task->writer, rh_path_join(folder.text, "task.json").text, error) &&
               launch_runner(runner.text, folder.text, ranks, request, error);
-    if (!ok) prefer_rank_error(folder.text, error);
+    rh_error afterwards = {0};
+    prefer_rank_error(folder.text, ok ? &afterwards : error);
+    if (afterwards.status) rh_tell(&request->observer, RH_NOTE_WARNING, "%s", afterwards.message);
     ok = ok && read_answer(task, result.text, request, error);
     rh_folder_remove(folder.text);
     return ok;

@@ -9,8 +9,9 @@ endforeach()
 
 # Workloads for tests alone, kept apart from those that come with Rehearse.
 rehearse_module(example-faulty faulty workloads/faulty.c)
+rehearse_module(example-unruly unruly workloads/unruly.c)
 rehearse_example(reuse SOURCES workloads/reuse.c KERNELS workloads/reuse_kernels.c)
-foreach(module example-faulty example-reuse example-reuse-cuda)
+foreach(module example-faulty example-unruly example-reuse example-reuse-cuda)
   if(TARGET ${module})
     set_target_properties(${module} PROPERTIES
       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/workloads)
@@ -69,4 +70,7 @@ foreach(topic calibrate measure measure_parts validate tune launcher_faults rank
   rehearse_command_test(${topic})
 endforeach()
 rehearse_command_test(guidelines)
+rehearse_test(commands.callbacks COMMAND Python3::Interpreter ${here}/test_callbacks.py Usual)
+rehearse_test(commands.every_callback COMMAND Python3::Interpreter ${here}/test_callbacks.py Every
+  LABELS slow)
 rehearse_command_test(matrices LABELS slow)

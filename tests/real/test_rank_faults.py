@@ -27,7 +27,7 @@ class RankFaults(CommandTest):
         self.assertEqual(run.stdout, "")
 
     def test_rank_with_a_segmentation_fault(self):
-        self.assertRegex(self.measure_with("segfault"), "(?s)a rank died.*(Segmentation|SEGV)")
+        self.assertRegex(self.measure_with("segfault"), 'op "usual" crashed .*Segmentation')
 
     def test_rank_that_is_killed(self):
         self.assertRegex(self.measure_with("kill"), "(?s)a rank died.*Killed")

@@ -6,6 +6,7 @@
 #include "calibrate/probes/ops.h"
 #include "calibrate/probes/parts.h"
 #include "runtime/stand_in.h"
+#include "tune/runner/watch.h"
 #include "validate/guidelines/duels.h"
 #include "validate/trial.h"
 
@@ -13,6 +14,9 @@
 #include <stdio.h>
 
 typedef struct {
+    const char *folder;
+    int rank;
+    bool has_answered;
     rh_json json;
     rh_arena arena;
     rh_origin origin;
@@ -204,42 +208,58 @@ static bool save_answer(rh_writer *answer, const char *folder, const char *name,
     return rh_writer_save(answer, rh_path_join(folder, name).text, error);
 }
 
-static bool serve(runner *r, const char *folder, const char *task_path, rh_error *error) {
-    bool leads = rh_rank_in(MPI_COMM_WORLD) == 0;
-    int task = 0;
-    if ((leads && !rh_file_write(rh_path_join(folder, "started").text, &(rh_text){0}, error)) ||
-        !rh_json_read(&r->json, task_path, error) ||
-        !rh_json_word(&r->json, given(r, "task"), RH_WORDS(tasks), &task) ||
-        !check_ranks(r, error) || !open_step(r, error))
-        return false;
-    begin_answer(r);
-    if (!tasks[task].run(r, error)) return false;
-    rh_write_object_end(&r->answer);
-    return !leads || save_answer(&r->answer, folder, "result.json", error);
-}
-
-static void leave_error(const char *folder, const rh_error *error) {
+static void leave_error(const void *context, const rh_error *error) {
+    const runner *r = context;
     char name[32];
-    snprintf(name, sizeof name, "error-%d.json", rh_rank_in(MPI_COMM_WORLD));
+    snprintf(name, sizeof name, "error-%d.json", r->rank);
     rh_writer writer = {0};
     rh_write_object(&writer, NULL, RH_INLINE);
     rh_write_number(&writer, "status", error->status);
     rh_write_string(&writer, "message", error->message);
     rh_write_object_end(&writer);
     rh_error unwritable;
-    save_answer(&writer, folder, name, &unwritable);
-    rh_file_write(rh_path_join(folder, "failed").text, &(rh_text){0}, &unwritable);
+    save_answer(&writer, r->folder, name, &unwritable);
+    if (!r->has_answered)
+        rh_file_write(rh_path_join(r->folder, "failed").text, &(rh_text){0}, &unwritable);
+}
+
+static bool watch(runner *r, rh_error *error) {
+    rh_watch_plan plan = {r->rank, .report = leave_error, .context = r};
+    return rh_json_number(&r->json, given(r, "deadline_s"), (rh_range){0, 1e18, false},
+                          &plan.deadline_s) &&
+           (r->instance.step->callback = rh_watch_callbacks(plan, error));
+}
+
+static bool serve(runner *r, const char *task_path, rh_error *error) {
+    bool leads = r->rank == 0;
+    int task = 0;
+    if ((leads && !rh_file_write(rh_path_join(r->folder, "started").text, &(rh_text){0}, error)) ||
+        !rh_json_read(&r->json, task_path, error) ||
+        !rh_json_word(&r->json, given(r, "task"), RH_WORDS(tasks), &task) ||
+        !check_ranks(r, error) || !open_step(r, error) || !watch(r, error))
+        return false;
+    begin_answer(r);
+    if (!tasks[task].run(r, error)) return false;
+    rh_write_object_end(&r->answer);
+    return !leads || save_answer(&r->answer, r->folder, "result.json", error);
+}
+
+/* The answer is saved before any rank gives its workload the chance to crash. */
+static void tear_down(runner *r) {
+    MPI_Barrier(MPI_COMM_WORLD);
+    r->has_answered = true;
+    rh_instance_free(&r->instance);
 }
 
 bool rh_runner_serve(const char *folder, rh_error *error) {
-    runner r = {0};
+    runner r = {folder, .rank = rh_rank_in(MPI_COMM_WORLD)};
     rh_path task_path = rh_path_join(folder, "task.json");
-    bool ok = serve(&r, folder, task_path.text, error);
+    bool ok = serve(&r, task_path.text, error);
     /* Freeing a step is collective, and after a failure the other ranks may never come. */
     if (ok)
-        rh_instance_free(&r.instance);
+        tear_down(&r);
     else
-        leave_error(folder, error);
+        leave_error(&r, error);
     rh_validation_free(&r.validation);
     rh_graph_free(r.graph);
     rh_text_free(&r.answer.text);
