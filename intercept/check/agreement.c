@@ -1,6 +1,8 @@
 /* Moves agreements on as their letters come. */
 #include "intercept/check/agreement.h"
 
+#include "intercept/check/pigeonholes.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -112,13 +114,23 @@ static bool absorb(rh_agreement *a, const rh_digest *digest) {
     return take_step(a);
 }
 
-static void go_on(rh_agreement *a, bool has_steps) {
-    while (has_steps) {
-        kept_digest *kept = rh_map_take(&early_digests, a->node.key + (uint64_t)a->distance);
-        if (!kept) return;
-        has_steps = absorb(a, &kept->digest);
+/* The digest for this step, if it came early or, in a call that waits anyway, is just coming. */
+static bool next_digest(const rh_agreement *a, rh_digest *digest) {
+    kept_digest *kept = rh_map_take(&early_digests, a->node.key + (uint64_t)a->distance);
+    if (kept) {
+        *digest = kept->digest;
         free(kept);
+        return true;
     }
+    const rh_communicator *c = communicator_of(a);
+    int partner = c->me ^ (a->distance ? a->distance : doublers_of(c));
+    return a->is_attended &&
+           rh_pigeonholes_catch(c->world_ranks[partner], a->node.key, a->distance, digest);
+}
+
+static void go_on(rh_agreement *a, bool has_steps) {
+    for (rh_digest digest; has_steps; has_steps = absorb(a, &digest))
+        if (!next_digest(a, &digest)) return;
     conclude(a);
 }
 

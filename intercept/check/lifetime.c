@@ -76,7 +76,6 @@ static int start(int result) {
     int level = MPI_THREAD_SINGLE;
     PMPI_Query_thread(&level);
     rh_checker.is_threaded = level == MPI_THREAD_MULTIPLE;
-    rh_checker.helper_threads += rh_checker_count_threads();
     PMPI_Comm_rank(MPI_COMM_WORLD, &rh_checker.rank);
     PMPI_Comm_size(MPI_COMM_WORLD, &rh_checker.size);
     PMPI_Comm_group(MPI_COMM_WORLD, &rh_checker.world);
@@ -86,6 +85,7 @@ static int start(int result) {
     register_predefined(MPI_COMM_WORLD, "MPI_COMM_WORLD", 0);
     register_predefined(MPI_COMM_SELF, "MPI_COMM_SELF", 1);
     rh_mail_open();
+    rh_checker.helper_threads += rh_checker_count_threads();
     int key = MPI_KEYVAL_INVALID;
     PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, finish, &key, NULL);
     PMPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);

@@ -1,6 +1,8 @@
 /* Sends letters without waiting, and keeps one receive posted for them. */
 #include "intercept/check/mail.h"
 
+#include "intercept/check/pigeonholes.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -46,11 +48,14 @@ static void send_copy(int to, int tag, const void *bytes, int size) {
 }
 
 void rh_mail_post(int to, const rh_letter *letter, const void *enclosure) {
+    if (letter->kind == RH_LETTER_DIGEST && rh_pigeonholes_put(to, letter)) return;
     send_copy(to, LETTER_TAG, letter, sizeof *letter);
     if (enclosure) send_copy(to, ENCLOSURE_TAG, enclosure, letter->enclosure_bytes);
 }
 
 bool rh_mail_fetch(int *from, rh_letter *letter, void **enclosure) {
+    *enclosure = NULL;
+    if (rh_pigeonholes_take(from, letter)) return true;
     if (!is_listening) PMPI_Start(&listening);
     free_sent_parcels();
     MPI_Status status;
@@ -60,16 +65,17 @@ bool rh_mail_fetch(int *from, rh_letter *letter, void **enclosure) {
     if (!has_come) return false;
     *from = status.MPI_SOURCE;
     *letter = inbox;
-    *enclosure = letter->enclosure_bytes ? RH_ALLOCATE(char, letter->enclosure_bytes) : NULL;
-    if (*enclosure)
-        PMPI_Recv(*enclosure, letter->enclosure_bytes, MPI_BYTE, *from, ENCLOSURE_TAG,
-                  rh_checker.comm, MPI_STATUS_IGNORE);
+    if (!letter->enclosure_bytes) return true;
+    *enclosure = RH_ALLOCATE(char, letter->enclosure_bytes);
+    PMPI_Recv(*enclosure, letter->enclosure_bytes, MPI_BYTE, *from, ENCLOSURE_TAG, rh_checker.comm,
+              MPI_STATUS_IGNORE);
     return true;
 }
 
 void rh_mail_open(void) {
     PMPI_Recv_init(&inbox, sizeof inbox, MPI_BYTE, MPI_ANY_SOURCE, LETTER_TAG, rh_checker.comm,
                    &listening);
+    if (rh_checker.level > RH_LEVEL_LOCAL) rh_pigeonholes_open();
 }
 
 /* Some libraries complain of messages that were never received, such as a late answer. */
@@ -81,4 +87,5 @@ void rh_mail_close(void) {
     PMPI_Cancel(&listening);
     PMPI_Wait(&listening, MPI_STATUS_IGNORE);
     PMPI_Request_free(&listening);
+    rh_pigeonholes_close();
 }

@@ -1,4 +1,5 @@
-/* The checker's own messages. They travel on one private communicator, and posting never blocks. */
+/* The checker's own messages. They travel on one private communicator, or within a node through
+ * shared memory, so digests may overtake other letters and each other. Posting never blocks. */
 #ifndef RH_INTERCEPT_CHECK_MAIL_H
 #define RH_INTERCEPT_CHECK_MAIL_H
 
