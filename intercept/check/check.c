@@ -161,6 +161,8 @@ static bool begin_nonblocking(const rh_call *call, const MPI_Request *request,
         pending->place.communicator->size == 1 || (call->flow != RH_NO_DATA && pending->bytes == 0);
     pending->watched = rh_checksum_range(&traffic);
     pending->checksum = rh_checksum(pending->watched);
+    if (call->receive_argument && !fault.kind && !doubt.kind && !pending->is_ambiguous)
+        pending->shadow = rh_shadow_create(&traffic.sides[RH_RECEIVE], call->receive_argument);
     if (!doubt.kind) return true;
     if (a && !rh_checker.warns) await(a, true);
     rh_fault_raise(&doubt, &pending->place);
@@ -191,6 +193,7 @@ int rh_check_posted(int result, const MPI_Request *request, const rh_pending *pe
     if (result == MPI_SUCCESS) {
         rh_pending_add(*request, pending);
     } else {
+        free(pending->shadow);
         rh_agreement_release(pending->agreements[0]);
         rh_communicator_release(pending->place.communicator);
     }

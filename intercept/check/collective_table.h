@@ -2,9 +2,9 @@
  * rh_call from `flow` on. collectives.c includes this once for each size of COUNT and OFFSET. */
 
 // clang-format off
-COLLECTIVE(Bcast, Ibcast, (void *buffer, COUNT count, MPI_Datatype type, int root),
-           (buffer, count, type, root),
-           RH_BROADCAST, 0, {ONE(buffer, count, type), ONE(buffer, count, type)}, root)
+COLLECTIVE(Bcast, Ibcast, (void *recvbuf, COUNT count, MPI_Datatype type, int root),
+           (recvbuf, count, type, root),
+           RH_BROADCAST, 0, {ONE(recvbuf, count, type), ONE(recvbuf, count, type)}, root)
 
 COLLECTIVE(Gather, Igather, (SEND, RECEIVE, int root), (SENT, RECEIVED, root),
            RH_TO_ROOT, 0, {ONE(SENT), EACH(RECEIVED)}, root)

@@ -66,14 +66,14 @@
 #endif
 
 /* A call with large counts goes by the plain name, since ranks may mix the two. */
-#define ALL_FORMS(suffix, name, iname, parameters, arguments, ...)                        \
-    BLOCKING(MPI_##name##suffix, "MPI_" #name, (RH_OPEN parameters, MPI_Comm comm),       \
-             (RH_OPEN arguments, comm), __VA_ARGS__)                                      \
-    POSTING(MPI_##iname##suffix, "MPI_" #iname, false,                                    \
-            (RH_OPEN parameters, MPI_Comm comm, MPI_Request * request),                   \
-            (RH_OPEN arguments, comm, request), __VA_ARGS__)                              \
-    PERSISTENT(name, suffix,                                                              \
-               (RH_OPEN parameters, MPI_Comm comm, MPI_Info info, MPI_Request * request), \
+#define ALL_FORMS(suffix, name, iname, parameters, arguments, ...)                         \
+    BLOCKING(MPI_##name##suffix, "MPI_" #name, (RH_OPEN parameters, MPI_Comm comm),        \
+             (RH_OPEN arguments, comm), __VA_ARGS__)                                       \
+    POSTING(MPI_##iname##suffix, "MPI_" #iname, false,                                     \
+            (RH_OPEN parameters, MPI_Comm comm, MPI_Request * request),                    \
+            (RH_OPEN arguments, comm, request), __VA_ARGS__, .receive_argument = &recvbuf) \
+    PERSISTENT(name, suffix,                                                               \
+               (RH_OPEN parameters, MPI_Comm comm, MPI_Info info, MPI_Request * request),  \
                (RH_OPEN arguments, comm, info, request), __VA_ARGS__)
 
 // clang-format off

@@ -19,15 +19,30 @@ double rh_pending_bytes(void) { return followed_bytes; }
 
 rh_pending *rh_pending_take(MPI_Request request) { return rh_map_take(&followed, RH_KEY(request)); }
 
+static bool deliver(rh_pending *p) {
+    bool is_untouched = !p->shadow || rh_shadow_deliver(p->shadow);
+    p->shadow = NULL;
+    return is_untouched;
+}
+
+/* MPI gives two requests one handle only if both are complete. */
+static void mark_as_twin(rh_pending *p) {
+    p->is_ambiguous = true;
+    deliver(p);
+}
+
 void rh_pending_put_back(MPI_Request request, rh_pending *p) {
+    rh_pending *twin = rh_map_find(&followed, RH_KEY(request));
+    if (twin) {
+        mark_as_twin(twin);
+        mark_as_twin(p);
+    }
     rh_map_put(&followed, RH_KEY(request), &p->node);
 }
 
 void rh_pending_add(MPI_Request request, const rh_pending *pending) {
     rh_pending *p = RH_ALLOCATE(rh_pending, 1);
     *p = *pending;
-    rh_pending *twin = rh_map_find(&followed, RH_KEY(request));
-    if (twin) twin->is_ambiguous = p->is_ambiguous = true;
     followed_bytes += p->bytes;
     rh_pending_put_back(request, p);
 }
@@ -55,11 +70,17 @@ rh_readiness rh_pending_readiness(rh_pending *p) {
     return RH_READY;
 }
 
+static void report_change(const rh_pending *p, rh_direction d) {
+    rh_fault fault = {
+        RH_FAULT_BUFFER_CHANGED,
+        rh_phrase_of("writes to the %s buffer before the call has completed", rh_side_name(d))};
+    rh_fault_raise(&fault, &p->place);
+}
+
 void rh_pending_complete(rh_pending *p) {
-    if (p->is_active && !p->is_ambiguous && !rh_checksum_holds(p->watched, p->checksum)) {
-        rh_fault fault = {RH_FAULT_BUFFER_CHANGED, {"writes to it before the call has completed"}};
-        rh_fault_raise(&fault, &p->place);
-    }
+    if (p->is_active && !p->is_ambiguous && !rh_checksum_holds(p->watched, p->checksum))
+        report_change(p, RH_SEND);
+    if (!deliver(p)) report_change(p, RH_RECEIVE);
     p->is_active = false;
 }
 

@@ -3,6 +3,7 @@
 #define RH_INTERCEPT_CHECK_REQUESTS_H
 
 #include "intercept/check/agreement.h"
+#include "intercept/check/shadow.h"
 
 typedef struct {
     rh_node node;
@@ -22,6 +23,7 @@ typedef struct {
     bool is_ambiguous;         /* MPI may have given other requests the same handle */
     rh_range_of_bytes watched; /* part of the send buffer */
     uint64_t checksum;
+    rh_shadow *shadow; /* may be NULL; left to MPI if the call is given up */
 } rh_pending;
 
 /** Follows a request from now on, with a copy of `pending`. */
