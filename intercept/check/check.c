@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "intercept/check/checksum.h"
+#include "intercept/check/lifetime.h"
 #include "intercept/check/memo.h"
 #include "intercept/check/variables.h"
 #include "intercept/check/waiting.h"
@@ -13,35 +14,9 @@
 /* How long a rank that has found a fault waits for others to report the same. */
 static const double TIME_FOR_OTHERS_S = 2;
 
-static int rank_from_launcher(void) {
-    static const char *const variables[] = {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK",
-                                            "SLURM_PROCID"};
-    for (int i = 0; i < RH_COUNT(variables); i++) {
-        const char *rank = getenv(variables[i]);
-        if (rank) return (int)strtol(rank, NULL, 10);
-    }
-    return 0;
-}
-
-/* Other communicators may belong to a session, which needs no MPI_Init. */
-static bool check_lifetime(const rh_place *place, MPI_Comm comm) {
-    int has_started = false;
-    int has_ended = false;
-    PMPI_Initialized(&has_started);
-    PMPI_Finalized(&has_ended);
-    if ((has_started && !has_ended) || (comm != MPI_COMM_WORLD && comm != MPI_COMM_SELF))
-        return true;
-    if (!has_started) rh_checker.rank = rank_from_launcher();
-    rh_checker_read_settings();
-    rh_fault fault = {RH_FAULT_LIFETIME,
-                      rh_phrase_of("%s", has_ended ? "after MPI_Finalize" : "before MPI_Init")};
-    rh_fault_raise(&fault, place);
-    return false;
-}
-
 bool rh_check_enter(const char *call, const void *site, MPI_Comm comm, rh_place *place) {
     *place = (rh_place){.call = call, .site = site};
-    if (!rh_checker.is_running) return check_lifetime(place, comm);
+    if (!rh_checker.is_running) return rh_lifetime_allows(place, comm);
     if (rh_checker.is_paused) return true;
     rh_fault fault;
     rh_communicator *c = place->communicator = rh_communicator_get(comm, &fault);

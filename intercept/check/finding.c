@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MAX_PRINTED_GROUPS = 16, LABEL_SIZE = 64, LONGEST_RANGE = 28 };
+enum { MAX_PRINTED_GROUPS = 16, ROOM_FOR_RANGES = 36, LABEL_SIZE = 80 };
 
 static rh_alike_ranks *group_for(rh_checker_finding *finding, const char *value, const char *site,
                                  rh_arena *arena) {
@@ -41,7 +41,7 @@ static int label(const rh_alike_ranks *group, char text[LABEL_SIZE]) {
     const int *ranks = group->ranks;
     int length = sprintf(text, "%s", group->rank_count == 1 ? "rank" : "ranks");
     for (int first = 0, last = 0; first < group->rank_count; first = ++last) {
-        if (length > LABEL_SIZE - LONGEST_RANGE) return length + sprintf(text + length, ", ...");
+        if (length > ROOM_FOR_RANGES) return length + sprintf(text + length, ", ...");
         while (last + 1 < group->rank_count && ranks[last + 1] == ranks[last] + 1) last++;
         length += sprintf(text + length, "%s %d", first ? "," : "", ranks[first]);
         if (last > first) length += sprintf(text + length, "-%d", ranks[last]);
@@ -52,7 +52,7 @@ static int label(const rh_alike_ranks *group, char text[LABEL_SIZE]) {
 static int larger(int a, int b) { return a > b ? a : b; }
 
 static void print_groups(const rh_alike_ranks *groups, int count, rh_text *text) {
-    char ranks[LABEL_SIZE + LONGEST_RANGE];
+    char ranks[LABEL_SIZE];
     int rank_width = 0;
     int value_width = 0;
     for (int i = 0; i < count; i++) {
@@ -82,7 +82,13 @@ static int next_rank(const rh_alike_ranks *groups, int count, int floor) {
     int next = INT_MAX;
     for (const rh_alike_ranks *group = groups; group < groups + count; group++) {
         int at = 0;
-        while (at < group->rank_count && group->ranks[at] <= floor) at++;
+        for (int end = group->rank_count; at < end;) {
+            int middle = at + (end - at) / 2;
+            if (group->ranks[middle] <= floor)
+                at = middle + 1;
+            else
+                end = middle;
+        }
         if (at < group->rank_count && group->ranks[at] < next) next = group->ranks[at];
     }
     return next;

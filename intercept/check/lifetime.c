@@ -1,4 +1,6 @@
 /* Starts and ends the checker with MPI. */
+#include "intercept/check/lifetime.h"
+
 #include "intercept/check/check.h"
 #include "intercept/check/waiting.h"
 #include "intercept/fortran.h"
@@ -6,9 +8,36 @@
 
 #include <rehearse/checker_hooks.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 static const char FINALIZE[] = "MPI_Finalize";
 static const void *finalize_site;
+
+static int rank_from_launcher(void) {
+    static const char *const variables[] = {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK",
+                                            "SLURM_PROCID"};
+    for (int i = 0; i < RH_COUNT(variables); i++) {
+        const char *rank = getenv(variables[i]);
+        if (rank) return (int)strtol(rank, NULL, 10);
+    }
+    return 0;
+}
+
+/* Other communicators may belong to a session, which needs no MPI_Init. */
+bool rh_lifetime_allows(const rh_place *place, MPI_Comm comm) {
+    int has_started = false;
+    int has_ended = false;
+    PMPI_Initialized(&has_started);
+    PMPI_Finalized(&has_ended);
+    if ((has_started && !has_ended) || (comm != MPI_COMM_WORLD && comm != MPI_COMM_SELF))
+        return true;
+    if (!has_started) rh_checker.rank = rank_from_launcher();
+    rh_checker_read_settings();
+    rh_fault fault = {RH_FAULT_LIFETIME,
+                      rh_phrase_of("%s", has_ended ? "after MPI_Finalize" : "before MPI_Init")};
+    rh_fault_raise(&fault, place);
+    return false;
+}
 
 static void describe(const rh_wait *wait, rh_whereabouts *whereabouts) {
     const rh_agreement *open = rh_agreement_any_open();

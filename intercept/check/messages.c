@@ -38,33 +38,35 @@ static int finish(int result, MPI_Request *request, MPI_Status *status, rh_wait 
 
 static bool is_watched(int peer) { return rh_checker_talks() && peer != MPI_PROC_NULL; }
 
-RH_API int MPI_Send(const void *buf, int count, MPI_Datatype type, int dest, int tag,
-                    MPI_Comm comm) {
-    if (!is_watched(dest)) return PMPI_Send(buf, count, type, dest, tag, comm);
-    /* A program that needs its sends buffered then shows its deadlock. */
-    bool is_strict = rh_checker.level == RH_LEVEL_STRICT;
-    MPI_Request request;
-    return finish(
-        (is_strict ? PMPI_Issend : PMPI_Isend)(buf, count, type, dest, tag, comm, &request),
-        &request, MPI_STATUS_IGNORE,
-        wait_for(&(message){comm, RH_SEND, dest, count, type}, __func__, RH_SITE));
-}
+/* Then sends wait for their receives, and a program that needs them buffered shows its deadlock. */
+static bool is_strict(void) { return rh_checker_is_on() && rh_checker.level == RH_LEVEL_STRICT; }
 
-RH_API int MPI_Ssend(const void *buf, int count, MPI_Datatype type, int dest, int tag,
-                     MPI_Comm comm) {
-    if (!is_watched(dest)) return PMPI_Ssend(buf, count, type, dest, tag, comm);
+#define SENDING(function, post)                                                                   \
+    RH_API int function(const void *buf, int count, MPI_Datatype type, int dest, int tag,         \
+                        MPI_Comm comm) {                                                          \
+        if (!is_watched(dest)) return P##function(buf, count, type, dest, tag, comm);             \
+        MPI_Request request;                                                                      \
+        return finish((post)(buf, count, type, dest, tag, comm, &request), &request,              \
+                      MPI_STATUS_IGNORE,                                                          \
+                      wait_for(&(message){comm, RH_SEND, dest, count, type}, __func__, RH_SITE)); \
+    }
+
+SENDING(MPI_Send, is_strict() ? PMPI_Issend : PMPI_Isend)
+SENDING(MPI_Ssend, PMPI_Issend)
+SENDING(MPI_Rsend, PMPI_Irsend)
+
+static int receive(void *buffer, message m, int tag, MPI_Status *status, const char *call,
+                   const void *site) {
+    if (!is_watched(m.peer)) return PMPI_Recv(buffer, m.count, m.type, m.peer, tag, m.comm, status);
     MPI_Request request;
-    return finish(PMPI_Issend(buf, count, type, dest, tag, comm, &request), &request,
-                  MPI_STATUS_IGNORE,
-                  wait_for(&(message){comm, RH_SEND, dest, count, type}, __func__, RH_SITE));
+    return finish(PMPI_Irecv(buffer, m.count, m.type, m.peer, tag, m.comm, &request), &request,
+                  status, wait_for(&m, call, site));
 }
 
 RH_API int MPI_Recv(void *buf, int count, MPI_Datatype type, int source, int tag, MPI_Comm comm,
                     MPI_Status *status) {
-    if (!is_watched(source)) return PMPI_Recv(buf, count, type, source, tag, comm, status);
-    MPI_Request request;
-    return finish(PMPI_Irecv(buf, count, type, source, tag, comm, &request), &request, status,
-                  wait_for(&(message){comm, RH_RECEIVE, source, count, type}, __func__, RH_SITE));
+    return receive(buf, (message){comm, RH_RECEIVE, source, count, type}, tag, status, __func__,
+                   RH_SITE);
 }
 
 RH_API int MPI_Sendrecv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, int dest,
@@ -73,20 +75,16 @@ RH_API int MPI_Sendrecv(const void *sendbuf, int sendcount, MPI_Datatype sendtyp
     if (!rh_checker_talks())
         return PMPI_Sendrecv(sendbuf, sendcount, sendtype, dest, sendtag, recvbuf, recvcount,
                              recvtype, source, recvtag, comm, status);
+    /* The send goes first, so that a receive is not left posted if the send is refused. */
     MPI_Request sending;
-    MPI_Request receiving = MPI_REQUEST_NULL;
-    int result = source == MPI_PROC_NULL
-                     ? PMPI_Recv(recvbuf, recvcount, recvtype, source, recvtag, comm, status)
-                     : PMPI_Irecv(recvbuf, recvcount, recvtype, source, recvtag, comm, &receiving);
-    if (result == MPI_SUCCESS)
-        result = PMPI_Isend(sendbuf, sendcount, sendtype, dest, sendtag, comm, &sending);
-    if (source != MPI_PROC_NULL)
-        result = finish(
-            result, &receiving, status,
-            wait_for(&(message){comm, RH_RECEIVE, source, recvcount, recvtype}, __func__, RH_SITE));
-    return finish(
-        result, &sending, MPI_STATUS_IGNORE,
-        wait_for(&(message){comm, RH_SEND, dest, sendcount, sendtype}, __func__, RH_SITE));
+    int result = PMPI_Isend(sendbuf, sendcount, sendtype, dest, sendtag, comm, &sending);
+    if (result != MPI_SUCCESS) return result;
+    int received = receive(recvbuf, (message){comm, RH_RECEIVE, source, recvcount, recvtype},
+                           recvtag, status, __func__, RH_SITE);
+    result =
+        finish(result, &sending, MPI_STATUS_IGNORE,
+               wait_for(&(message){comm, RH_SEND, dest, sendcount, sendtype}, __func__, RH_SITE));
+    return received == MPI_SUCCESS ? result : received;
 }
 
 /* Matches the message if there is a `matched` to set. */
@@ -125,16 +123,16 @@ static int follow(int result, const MPI_Request *request, message m) {
     return result;
 }
 
-#define POSTING(function, buffer_type, direction)                                         \
+#define POSTING(function, post, buffer_type, direction)                                   \
     RH_API int function(buffer_type buf, int count, MPI_Datatype type, int peer, int tag, \
                         MPI_Comm comm, MPI_Request *request) {                            \
-        return follow(P##function(buf, count, type, peer, tag, comm, request), request,   \
+        return follow((post)(buf, count, type, peer, tag, comm, request), request,        \
                       (message){comm, direction, peer, count, type});                     \
     }
 
-POSTING(MPI_Isend, const void *, RH_SEND)
-POSTING(MPI_Issend, const void *, RH_SEND)
-POSTING(MPI_Send_init, const void *, RH_SEND)
-POSTING(MPI_Ssend_init, const void *, RH_SEND)
-POSTING(MPI_Irecv, void *, RH_RECEIVE)
-POSTING(MPI_Recv_init, void *, RH_RECEIVE)
+POSTING(MPI_Isend, is_strict() ? PMPI_Issend : PMPI_Isend, const void *, RH_SEND)
+POSTING(MPI_Issend, PMPI_Issend, const void *, RH_SEND)
+POSTING(MPI_Send_init, is_strict() ? PMPI_Ssend_init : PMPI_Send_init, const void *, RH_SEND)
+POSTING(MPI_Ssend_init, PMPI_Ssend_init, const void *, RH_SEND)
+POSTING(MPI_Irecv, PMPI_Irecv, void *, RH_RECEIVE)
+POSTING(MPI_Recv_init, PMPI_Recv_init, void *, RH_RECEIVE)

@@ -29,6 +29,9 @@ typedef struct {
 /** Follows a request from now on, with a copy of `pending`. */
 void rh_pending_add(MPI_Request request, const rh_pending *pending);
 
+/** NULL if it is not followed. */
+rh_pending *rh_pending_find(MPI_Request request);
+
 /** While MPI works on a request it is taken out, since its handle may be given out again at once.
  */
 rh_pending *rh_pending_take(MPI_Request request);

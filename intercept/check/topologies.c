@@ -94,18 +94,23 @@ RH_API int MPI_Graph_create(MPI_Comm comm, int nnodes, const int index[], const 
     return rh_making_adopt(&m, PMPI_Graph_create(comm, nnodes, index, edges, reorder, made), made);
 }
 
+static bool add_degrees(rh_making *m, const int *degrees, int count, int *sum) {
+    for (int i = 0; i < count; i++)
+        if (degrees[i] < 0 || __builtin_add_overflow(*sum, degrees[i], sum))
+            return RH_FAULT(&m->fault, RH_FAULT_BAD_COUNT, "degree %d is %d", i, degrees[i]);
+    return true;
+}
+
 RH_API int MPI_Dist_graph_create(MPI_Comm comm, int n, const int sources[], const int degrees[],
                                  const int destinations[], const int *weights, MPI_Info info,
                                  int reorder, MPI_Comm *made) {
     rh_making m;
+    int edge_count = 0;
     const rh_communicator *c = rh_making_begin(&m, __func__, RH_SITE, comm);
     if (require_intra(&m, c) && require_ranks(&m, "sources", sources, n, c->size) &&
-        require_array(&m, "degrees", degrees, n)) {
-        int edge_count = 0;
-        for (int i = 0; i < n; i++) edge_count += degrees[i];
-        if (require_ranks(&m, "destinations", destinations, edge_count, c->size))
-            share_truths(&m, "reorder", &reorder, 1);
-    }
+        require_array(&m, "degrees", degrees, n) && add_degrees(&m, degrees, n, &edge_count) &&
+        require_ranks(&m, "destinations", destinations, edge_count, c->size))
+        share_truths(&m, "reorder", &reorder, 1);
     if (!rh_making_agree(&m)) return RH_SKIPPED;
     int result = PMPI_Dist_graph_create(comm, n, sources, degrees, destinations, weights, info,
                                         reorder, made);

@@ -150,6 +150,13 @@ static void edge_to_nowhere(stage s) {
         &made);
 }
 
+/* The degrees still add up to one. */
+static void negative_degree(stage s) {
+    MPI_Comm made;
+    int degrees[] = {s.errs ? -1 : 0, s.errs ? 2 : 1};
+    use(MPI_Dist_graph_create(s.comm, 2, (int[]){0, 1}, degrees, (int[]){2, 2}, (int[]){1, 1}, MPI_INFO_NULL, 0, &made), &made);
+}
+
 /* Rank 0 has two edges to rank 1, and rank 2 has none. */
 static void parallel_edges(stage s) {
     MPI_Comm made;
@@ -190,6 +197,7 @@ const test_case MAKING_CASES[] = {
     CASE(different_graphs, "arguments"),
     CASE(edge_at_one_end, "topology"),
     CASE(edge_to_nowhere, "invalid_argument"),
+    CASE(negative_degree, "invalid_count"),
     CASE(parallel_edges, "amount"),
     CASE(window_against_barrier, "call"),
     {0},

@@ -30,8 +30,9 @@ class Stopping(CheckerTest):
             self.assertEqual(self.finding(CASES, "wrong", name)["kind"], "lifetime")
 
     def test_the_strict_level_buffers_no_send(self):
-        finding = self.finding(CASES, "right", "needs_buffering", flags=["--level", "strict"])
-        self.assertEqual(finding["kind"], "deadlock")
+        for name in ("needs_buffering", "waits_for_buffering"):
+            finding = self.finding(CASES, "right", name, flags=["--level", "strict"])
+            self.assertEqual(finding["kind"], "deadlock")
 
     def test_a_late_rank_is_named_but_is_no_fault(self):
         self.environment["LATE_S"] = "20"

@@ -79,6 +79,14 @@ static void needs_buffering(stage s) {
     if (s.rank == 1) MPI_Recv(received, 1, MPI_INT, 0, 0, s.comm, MPI_STATUS_IGNORE);
 }
 
+static void waits_for_buffering(stage s) {
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (s.rank == 0) MPI_Isend(sent, 1, MPI_INT, 1, 0, s.comm, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Barrier(s.comm);
+    if (s.rank == 1) MPI_Recv(received, 1, MPI_INT, 0, 0, s.comm, MPI_STATUS_IGNORE);
+}
+
 /* The others start only once rank 0's call has returned, and its test too. */
 static void stays_nonblocking(stage s) {
     MPI_Request request;
@@ -180,6 +188,7 @@ const test_case WAITING_CASES[] = {
     CASE(freed_request, "request"),
     CASE(threads, "operator"),
     CASE(needs_buffering, NULL),
+    CASE(waits_for_buffering, NULL),
     CASE(stays_nonblocking, NULL),
     CASE(many_in_flight, NULL),
     CASE(late_rank, NULL),
