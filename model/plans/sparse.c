@@ -37,8 +37,8 @@ static int compare_keys(const void *a, const void *b) {
     return left->edge - right->edge;
 }
 
-void rh_router_sort(rh_router *router) {
-    qsort(router->edges, (size_t)router->edge_count, sizeof *router->edges, compare_keys);
+void rh_edges_sort(rh_keyed_edge *edges, int count) {
+    if (count) qsort(edges, (size_t)count, sizeof *edges, compare_keys);
 }
 
 void rh_router_add(rh_router *router, rh_hop hop) {

@@ -109,7 +109,7 @@ void rh_route_coloured(rh_router *router) {
         const rh_message *edge = rh_router_edge(router, router->edges[i].edge);
         router->edges[i].key = rh_router_shift(router, edge->from, edge->to);
     }
-    rh_router_sort(router);
+    rh_edges_sort(router->edges, router->edge_count);
     painter p;
     if (!set_up(&p, router)) return;
     for (int i = 0; i < router->edge_count; i++) colour_edge(&p, i);

@@ -35,7 +35,7 @@ void rh_route_nodes(rh_router *router) {
         int shift = rh_router_shift(router, from, rh_pattern_node(pattern, edge->to));
         router->edges[i].key = (double)from * pattern->ranks + shift;
     }
-    rh_router_sort(router);
+    rh_edges_sort(router->edges, router->edge_count);
     for (int i = 0; i < router->edge_count; i++) {
         int index = router->edges[i].edge;
         const rh_message *edge = rh_router_edge(router, index);

@@ -44,8 +44,8 @@ static inline int rh_router_shift(const rh_router *router, int from, int to) {
     return (to - from + router->pattern->ranks) % router->pattern->ranks;
 }
 
-/** Sorts `router->edges` by key, and those with one key by number. */
-void rh_router_sort(rh_router *router);
+/** Sorts by key, and those with one key by number. */
+void rh_edges_sort(rh_keyed_edge *edges, int count);
 
 void rh_router_add(rh_router *router, rh_hop hop);
 

@@ -93,7 +93,7 @@ static double fill(const timetable *t, int attempt) {
         job j = job_of(t, i);
         router->edges[i].key = -urgency_of(&j, attempt);
     }
-    rh_router_sort(router);
+    rh_edges_sort(router->edges, router->edge_count);
     for (int i = 0; i < router->edge_count; i++) {
         job j = job_of(t, i);
         double start = router->edges[i].key = earliest_gap(&j);
@@ -187,6 +187,6 @@ void rh_route_weighted(rh_router *router) {
     }
     router->edges = best;
     router->sides_apart = true;
-    rh_router_sort(router);
+    rh_edges_sort(router->edges, router->edge_count);
     add_hops(router);
 }

@@ -120,11 +120,31 @@ TEST(the_rule_goes_by_size_and_by_the_messages_saved) {
     assert_int_equal(ruled(), RH_MERGED_PAIRS);
 }
 
+/* In rank order all begin with rank 0, whose link then holds them up. */
+TEST(the_rule_reorders_messages_that_would_meet) {
+    begin(1);
+    for (int from = 0; from < RANKS; from++)
+        for (int to = 0; to < RANKS; to++) add(from, to, 10000);
+    assert_true(rh_channel_index(&edges, RANKS, &arena));
+    assert_int_equal(ruled(), RH_LOCAL_ORDER);
+}
+
+/* Listed by direction, no two messages ever meet. By rank they do, where the grid wraps round. */
+TEST(the_rule_keeps_the_order_of_the_faces_of_a_grid) {
+    begin(1);
+    edges.grid = (rh_grid){3, {4, 5, 6}, true, {10000, NULL}};
+    assert_true(rh_channel_expand_grid(&edges, RANKS, &arena));
+    assert_true(rh_channel_index(&edges, RANKS, &arena));
+    assert_int_equal(ruled(), RH_POST_ALL);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(colouring_takes_as_many_rounds_as_the_busiest_rank_has_edges),
         cmocka_unit_test(on_a_grid_six_messages_carry_the_data_of_26_neighbours),
         cmocka_unit_test(one_message_crosses_from_a_node_to_each_of_its_neighbours),
+        cmocka_unit_test(the_rule_reorders_messages_that_would_meet),
+        cmocka_unit_test(the_rule_keeps_the_order_of_the_faces_of_a_grid),
         cmocka_unit_test(the_rule_goes_by_size_and_by_the_messages_saved)};
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     rh_arena_free(&arena);
