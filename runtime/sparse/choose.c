@@ -24,6 +24,7 @@ const char *rh_sparse_algorithm(const rh_sparse *sparse) {
 
 void rh_method_free(rh_method *method) {
     if (method->native) rh_native_free(method->native);
+    if (method->route) rh_route_release(method->route);
     rh_arena_free(&method->arena);
     *method = (rh_method){0};
 }
@@ -43,6 +44,7 @@ static bool prepare(const rh_sparse *sparse, int algorithm, rh_method *method, r
         method->route =
             rh_route_create(&plan, &sparse->ends, sparse->comm, RH_ROUTE_TAG, &method->arena);
     rh_arena_free(&scratch);
+    if (method->route && !sparse->ends.on_device) rh_route_persist(method->route);
     return rh_agree(sparse->comm, method->route || rh_out_of_memory(error), error);
 }
 

@@ -209,6 +209,7 @@ void rh_sparse_free(rh_sparse *sparse) {
     MPI_Finalized(&ended); /* a destructor may come that late, and MPI would end the process */
     if (ended) {
         sparse->method.native = NULL;
+        sparse->method.route = NULL;
     } else {
         rh_error ignored;
         rh_sparse_wait(sparse, &ignored);

@@ -1,7 +1,11 @@
 /* Binds a rank's part of a plan to its buffers. */
 #include "runtime/sparse/route.h"
 
+#include "runtime/channels.h"
 #include "runtime/sparse/types.h"
+
+/* Beside a larger message, making a request costs nothing. */
+enum { MOST_PERSISTENT_BYTES = 4096 };
 
 typedef struct {
     const rh_plan *plan;
@@ -82,6 +86,13 @@ static rh_chain bind_chain(const binder *b, rh_duties duties) {
     return chain;
 }
 
+static bool is_direct(const rh_route *route) {
+    const rh_chain *chain = route->chains;
+    for (int i = 0; i < chain->count; i++)
+        if (chain->legs[i].move_count || chain->legs[i].round != chain->legs->round) return false;
+    return !route->chains[1].count;
+}
+
 rh_route *rh_route_create(const rh_plan *plan, const rh_ends *ends, MPI_Comm comm, int tag,
                           rh_arena *arena) {
     int rank = rh_rank_in(comm);
@@ -91,5 +102,26 @@ rh_route *rh_route_create(const rh_plan *plan, const rh_ends *ends, MPI_Comm com
     *route = (rh_route){.comm = comm};
     for (int chain = 0; chain < RH_CHAIN_COUNT; chain++)
         route->chains[chain] = bind_chain(&b, rh_plan_duties(plan, rank, chain));
-    return arena->failed ? NULL : route;
+    if (arena->failed) return NULL;
+    route->is_direct = is_direct(route);
+    return route;
+}
+
+void rh_route_persist(rh_route *route) {
+    for (rh_chain *chain = route->chains; chain < route->chains + RH_CHAIN_COUNT; chain++)
+        for (int i = 0; i < chain->count; i++) {
+            rh_leg *leg = &chain->legs[i];
+            const rh_buffer *b = &leg->buffer;
+            leg->is_persistent = !leg->sends &&
+                                 rh_payload_bytes(b->count, b->type) <= MOST_PERSISTENT_BYTES &&
+                                 MPI_Recv_init(b->address, b->count, b->type, b->peer, leg->tag,
+                                               route->comm, &chain->requests[i]) == MPI_SUCCESS;
+        }
+}
+
+void rh_route_release(rh_route *route) {
+    for (rh_chain *chain = route->chains; chain < route->chains + RH_CHAIN_COUNT; chain++)
+        for (int i = 0; i < chain->count; i++)
+            if (chain->legs[i].is_persistent && chain->requests[i] != MPI_REQUEST_NULL)
+                MPI_Request_free(&chain->requests[i]);
 }

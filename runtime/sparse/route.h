@@ -17,7 +17,8 @@ typedef struct {
     rh_buffer buffer;
     int round, tag;
     bool sends;
-    rh_move *moves; /* before a send, after a receive */
+    bool is_persistent; /* whether its request is made once, and started each time */
+    rh_move *moves;     /* before a send, after a receive */
     int move_count;
 } rh_leg;
 
@@ -31,6 +32,7 @@ typedef struct {
 typedef struct rh_route {
     MPI_Comm comm;
     rh_chain chains[RH_CHAIN_COUNT];
+    bool is_direct;               /* it has one round, and copies nothing */
     int status;                   /* of the first MPI call that failed */
     struct rh_route *next_listed; /* among those that have rounds to come */
 } rh_route;
@@ -39,6 +41,11 @@ typedef struct rh_route {
  *  neither `plan` nor `ends` afterwards. NULL if memory runs out. */
 rh_route *rh_route_create(const rh_plan *plan, const rh_ends *ends, MPI_Comm comm, int tag,
                           rh_arena *arena);
+
+/** Gives the small receives persistent requests, which are quicker to post. The second frees those,
+ *  once the route is not in flight. */
+void rh_route_persist(rh_route *route);
+void rh_route_release(rh_route *route);
 
 /* The rest return MPI's status and allocate nothing. Whenever a thread tests or waits here, all the
  * routes that it started move on to their next rounds. */

@@ -29,21 +29,22 @@ static void unpack(rh_route *route, const rh_move *move) {
                                block->type, route->comm));
 }
 
-static void post(rh_route *route, const rh_leg *leg, MPI_Request *request) {
+static inline int post(const rh_leg *leg, MPI_Comm comm, MPI_Request *request) {
     const rh_buffer *b = &leg->buffer;
-    for (int i = 0; leg->sends && i < leg->move_count; i++) pack(route, &leg->moves[i]);
+    if (leg->is_persistent) return MPI_Start(request);
     *request = MPI_REQUEST_NULL;
-    note(route,
-         leg->sends
-             ? MPI_Isend(b->address, b->count, b->type, b->peer, leg->tag, route->comm, request)
-             : MPI_Irecv(b->address, b->count, b->type, b->peer, leg->tag, route->comm, request));
+    return leg->sends ? MPI_Isend(b->address, b->count, b->type, b->peer, leg->tag, comm, request)
+                      : MPI_Irecv(b->address, b->count, b->type, b->peer, leg->tag, comm, request);
 }
 
 static void begin_round(rh_route *route, rh_chain *chain) {
     const rh_leg *legs = chain->legs;
     for (; chain->posted < chain->count && legs[chain->posted].round == legs[chain->done].round;
-         chain->posted++)
-        post(route, &legs[chain->posted], &chain->requests[chain->posted]);
+         chain->posted++) {
+        const rh_leg *leg = &legs[chain->posted];
+        for (int i = 0; leg->sends && i < leg->move_count; i++) pack(route, &leg->moves[i]);
+        note(route, post(leg, route->comm, &chain->requests[chain->posted]));
+    }
 }
 
 static void end_round(rh_route *route, rh_chain *chain) {
@@ -99,8 +100,26 @@ void rh_routes_advance(void) {
     }
 }
 
+/* For one small edge, the bookkeeping of rounds would be a few percent of the whole call. */
+static int start_directly(rh_route *route) {
+    rh_chain *chain = route->chains;
+    for (int i = 0; i < chain->count; i++)
+        note(route, post(&chain->legs[i], route->comm, &chain->requests[i]));
+    chain->done = 0;
+    chain->posted = chain->count;
+    return route->status;
+}
+
+static int wait_directly(rh_route *route) {
+    rh_chain *chain = route->chains;
+    note(route, wait_each(chain->count - chain->done, chain->requests + chain->done));
+    chain->done = chain->count;
+    return route->status;
+}
+
 int rh_route_start(rh_route *route) {
     route->status = MPI_SUCCESS;
+    if (route->is_direct) return start_directly(route);
     for (rh_chain *chain = route->chains; chain < route->chains + RH_CHAIN_COUNT; chain++) {
         chain->done = chain->posted = 0;
         begin_round(route, chain);
@@ -121,6 +140,7 @@ int rh_route_test(rh_route *route, bool *done) {
 }
 
 int rh_route_wait(rh_route *route) {
+    if (route->is_direct && !listed) return wait_directly(route);
     for (bool done = false; listed && !done;) rh_route_test(route, &done);
     advance_chains(route, true);
     return route->status;
