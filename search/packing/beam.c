@@ -3,6 +3,7 @@
 #include "search/packing/beam.h"
 
 #include "base/random.h"
+#include "search/packing/ancestry.h"
 #include "search/packing/shortlist.h"
 
 #include <stdlib.h>
@@ -40,7 +41,7 @@ struct rh_beam {
 rh_beam *rh_beam_create(const rh_tasks *tasks, int width, rh_arena *arena) {
     rh_beam *b = RH_NEW(arena, rh_beam, 1);
     if (!b) return NULL;
-    size_t words = (size_t)tasks->count / 64 + 1;
+    size_t words = rh_set_words(tasks->count);
     size_t size =
         sizeof(way) + (size_t)tasks->lanes * sizeof(struct lane) + 2 * words * sizeof(uint64_t);
     *b = (rh_beam){.words = words,
@@ -64,7 +65,6 @@ static uint64_t *started_of(const rh_beam *b, way *w) {
     return (uint64_t *)(w->lanes + b->tasks->lanes);
 }
 static uint64_t *ready_of(const rh_beam *b, way *w) { return started_of(b, w) + b->words; }
-static void flip(uint64_t *bits, int bit) { bits[bit >> 6] ^= UINT64_C(1) << (bit & 63); }
 
 static void set_releases(rh_beam *b, const way *w, bool on) {
     for (const struct lane *l = w->lanes + 1; l < w->lanes + b->tasks->lanes; l++)
@@ -145,7 +145,7 @@ static void extend(rh_beam *b, int index) {
 
 static bool has_all(const uint64_t *bits, rh_op_list tasks) {
     RH_EACH (task, tasks)
-        if (!(bits[*task >> 6] >> (*task & 63) & 1)) return false;
+        if (!rh_set_has(bits, *task)) return false;
     return true;
 }
 
@@ -163,10 +163,11 @@ static void take(const rh_beam *b, way *w, rh_beam_step next) {
         w->lanes[lane] = (struct lane){rh_later(w->lanes[lane + 1].free_at, next.start),
                                        w->lanes[lane + 1].task};
     w->lanes[lane] = (struct lane){finish, task};
-    flip(started_of(b, w), task);
-    flip(ready_of(b, w), b->rank[task]);
+    rh_set_flip(started_of(b, w), task);
+    rh_set_flip(ready_of(b, w), b->rank[task]);
     RH_EACH (later, tasks->needed_by[task])
-        if (has_all(started_of(b, w), tasks->needs[*later])) flip(ready_of(b, w), b->rank[*later]);
+        if (has_all(started_of(b, w), tasks->needs[*later]))
+            rh_set_flip(ready_of(b, w), b->rank[*later]);
 }
 
 static void advance(rh_beam *b, rh_beam_link *links) {
@@ -207,7 +208,7 @@ static void begin(rh_beam *b) {
         b->rank[task] = rank;
         b->middle[task] = work + tasks->duration[task] / 2;
         work += tasks->duration[task];
-        if (!tasks->needs[task].count) flip(ready_of(b, w), rank);
+        if (!tasks->needs[task].count) rh_set_flip(ready_of(b, w), rank);
     }
 }
 

@@ -2,7 +2,7 @@
 #ifndef RH_SEARCH_PACKING_BEAM_H
 #define RH_SEARCH_PACKING_BEAM_H
 
-#include "search/packing/tasks.h"
+#include "search/packing/packing.h"
 
 typedef struct {
     int width;               /* how many ways it follows; 1 is plain list scheduling */

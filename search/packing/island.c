@@ -7,17 +7,23 @@
 
 enum {
     ROUNDS_PER_BEAM = 3,
+    EDGES_PER_TASK = 8,
     NARROWEST = 16,
     WIDEST = 4096,
-    MOST_BEAM_STEPS = 1 << 18, /* the width times the tasks */
+    MOST_BEAM_STEPS = 1 << 18, /* the width times the size */
     MOVES_PER_TASK = 600,      /* in a round */
     MOST_MOVES = 1000000,      /* in a round, which cannot be interrupted */
     MOVES_PER_SETTLING = 5,    /* of a task: about what that costs */
     MOVES_PER_NODE = 200       /* in the shortest polishing of a window */
 };
 
+/* What it costs to go through the tasks, in those of a graph with few edges. */
+static int size_of(const rh_tasks *tasks) {
+    return (int)fmax(tasks->count, (double)tasks->edge_count / EDGES_PER_TASK);
+}
+
 static int widest(const rh_tasks *tasks) {
-    return (int)fmin(WIDEST, MOST_BEAM_STEPS / (double)tasks->count);
+    return (int)fmin(WIDEST, ceil(MOST_BEAM_STEPS / (double)size_of(tasks)));
 }
 
 void rh_island_init(rh_island *island, const rh_tasks *tasks, uint64_t seed, int patience,
@@ -82,7 +88,7 @@ static int polish_somewhere(rh_island *island, const rh_tasks *tasks) {
     rh_window_paste(&window, island->packing, tasks, island->times);
     rh_packing_settle(island->packing, tasks, island->times);
     rh_packing_turn(island->packing, tasks, island->times);
-    return moves + MOVES_PER_SETTLING * tasks->count;
+    return moves + MOVES_PER_SETTLING * size_of(tasks);
 }
 
 void rh_island_work(rh_island *island, long round, bool leads) {

@@ -3,7 +3,7 @@
 #define RH_SEARCH_PACKING_KERNELS_H
 
 #include "search/costs.h"
-#include "search/packing/tasks.h"
+#include "search/packing/packing.h"
 
 typedef struct {
     const rh_graph *graph;

@@ -1,4 +1,4 @@
-/* Lets several islands work in rounds, and proposes what each holds after every round. */
+/* Lets several islands work in rounds, and proposes what each holds after its work. */
 #include "search/packing/packer.h"
 
 #include "search/packing/island.h"
@@ -12,7 +12,7 @@ static const double ROUNDING = 0.01;      /* a share of 0.333 stands for a third
 
 typedef struct {
     rh_packer *packer;
-    int first; /* island */
+    int island;
     pthread_t thread;
     bool is_running;
 } shift;
@@ -21,9 +21,14 @@ struct rh_packer {
     rh_kernels kernels;
     rh_island *islands;
     shift *shifts;
-    int island_count, shift_count, leader;
+    int island_count, shift_count;
     int turns_per_round;
-    long turn;
+    bool is_exact; /* whether a packing takes as long as its schedule */
+    struct {
+        long turn;
+        int leader, worked; /* islands, in this round */
+        bool is_done;       /* since a packing has met the bound */
+    } kept;
 };
 
 typedef struct {
@@ -47,7 +52,8 @@ static survey take_survey(const rh_problem *problem) {
         if (op->kind == RH_OP_CPU) s.host_work_us += rh_machine_host_us(machine, op, 0);
         if (op->kind != RH_OP_GPU) continue;
         s.kernel_count++;
-        s.is_exact &= op->share * problem->streams <= 1 + ROUNDING;
+        s.is_exact &= op->share * problem->streams <= 1 + ROUNDING ||
+                      rh_machine_stream_us(machine, op, 0) == 0;
         filling_us += op->share * rh_machine_stream_us(machine, op, 0);
     }
     s.lanes = filling_us > 0 ? (int)fmin(problem->streams,
@@ -73,12 +79,13 @@ rh_packer *rh_packer_create(const rh_brief *brief, const rh_cost *costs) {
     *p = (rh_packer){.islands = RH_NEW(arena, rh_island, brief->breadth),
                      .shifts = RH_NEW(arena, shift, brief->breadth),
                      .island_count = brief->breadth,
+                     .is_exact = s.is_exact,
                      .shift_count =
                          brief->threads < brief->breadth ? brief->threads : brief->breadth,
                      .turns_per_round = s.is_exact ? brief->breadth + 1
                                                    : brief->breadth * TURNS_PER_INEXACT_PROPOSAL};
     if (!rh_kernels_init(&p->kernels, &selection, costs, s.lanes, arena)) return NULL;
-    RH_KEEP(brief->snapshot, p->turn);
+    RH_KEEP(brief->snapshot, p->kept);
     for (int i = 0; i < p->island_count; i++)
         rh_island_init(&p->islands[i], p->kernels.tasks, rh_hash(brief->seed, (uint64_t)i),
                        LEAST_PATIENCE << i % PATIENCES, brief->snapshot);
@@ -88,22 +95,28 @@ rh_packer *rh_packer_create(const rh_brief *brief, const rh_cost *costs) {
 static void *work(void *argument) {
     const shift *own = argument;
     rh_packer *p = own->packer;
-    for (int i = own->first; i < p->island_count; i += p->shift_count)
-        rh_island_work(&p->islands[i], p->turn / p->turns_per_round, i == p->leader);
+    rh_island_work(&p->islands[own->island], p->kept.turn / p->turns_per_round,
+                   own->island == p->kept.leader);
     return NULL;
 }
 
-/* This thread does the first shift, and any that gets no thread of its own. */
-static void play_round(rh_packer *p) {
-    p->leader = 0;
+static void begin_round(rh_packer *p) {
+    p->kept.leader = p->kept.worked = 0;
     for (int i = 1; i < p->island_count; i++)
-        if (p->islands[i].packing->end < p->islands[p->leader].packing->end) p->leader = i;
-    for (int i = 0; i < p->shift_count; i++) {
-        shift *next = &p->shifts[i];
-        *next = (shift){p, .first = i};
-        next->is_running = i > 0 && pthread_create(&next->thread, NULL, work, next) == 0;
+        if (p->islands[i].packing->end < p->islands[p->kept.leader].packing->end)
+            p->kept.leader = i;
+}
+
+/* One island a thread, so that the search soon looks at the clock again. This thread does the first
+ * shift, and any that gets no thread of its own. */
+static void work_next_islands(rh_packer *p) {
+    int count = 0;
+    for (; count < p->shift_count && p->kept.worked < p->island_count; count++) {
+        shift *next = &p->shifts[count];
+        *next = (shift){p, .island = p->kept.worked++};
+        next->is_running = count > 0 && pthread_create(&next->thread, NULL, work, next) == 0;
     }
-    for (shift *next = p->shifts; next < p->shifts + p->shift_count; next++) {
+    for (shift *next = p->shifts; next < p->shifts + count; next++) {
         if (next->is_running)
             pthread_join(next->thread, NULL);
         else
@@ -112,10 +125,14 @@ static void play_round(rh_packer *p) {
 }
 
 bool rh_packer_propose(rh_packer *packer, rh_schedule *schedule) {
-    int island = (int)(packer->turn % packer->turns_per_round);
-    if (island == 0) play_round(packer);
-    packer->turn++;
-    if (island >= packer->island_count) return false;
-    rh_kernels_schedule(&packer->kernels, packer->islands[island].packing, schedule);
+    if (packer->kept.is_done) return false;
+    int turn = (int)(packer->kept.turn % packer->turns_per_round);
+    if (turn == 0) begin_round(packer);
+    if (turn == packer->kept.worked) work_next_islands(packer);
+    packer->kept.turn++;
+    if (turn >= packer->island_count) return false;
+    const rh_packing *packing = packer->islands[turn].packing;
+    packer->kept.is_done = packer->is_exact && packing->end <= packer->kernels.tasks->bound;
+    rh_kernels_schedule(&packer->kernels, packing, schedule);
     return true;
 }

@@ -15,7 +15,8 @@ bool rh_packer_suits(const rh_problem *problem);
 rh_packer *rh_packer_create(const rh_brief *brief, const rh_cost *costs);
 
 /** Fills in a schedule, or returns false to leave the turn to a search that learns from SimGrid:
- *  seldom where packing predicts the times exactly, and else mostly. */
+ *  seldom where packing predicts the times exactly, and else mostly; always once a packing
+ *  is known to be the best. */
 bool rh_packer_propose(rh_packer *packer, rh_schedule *schedule);
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef RH_SEARCH_PACKING_WINDOW_H
 #define RH_SEARCH_PACKING_WINDOW_H
 
-#include "search/packing/tasks.h"
+#include "search/packing/packing.h"
 
 #include <stdint.h>
 
