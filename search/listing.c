@@ -1,14 +1,14 @@
-/* Places one op after another: the one that can start soonest, or has the longest chain after it.
- */
+/* Places next the op that can start soonest, or has the longest chain after it. */
 #include "search/listing.h"
 
 #include "search/canonical.h"
+#include "search/packing/packing.h"
 
 static const double TIE_BREAKER = 1e-6;
 
 typedef struct {
-    rh_play play;
-    rh_ordering *ordering;
+    const rh_play *play;
+    const rh_ordering *ordering;
     rh_list_style style;
 } lister;
 
@@ -20,23 +20,16 @@ typedef struct {
 } bid;
 
 static void find_stream(const lister *l, bid *b) {
-    rh_ticks release = b->start;
-    b->start = rh_later(release, l->play.free_at[0]);
-    for (int stream = 1; stream < l->style.streams; stream++) {
-        rh_ticks start = rh_later(release, l->play.free_at[stream]);
-        if (start > b->start ||
-            (start == b->start && l->play.free_at[stream] <= l->play.free_at[b->entry.stream]))
-            continue;
-        b->entry.stream = stream;
-        b->start = start;
-    }
+    b->entry.stream = rh_best_lane(l->play->free_at, l->style.streams, b->start);
+    b->start = rh_later(b->start, l->play->free_at[b->entry.stream]);
 }
 
 /* A wait holds the host for nothing if nothing needs it, or the other side has yet to post. */
 static void find_turn(const lister *l, const rh_op *op, bid *b) {
     const rh_ordering *ordering = l->ordering;
     b->turn = WORK;
-    if (op->has_wait && b->start == l->play.host) b->turn = op->kind == RH_OP_RECV ? RECEIVE : POST;
+    if (op->has_wait && b->start == l->play->host)
+        b->turn = op->kind == RH_OP_RECV ? RECEIVE : POST;
     if (op->kind != RH_OP_WAIT) return;
     if (!op->needed_by.count) b->turn = NEEDLESS_WAIT;
     if (ordering->position[ordering->selection.partner[op->target]] == RH_NONE)
@@ -47,12 +40,12 @@ static bid bid_of(const lister *l, int index) {
     const rh_graph *graph = l->ordering->selection.graph;
     const rh_op *op = &graph->ops[index];
     bool on_stream = rh_op_is_on_stream(op);
-    bid b = {{index, 0, l->style.cuts ? op->pieces : 1}, .start = rh_play_release(&l->play, index)};
+    bid b = {{index, 0, l->style.cuts ? op->pieces : 1}, .start = rh_play_release(l->play, index)};
     if (on_stream) find_stream(l, &b);
-    rh_ticks duration = rh_cost_duration(l->play.costs, graph, index);
+    rh_ticks duration = rh_cost_duration(l->play->costs, graph, index);
     b.finish = b.start + duration;
     b.claim =
-        b.start - (l->style.patience + TIE_BREAKER) * (duration + l->play.costs[index].sequel);
+        b.start - (l->style.patience + TIE_BREAKER) * (duration + l->play->costs[index].sequel);
     find_turn(l, op, &b);
     return b;
 }
@@ -72,19 +65,30 @@ static bid best_bid(const lister *l) {
     return on_stream.start < on_host.finish ? on_stream : on_host;
 }
 
+rh_entry rh_list_next(const rh_play *play, const rh_ordering *ordering, rh_list_style style) {
+    return best_bid(&(lister){play, ordering, style}).entry;
+}
+
+rh_list_style rh_list_style_at_random(int streams, rh_random *random) {
+    rh_list_style style = {.streams = streams};
+    if (rh_random_below(random, 2)) style.streams -= rh_random_below(random, streams);
+    style.cuts = rh_random_below(random, 2);
+    style.patience = pow(rh_random_fraction(random), 2);
+    return style;
+}
+
 bool rh_list_schedule(rh_cost *costs, rh_ordering *ordering, rh_list_style style,
                       rh_schedule *schedule) {
     const rh_graph *graph = ordering->selection.graph;
     rh_error illegal;
     if (!rh_ordering_begin(ordering, &illegal)) return false;
     rh_costs_find_sequels(costs, ordering);
-    lister l = {rh_play_begin(costs, &ordering->selection), ordering, style};
+    rh_play play = rh_play_begin(costs, &ordering->selection);
     for (schedule->length = 0; !rh_ordering_is_complete(ordering);) {
-        bid best = best_bid(&l);
-        int op = best.entry.op;
-        if (!rh_ordering_push(ordering, op)) return false;
-        schedule->order[schedule->length++] = best.entry;
-        rh_play_next(&l.play, best.entry);
+        rh_entry next = rh_list_next(&play, ordering, style);
+        if (!rh_ordering_push(ordering, next.op)) return false;
+        schedule->order[schedule->length++] = next;
+        rh_play_next(&play, next);
     }
     rh_make_canonical(schedule, graph);
     return true;

@@ -128,10 +128,7 @@ static bool start_afresh(annealer *a, rh_schedule *schedule) {
     for (int op = rh_next_choice(selection, RH_NONE); op != RH_NONE;
          op = rh_next_choice(selection, op))
         if (rh_random_fraction(random) < chance) rh_choose_at_random(selection, op, random);
-    rh_list_style style = {.streams = a->draft.streams};
-    if (rh_random_below(random, 2)) style.streams -= rh_random_below(random, style.streams);
-    style.cuts = rh_random_below(random, 2);
-    style.patience = pow(rh_random_fraction(random), 2);
+    rh_list_style style = rh_list_style_at_random(a->draft.streams, random);
     return rh_list_schedule(a->costs, &a->draft.ordering, style, schedule);
 }
 

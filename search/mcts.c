@@ -1,16 +1,15 @@
 /* Monte Carlo tree search. A path down the tree makes the choices and then places the ops; where
- * the tree ends, a playout does the rest: at random or, when it aims at the fastest, partly as the
- * best schedule so far did. A node gains children slowly as it is visited. */
+ * the tree ends, a playout does the rest. A node gains children slowly as it is visited. */
 #include "search/choices.h"
-#include "search/prefix.h"
+#include "search/playout.h"
 #include "search/strategy.h"
 
 #include <math.h>
 
-enum { MOST_NODES = 1 << 16, NOTES = 1 << 13, ROOT = 0, MOST_REFUSALS = 1000 };
-static const double CURIOSITY[] = {
-    [false] = 0.05, [true] = 0.4};  /* by whether it covers the range */
-static const double WIDENING = 0.3; /* about visits ^ WIDENING try a move at random */
+enum { MOST_NODES = 1 << 16, NOTES = 1 << 13, ROOT = 0 };
+/* By whether it covers the range. */
+static const double CURIOSITY[] = {[false] = 0.05, [true] = 0.4};
+static const double WIDENING = 0.6; /* about visits ^ WIDENING try a move at random */
 
 typedef struct {
     rh_entry move;              /* for a choice, `op` is the alternative */
@@ -23,7 +22,7 @@ typedef struct {
     rh_prefix prefix;
     bool covers_range;
     rh_schedule *best;
-    double whim; /* the chance that this playout makes a move at random */
+    rh_cost *costs;
     int at;      /* the deepest node on the path so far */
     bool is_out; /* whether the path has left the tree */
     struct {
@@ -41,6 +40,7 @@ static void *create(const rh_brief *brief) {
     tree *t = RH_NEW(brief->arena, tree, 1);
     if (!t || !rh_prefix_init(&t->prefix, brief->problem, brief->arena)) return NULL;
     t->covers_range = brief->covers_range;
+    t->costs = rh_costs_create(brief->problem, RH_LIKELY, brief->arena);
     t->kept.random = (rh_random){brief->seed};
     t->kept.nodes[t->kept.count++] = (node){.least_us = INFINITY};
     RH_KEEP(brief->snapshot, t->kept);
@@ -109,35 +109,24 @@ static void make_choices(tree *t) {
     }
 }
 
-/* Places the first op of the best schedule that is ready, as far as possible in the same form. */
-static bool imitate(tree *t) {
-    for (const rh_entry *entry = t->best->order; entry < t->best->order + t->best->length;
-         entry++) {
-        int forms = rh_prefix_count_forms(&t->prefix, entry->op);
-        if (!forms) continue;
-        int form = rh_form_of(*entry) < forms ? rh_form_of(*entry) : forms - 1;
-        return rh_prefix_push(&t->prefix, rh_prefix_entry(&t->prefix, entry->op, form));
+/* Places ops until the path leaves the tree. False if it gets stuck. */
+static bool descend(tree *t) {
+    rh_prefix *prefix = &t->prefix;
+    while (!t->is_out && !rh_prefix_is_complete(prefix)) {
+        int child = pick_child(t);
+        double ways = child == ROOT ? rh_play_at_random(prefix, &t->kept.random)
+                                    : rh_prefix_push(prefix, t->kept.nodes[child].move);
+        if (ways == 0) return false;
+        follow(t, prefix->schedule->order[prefix->schedule->length - 1], ways == 1);
     }
-    return false;
-}
-
-/* Returns among how many moves it chose, or 0 if the move was refused. */
-static double place_one(tree *t) {
-    int child = pick_child(t);
-    if (child != ROOT) return rh_prefix_push(&t->prefix, t->kept.nodes[child].move);
-    if (rh_random_fraction(&t->kept.random) > t->whim && t->is_out && imitate(t)) return 1;
-    return rh_prefix_push_at_random(&t->prefix, &t->kept.random);
+    return true;
 }
 
 static bool place_ops(tree *t) {
-    rh_prefix *prefix = &t->prefix;
-    for (int refusals = 0; !rh_prefix_is_complete(prefix);) {
-        double ways = place_one(t);
-        refusals = ways > 0 ? 0 : refusals + 1;
-        if (refusals == MOST_REFUSALS) return false;
-        if (!refusals) follow(t, prefix->schedule->order[prefix->schedule->length - 1], ways == 1);
-    }
-    return true;
+    if (!rh_prefix_begin(&t->prefix)) return false;
+    if (t->covers_range) return descend(t) && rh_play_out_at_random(&t->prefix, &t->kept.random);
+    rh_costs_find_sequels(t->costs, &t->prefix.ordering);
+    return descend(t) && rh_play_out_well(&t->prefix, t->costs, t->best, &t->kept.random);
 }
 
 static rh_proposal propose(void *state, rh_schedule *schedule) {
@@ -145,9 +134,8 @@ static rh_proposal propose(void *state, rh_schedule *schedule) {
     t->at = ROOT;
     t->is_out = false;
     t->kept.nodes[ROOT].visits++;
-    t->whim = t->covers_range ? 1 : pow(t->best->length, -rh_random_fraction(&t->kept.random));
     make_choices(t);
-    if (!rh_prefix_begin(&t->prefix) || !place_ops(t)) return RH_NOT_YET;
+    if (!place_ops(t)) return RH_NOT_YET;
     rh_schedule_copy(schedule, t->prefix.schedule);
     uint64_t hash = rh_schedule_hash(schedule);
     t->kept.notes[hash % NOTES] = (struct note){hash, t->at};

@@ -1,5 +1,6 @@
 """What searches find, and what their bounds rule out."""
 import itertools
+import math
 import sys
 import unittest
 from random import Random
@@ -15,6 +16,19 @@ import task_graphs  # noqa: E402
 
 def times_of(items):
     return [item["predicted_us"] for item in items]
+
+
+def optimum(tasks, ends, free_at, now=0):
+    """By brute force: tasks start in the order of time, each on the stream that is free first."""
+    least = max(free_at) if len(ends) == len(tasks.needs) else math.inf
+    for task, needs in enumerate(tasks.needs):
+        if task not in ends and all(need in ends for need in needs):
+            start = max([free_at[0], *(ends[need] for need in needs)])
+            end = start + tasks.durations[task]
+            if start >= now:
+                least = min(least, optimum(tasks, {**ends, task: end},
+                                           sorted([end, *free_at[1:]]), start))
+    return least
 
 
 class Kernels(Case):
@@ -44,6 +58,32 @@ class Kernels(Case):
         self.assertEqual((found["lower_bound_us"], found["best"]["predicted_us"]), (53, 53))
         self.assertTrue(found["optimal"])
         self.assertLess(found["evaluated"], 100)
+
+    def test_the_bound_knows_of_streams_that_idle_at_the_start_and_at_the_end(self):
+        # Two heads, 40 tasks after either, and two feet: two of four streams idle for 7 us twice.
+        needs = [[], [], *([task % 2] for task in range(40)),
+                 list(range(2, 42, 2)), list(range(3, 42, 2))]
+        tasks = task_graphs.TaskGraph([7000] * 2 + [3000] * 40 + [7000] * 2, needs, 4)
+        found = self.search(tasks, "--evaluations 100000")
+        self.assertEqual((found["lower_bound_us"], found["best"]["predicted_us"]), (44, 44))
+
+    def test_the_search_ends_when_there_is_only_one_good_packing_to_propose(self):
+        needs = [[], *([task - 1] for task in range(1, 30)), [], [30], [31]]
+        found = self.search(task_graphs.TaskGraph([2000] * 33, needs, 2), "--evaluations 100000")
+        self.assertEqual((found["lower_bound_us"], found["best"]["predicted_us"]), (60, 60))
+
+    def test_bound_and_packing_hold_the_optimum_of_small_graphs_between_them(self):
+        for seed in range(25):
+            random = Random(seed)
+            tasks = task_graphs.TaskGraph(
+                [1000 * random.randint(0, 9) for _ in range(9)],
+                [[need for need in range(task) if random.random() < 0.25] for task in range(9)],
+                random.randint(2, 3))
+            with self.subTest(seed=seed):
+                found = self.search(tasks, "--strategy local --evaluations 10 --jobs 1")
+                best_us = optimum(tasks, {}, [0] * tasks.streams) / 1000
+                self.assertLessEqual(found["lower_bound_us"], best_us)
+                self.assertAlmostEqual(found["best"]["predicted_us"], best_us, 3)
 
 
 class Bounds(Case):
@@ -84,6 +124,12 @@ class Strategies(Case):
         tree, draws = (self.folder.search(FLOW_SHOP, flags=f"--evaluations 3000 --strategy {name}")
                        for name in ("mcts", "random"))
         self.assertLess(sum(times_of(tree["top"])), sum(times_of(draws["top"])))
+
+    def test_tree_search_does_about_as_well_as_list_scheduling_on_kernels(self):
+        tasks = task_graphs.hard("woven", 50, 4, seed=0)
+        found = self.folder.search(tasks.document(Random(0)), task_graphs.MACHINE,
+                                   "--streams 4 --strategy mcts --evaluations 400")
+        self.assertLess(found["best"]["predicted_us"], 1.01 * tasks.list_schedule_us())
 
     def test_aiming_at_the_range_goes_past_the_bound_and_finds_slow_schedules_too(self):
         step = graph([cpu("pack", 15), *exchange("pack"), cpu("remote", 25, "recv_done"),
