@@ -2,13 +2,14 @@
 #include "search/folded.h"
 
 #include "base/clock.h"
+#include "search/canonical.h"
 
 #include <math.h>
 
 enum {
-    MOST_KINDS = 8, /* that are worth a whole simulation */
-    MOST_WHOLE_RANKS =
-        1024 /* beyond which a poor folding still beats a search of a few schedules */
+    MOST_KINDS = 8,         /* that are worth a whole simulation */
+    MOST_CHOICES = 16,      /* likewise: sets of choices */
+    MOST_WHOLE_RANKS = 1024 /* beyond it a poor folding still beats a search of a few schedules */
 };
 static const double MOST_ERROR = 0.05;
 
@@ -24,10 +25,23 @@ static int find(const field *f, const rh_schedule *schedule) {
     return index;
 }
 
+static void add(field *f, rh_schedule *schedule) {
+    if (find(f, schedule) == f->count) f->schedules[f->count++] = schedule;
+}
+
 static void enter(field *f, const rh_ranking *ranking, int most) {
-    for (int i = 0; i < ranking->count && i < most; i++)
-        if (find(f, ranking->items[i].schedule) == f->count)
-            f->schedules[f->count++] = ranking->items[i].schedule;
+    for (int i = 0; i < ranking->count && i < most; i++) add(f, ranking->items[i].schedule);
+}
+
+/* A folding can flatter one alternative's messages, so the others' best get a chance too. */
+static void enter_other_choices(field *f, const rh_ranking *variety) {
+    int end = f->count + MOST_CHOICES;
+    for (int i = 0; i < variety->count && f->count < end; i++) {
+        uint64_t choices = rh_identify_choices(variety->items[i].schedule);
+        int alike = 0;
+        while (rh_identify_choices(variety->items[alike].schedule) != choices) alike++;
+        if (alike == i) add(f, variety->items[i].schedule);
+    }
 }
 
 static void rank_again(rh_ranking *ranking, const field *f, int first, const rh_graph *graph,
@@ -46,12 +60,13 @@ static bool unfold(const rh_problem *whole, const rh_observer *observer, rh_sear
                    rh_error *error) {
     rh_tell(observer, RH_NOTE_STAGE, "simulating the best on all %d ranks", whole->graph->ranks);
     rh_arena *arena = &result->arena;
-    int most = 1 + result->top.count + MOST_KINDS;
+    int most = 1 + result->top.count + MOST_KINDS + MOST_CHOICES;
     field f = {RH_NEW(arena, rh_schedule *, most), RH_NEW(arena, double, most), 1};
     if (!rh_arena_ok(arena, error)) return false;
     f.schedules[0] = result->baseline.schedule;
     enter(&f, &result->top, result->top.count);
     enter(&f, &result->variety, MOST_KINDS);
+    enter_other_choices(&f, &result->variety);
     if (!rh_simulate(*whole, f.schedules, f.count, f.times_us, &(rh_observer){0}, error))
         return false;
     const rh_candidate *best = &result->top.items[0];
@@ -68,18 +83,41 @@ static bool unfold(const rh_problem *whole, const rh_observer *observer, rh_sear
     return rh_arena_ok(arena, error);
 }
 
-/* Drops an inexact folding that gets the baseline wrong, if the problem can be searched whole. */
+/* The order of the file, with each alternative that sends. Check the arena afterwards. */
+static void enter_senders(field *f, const rh_problem *problem, rh_arena *arena) {
+    const rh_graph *graph = problem->graph;
+    rh_ordering ordering;
+    if (!rh_ordering_init(&ordering, graph, rh_machine_stages(problem->machine), arena)) return;
+    for (int op = 0; op < graph->declared_count && f->count < MOST_CHOICES; op++) {
+        if (!graph->ops[op].channel || graph->ops[op].parent == RH_NONE) continue;
+        rh_error illegal;
+        rh_selection_reset(&ordering.selection);
+        rh_selection_include(&ordering.selection, op);
+        rh_schedule *schedule = rh_schedule_create(graph, arena);
+        if (!schedule || !rh_ordering_begin(&ordering, &illegal)) continue;
+        rh_ordering_follow(&ordering, graph->in_file_order);
+        rh_schedule_from_ordering(schedule, &ordering);
+        add(f, schedule);
+    }
+}
+
+/* Drops an inexact folding that gets the baseline wrong, or the same with other messages, if the
+ * problem can be searched whole. */
 static bool try_out(rh_problem problem, rh_folding *folding, rh_error *error) {
     if (!folding->ranks || folding->exact || problem.graph->ranks > MOST_WHOLE_RANKS) return true;
     rh_arena scratch = {0};
-    rh_schedule *baseline =
-        rh_schedule_baseline(problem.graph, rh_machine_stages(problem.machine), &scratch, error);
-    double whole_us = 0;
-    double folded_us = 0;
-    bool ok = baseline && rh_simulate(problem, &baseline, 1, &whole_us, &(rh_observer){0}, error);
+    rh_schedule *schedules[MOST_CHOICES] = {
+        rh_schedule_baseline(problem.graph, rh_machine_stages(problem.machine), &scratch, error)};
+    double whole_us[MOST_CHOICES];
+    double folded_us[MOST_CHOICES];
+    field f = {schedules, whole_us, 1};
+    if (schedules[0]) enter_senders(&f, &problem, &scratch);
+    bool ok = schedules[0] && rh_arena_ok(&scratch, error) &&
+              rh_simulate(problem, schedules, f.count, whole_us, &(rh_observer){0}, error);
     problem.folded_ranks = folding->ranks;
-    ok = ok && rh_simulate(problem, &baseline, 1, &folded_us, &(rh_observer){0}, error);
-    if (!are_close(folded_us, whole_us)) *folding = (rh_folding){0};
+    ok = ok && rh_simulate(problem, schedules, f.count, folded_us, &(rh_observer){0}, error);
+    for (int i = 0; ok && i < f.count; i++)
+        if (!are_close(folded_us[i], whole_us[i])) *folding = (rh_folding){0};
     rh_arena_free(&scratch);
     return ok;
 }

@@ -35,6 +35,11 @@ def gpu_halo(channel):
                  math.prod(channel["grid"]), halo=channel)
 
 
+def swapping(channel, ranks):
+    return graph([op("swap", "exchange", channel="halo"), wait("swap"), cpu("local", 40, pieces=4)],
+                 ranks, halo=channel)
+
+
 def shifts(ranks, *offsets_and_sizes):
     return [{"from": rank, "to": (rank + offset) % ranks, "bytes": size_bytes}
             for rank in range(ranks) for offset, size_bytes in offsets_and_sizes]
@@ -109,10 +114,31 @@ class Folding(harness.Case):
                 step = graph([*collective(call, size_bytes), cpu("local", 40, pieces=8)], 16)
                 self.check(step, cluster(), 1, count=8)
 
-    def test_exchange_with_all_its_algorithms(self):
-        step = graph([op("swap", "exchange", channel="halo"), wait("swap"),
-                      cpu("local", 40, pieces=4)], 32, halo=grid([4, 8]))
-        self.assert_whole_times(self.search(step, cluster(2), 12, 1), step, cluster(2), 1)
+    def test_an_exchange_round_a_ring_folds_with_all_its_algorithms(self):
+        step = swapping(shifts(16, (1, 60000), (3, 9000)), 16)
+        result = self.search(step, cluster(), 60, 2)
+        self.assertEqual(result["folding"]["ranks"], 1)
+        self.assertEqual(len({each["schedule"]["choices"]["swap"] for each in result["top"]}), 7)
+        self.assert_whole_times(result, step, cluster(), 2)
+
+    def test_rough_folding_that_gets_one_algorithm_wrong_is_dropped(self):
+        """Where the grid wraps round, "local" sends in another order, and messages meet."""
+        self.check(swapping(grid([5, 5, 5]), 125), cluster(), None, count=2)
+
+    def test_the_best_of_each_algorithm_is_simulated_whole_after_a_rough_folding(self):
+        step = swapping(grid([1030], 5000, periodic=False), 1030)
+        result = self.folder.search(step, {**cluster(), "nodes": 1030},
+                                    "--strategy exhaustive --top 10 --jobs 1")
+        self.assertFalse(result["folding"]["exact"])
+        self.assertEqual(len({each["schedule"]["choices"]["swap"] for each in result["variety"]}),
+                         7)
+
+    def test_a_light_stand_in_does_not_stop_at_the_bound_of_all(self):
+        """Its messages hide behind the work, and then it is faster than the heavy ranks can be."""
+        step = halo(grid([10, 10], 500, periodic=False), local_us=[70] * 99 + [72])
+        result = self.folder.search(step, cluster(), "--strategy random --evaluations 100 --jobs 1")
+        self.assertLess(result["curve"][-1]["best_us"], result["lower_bound_us"])
+        self.assertEqual(result["evaluated"], 100)
 
     def test_listed_messages_fold_however_the_ranks_are_numbered(self):
         names = random.Random(1).sample(range(24), 24)
