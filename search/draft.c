@@ -5,7 +5,6 @@
 #include "search/choices.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 static const double JUST_BEFORE = 1e-5;
 
@@ -69,18 +68,27 @@ void rh_draft_pull_needs_forward(rh_draft *draft) {
     }
 }
 
-static int compare_places(const void *a, const void *b, void *wishes) {
-    int left = *(const int *)a;
-    int right = *(const int *)b;
-    double difference = ((rh_wish *)wishes)[left].place - ((rh_wish *)wishes)[right].place;
-    return difference != 0 ? (difference > 0) - (difference < 0) : left - right;
+static bool goes_before(const rh_wish *wishes, int op, int other) {
+    return wishes[op].place != wishes[other].place ? wishes[op].place < wishes[other].place
+                                                   : op < other;
+}
+
+/* By insertion, since few wishes change from one schedule to the next. */
+static void sort_by_place(rh_draft *draft) {
+    int *ops = draft->sorted.items;
+    for (int i = 1; i < draft->sorted.count; i++) {
+        int moved = ops[i];
+        int place = i;
+        for (; place > 0 && goes_before(draft->wishes, moved, ops[place - 1]); place--)
+            ops[place] = ops[place - 1];
+        ops[place] = moved;
+    }
 }
 
 bool rh_draft_realise(rh_draft *draft, rh_schedule *schedule) {
     rh_error illegal;
     if (!rh_ordering_begin(&draft->ordering, &illegal)) return false;
-    qsort_r(draft->sorted.items, (size_t)draft->sorted.count, sizeof(int), compare_places,
-            draft->wishes);
+    sort_by_place(draft);
     rh_ordering_follow(&draft->ordering, draft->sorted);
     rh_schedule_from_ordering(schedule, &draft->ordering);
     for (rh_entry *entry = schedule->order; entry < schedule->order + schedule->length; entry++) {

@@ -9,9 +9,14 @@
 enum {
     LEAST_BREADTH = 8,
     REPEATABLE_LAG = 64, /* where the result must not depend on the number of workers */
-    LAG_PER_JOB = 24,
+    LEAST_LAG_PER_JOB = 24,
     OPS_IN_FLIGHT = 100000
 };
+
+/* A worker may lose its core to this process for a time slice, and holds up all results meanwhile.
+ * The others need that much work at hand, with as much again being proposed. */
+static const double LAG_PER_JOB_US = 10000;
+static const double CHEAPEST_US = 80;
 
 /* A cautious guess at what one simulation costs on one core. */
 static double simulation_cost_us(const rh_problem *problem) {
@@ -42,7 +47,9 @@ static int choose_lag(const rh_search_plan *plan, const rh_problem *problem, boo
     /* A packer's proposals take long to make, and those in flight at the end are lost. */
     if (plan->strategy == &rh_local && rh_packer_suits(problem))
         return (int)fmin(most, 2 * plan->breadth);
-    return is_repeatable ? REPEATABLE_LAG : (int)fmin(most, LAG_PER_JOB * jobs);
+    if (is_repeatable) return REPEATABLE_LAG;
+    double by_time = jobs > 1 ? LAG_PER_JOB_US / fmax(CHEAPEST_US, simulation_cost_us(problem)) : 0;
+    return (int)fmin(most, fmax(LEAST_LAG_PER_JOB, by_time) * jobs);
 }
 
 rh_search_plan rh_plan_search(const rh_problem *problem, const rh_search_options *options,

@@ -5,6 +5,7 @@
 #include "search/canonical.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { FEW_PIECES = 4 };
 
@@ -77,30 +78,53 @@ static bool is_better(const rh_ranking *ranking, const rh_candidate *a, const rh
                                         : comes_first(a->schedule, b->schedule);
 }
 
+/* How many items are better than the one offered. */
+static int count_better(const rh_ranking *ranking, const rh_candidate *offered) {
+    int low = 0;
+    for (int high = ranking->count; low < high;) {
+        int middle = low + (high - low) / 2;
+        if (is_better(ranking, &ranking->items[middle], offered))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* The item that it is the same as, or else the first free place, or else the last. */
+static int find_rival(const rh_ranking *ranking, const rh_candidate *offered, int place) {
+    bool is_sorted = ranking->identity == RH_BY_LOT;
+    int end = is_sorted && place < ranking->count ? place + 1 : ranking->count;
+    for (int i = is_sorted ? place : 0; i < end; i++)
+        if (ranking->items[i].identity == offered->identity) return i;
+    return ranking->count - (ranking->count == ranking->capacity);
+}
+
+static uint64_t identify(const rh_ranking *ranking, const rh_schedule *schedule,
+                         const rh_graph *graph) {
+    return ranking->identity == RH_BY_KIND ? kind_of(schedule, graph) : rh_schedule_hash(schedule);
+}
+
 void rh_ranking_offer(rh_ranking *ranking, const rh_graph *graph, const rh_schedule *schedule,
                       double time_us, bool is_baseline) {
     rh_candidate *items = ranking->items;
     bool is_full = ranking->count == ranking->capacity;
-    if (is_full && ranking->identity != RH_BY_LOT && time_us > items[ranking->count - 1].time_us)
-        return;
-    rh_candidate offered = {
-        .schedule = (rh_schedule *)schedule,
-        .time_us = time_us,
-        .intricacy = is_baseline ? -(double)INFINITY : intricacy_of(schedule, graph),
-        .identity = ranking->identity == RH_BY_KIND ? kind_of(schedule, graph)
-                                                    : rh_schedule_hash(schedule)};
+    rh_candidate offered = {(rh_schedule *)schedule, time_us, .intricacy = -(double)INFINITY};
+    if (ranking->identity != RH_BY_LOT) {
+        if (is_full && time_us > items[ranking->count - 1].time_us) return;
+        if (!is_baseline) offered.intricacy = intricacy_of(schedule, graph);
+    }
+    offered.identity = identify(ranking, schedule, graph);
     if (is_full && !is_better(ranking, &offered, &items[ranking->count - 1])) return;
-    int place = 0;
-    while (place < ranking->count && items[place].identity != offered.identity) place++;
-    if (place == ranking->capacity) place--;
-    if (place == ranking->count)
+    int place = count_better(ranking, &offered);
+    int rival = find_rival(ranking, &offered, place);
+    if (rival == ranking->count)
         ranking->count++;
-    else if (!is_better(ranking, &offered, &items[place]))
+    else if (!is_better(ranking, &offered, &items[rival]))
         return;
-    offered.schedule = items[place].schedule;
-    offered.offset = items[place].offset;
+    offered.schedule = items[rival].schedule;
+    offered.offset = items[rival].offset;
     rh_schedule_copy(offered.schedule, schedule);
-    for (; place > 0 && is_better(ranking, &offered, &items[place - 1]); place--)
-        items[place] = items[place - 1];
+    memmove(items + place + 1, items + place, (size_t)(rival - place) * sizeof *items);
     items[place] = offered;
 }
