@@ -8,7 +8,7 @@
 void rh_graphviz_graph(const rh_graph *graph, rh_text *text);
 
 /** The host and each stream are a box, with their ops numbered and chained in order. Dependences
- *  between boxes are arrows. */
+ *  between boxes are arrows. Running out of memory sticks to `text`. */
 void rh_graphviz_schedule(const rh_graph *graph, const rh_schedule *schedule, rh_text *text);
 
 #endif
