@@ -1,6 +1,8 @@
 /* Draws legal schedules at random. An attempt aims at the conditions, and is then checked. */
 #include "search/rules/draw.h"
 
+#include "search/choices.h"
+
 #include <math.h>
 
 enum { MOST_ATTEMPTS = 200, MOST_REPAIRS = 16 };
@@ -26,10 +28,8 @@ static void draw_op(rh_drawer *d, int index) {
     d->priorities[index] = rh_random_fraction(&d->random) * d->graph->in_file_order.count;
     d->spots[index] =
         (rh_spot){0, rh_random_below(&d->random, d->streams), draw_pieces(d, 1, ops[index].pieces)};
-    int seen = 0;
-    for (int member = index + 1; ops[index].kind == RH_OP_CHOICE && member < ops[index].end;
-         member = ops[member].end)
-        if (rh_random_below(&d->random, ++seen) == 0) d->ordering.selection.chosen[index] = member;
+    if (ops[index].kind == RH_OP_CHOICE)
+        rh_choose_at_random(&d->ordering.selection, index, &d->random);
 }
 
 /* The op that stands for a choice in this draw; RH_NONE if it is not in the step. */
