@@ -49,13 +49,16 @@ static bool convert_utf16(rh_text *text, rh_error *error) {
 static bool check_utf8(const rh_text *text, rh_error *error) {
     int line = 1;
     for (size_t at = 0; at < text->length;) {
-        int length = rh_utf8_length(text->bytes + at);
+        int length = text->bytes[at] & 0x80 ? rh_utf8_length(text->bytes + at) : 1;
         if (!text->bytes[at])
-            return RH_REFUSE(error, "line %d: holds a NUL byte; it must be UTF-8 text", line);
+            return RH_REFUSE(error,
+                             "line %d: holds a NUL byte, as UTF-16 without a byte-order mark and "
+                             "binary files do; save it as UTF-8 text",
+                             line);
         if (!length)
             return RH_REFUSE(error, "line %d: byte 0x%02X is not UTF-8; save the file as UTF-8",
                              line, (unsigned char)text->bytes[at]);
-        line += text->bytes[at] == '\n';
+        line += text->bytes[at] == '\n' || (text->bytes[at] == '\r' && text->bytes[at + 1] != '\n');
         at += (size_t)length;
     }
     return true;

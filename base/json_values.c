@@ -1,44 +1,47 @@
 /* Takes checked values out of a JSON tree. */
 #include "base/json.h"
-#include "base/text.h"
+#include "base/json_syntax.h"
+#include "base/spelling.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+enum { LONGEST_PLACE = RH_MESSAGE_SIZE / 2 }; /* which leaves room for the cause */
+
 const cJSON *rh_json_at(const cJSON *object, const char *key) {
     return cJSON_IsObject(object) ? cJSON_GetObjectItemCaseSensitive(object, key) : NULL;
 }
 
-static bool contains(const cJSON *tree, const cJSON *item) {
-    for (const cJSON *child = tree->child; child && tree != item; child = child->next)
-        if (contains(child, item)) return true;
-    return tree == item;
+/* cJSON's nodes know neither their line nor their parent, so the way is found from the root.
+ * Returns how many nodes it has, or -1 if `item` is not there. */
+static int find_way(const cJSON *from, const cJSON *item, const cJSON **way, int room) {
+    if (from == item) return 0;
+    for (*way = room > 1 ? from->child : NULL; *way; *way = (*way)->next) {
+        int length = find_way(*way, item, way + 1, room - 1);
+        if (length >= 0) return length + 1;
+    }
+    return -1;
 }
 
-/* cJSON's nodes know neither their line nor their parent, so the way is found from the root. */
-static void describe_way(const cJSON *from, const cJSON *item, rh_text *way) {
+static void describe_step(const cJSON *parent, const cJSON *child, bool is_last, rh_error *place) {
+    const char *name = cJSON_GetStringValue(rh_json_at(child, "name"));
     int index = 0;
-    for (const cJSON *child = from->child; child && from != item; child = child->next, index++) {
-        if (!contains(child, item)) continue;
-        const char *name = cJSON_GetStringValue(rh_json_at(child, "name"));
-        if (cJSON_IsObject(from))
-            rh_text_format(way, child == item ? ": \"%.100s\"" : ": %.100s", child->string);
-        else
-            rh_text_format(way, "[%d]", index);
-        if (name) rh_text_format(way, " \"%.100s\"", name);
-        describe_way(child, item, way);
-        return;
-    }
+    for (const cJSON *before = parent->child; before != child; before = before->next) index++;
+    if (cJSON_IsObject(parent))
+        rh_error_append(place, is_last ? ": \"%.100s\"" : ": %.100s", child->string);
+    else
+        rh_error_append(place, "[%d]", index);
+    if (name) rh_error_append(place, " \"%.100s\"", name);
 }
 
 bool rh_json_locate(const rh_json *json, const cJSON *item) {
-    rh_text way = {0};
-    describe_way(json->root, item, &way);
-    rh_error_locate(json->error, "%s%s", json->source, rh_text_string(&way));
-    rh_text_free(&way);
-    return false;
+    const cJSON *way[RH_MAX_JSON_DEPTH + 2] = {json->root};
+    int length = find_way(json->root, item, way + 1, RH_COUNT(way) - 1);
+    rh_error place = {0};
+    for (int i = 1; i <= length; i++) describe_step(way[i - 1], way[i], i == length, &place);
+    return rh_error_locate(json->error, "%s%.*s", json->source, LONGEST_PLACE, place.message);
 }
 
 static int compare_keys(const void *a, const void *b) {
@@ -72,8 +75,20 @@ bool rh_json_keys(const rh_json *json, const cJSON *item, rh_words known) {
     return true;
 }
 
+/* Ends the message with a key of `object` that may have been meant for `missing`. Returns false. */
+static bool point_to_misspelling(const cJSON *object, const char *missing, rh_error *error) {
+    for (const cJSON *item = cJSON_IsObject(object) ? object->child : NULL; item; item = item->next)
+        if (strcmp(item->string, missing) != 0 &&
+            rh_spelling_distance(item->string, missing) <= RH_SLIP) {
+            rh_error_append(error, ", and there is \"%.100s\"", item->string);
+            return rh_words_suggest(RH_WORDS_N(&missing, 1), item->string, error);
+        }
+    return false;
+}
+
 bool rh_json_require(const rh_json *json, const cJSON *object, const char *key) {
-    return rh_json_at(object, key) || RH_JSON_REFUSE(json, object, "\"%s\" is missing", key);
+    return rh_json_at(object, key) || RH_JSON_REFUSE(json, object, "\"%s\" is missing", key) ||
+           point_to_misspelling(object, key, json->error);
 }
 
 bool rh_json_format(const rh_json *json, const cJSON *object, const char *kind) {
@@ -82,7 +97,8 @@ bool rh_json_format(const rh_json *json, const cJSON *object, const char *kind) 
     if (!rh_json_object(json, object)) return false;
     const char *format = cJSON_GetStringValue(rh_json_at(object, "format"));
     if (!format)
-        return RH_JSON_REFUSE(json, object, "a %s file needs \"format\": \"%s\"", kind, expected);
+        return RH_JSON_REFUSE(json, object, "a %s file needs \"format\": \"%s\"", kind, expected) ||
+               point_to_misspelling(object, "format", json->error);
     if (strcmp(format, expected) == 0) return true;
     if (strncmp(format, expected, length - 1) == 0 && strtol(format + length - 1, NULL, 10) > 1)
         return RH_JSON_REFUSE(json, object,
@@ -98,7 +114,8 @@ bool rh_json_number(const rh_json *json, const cJSON *item, rh_range range, doub
     if (!cJSON_IsNumber(item))
         return RH_JSON_REFUSE(json, item, "must be a number%s",
                               cJSON_IsString(item) ? ", without quotes or a unit" : "");
-    double number = item->valuedouble;
+    double number = item->valuedouble + 0.0; /* which turns -0 into 0 */
+    if (!isfinite(number)) return RH_JSON_REFUSE(json, item, "is too large to be a finite number");
     if (!(number >= range.least && number <= range.most) ||
         (range.whole && number != floor(number)))
         return RH_JSON_REFUSE(json, item, "must be a %snumber from %.10g to %.10g, not %.10g",

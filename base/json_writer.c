@@ -1,10 +1,10 @@
 /* Writes JSON. cJSON's printer is not used because it loses bits of numbers. */
 #include "base/json_writer.h"
 
+#include "base/c_locale.h"
 #include "base/encoding.h"
 #include "base/file.h"
 
-#include <locale.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -81,19 +81,14 @@ void rh_write_bool(rh_writer *writer, const char *key, bool value) {
 
 void rh_write_number(rh_writer *writer, const char *key, double value) {
     char digits[48] = "null";
+    locale_t earlier = rh_c_locale_enter();
     for (int precision = 15; isfinite(value) && precision <= 17; precision++) {
         snprintf(digits, sizeof digits, "%.*g", precision, value);
         if (strtod(digits, NULL) == value) break;
     }
+    rh_c_locale_leave(earlier);
     begin_item(writer, key);
-    /* A program that links the library may have set a locale with a decimal comma. */
-    const char *mark = localeconv()->decimal_point;
-    const char *point = strstr(digits, mark);
-    if (point)
-        rh_text_format(&writer->text, "%.*s.%s", (int)(point - digits), digits,
-                       point + strlen(mark));
-    else
-        rh_text_add(&writer->text, digits, strlen(digits));
+    rh_text_add(&writer->text, digits, strlen(digits));
 }
 
 void rh_write_measured(rh_writer *writer, const char *key, double value) {

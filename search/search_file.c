@@ -91,7 +91,9 @@ typedef struct {
 } reader;
 
 static bool read_candidate(const reader *r, const cJSON *item, rh_candidate *candidate) {
-    if (!rh_json_require(&r->json, item, "schedule")) return false;
+    if (!rh_json_object(&r->json, item) || !rh_json_require(&r->json, item, "schedule") ||
+        !rh_json_require(&r->json, item, "predicted_us"))
+        return false;
     candidate->schedule = rh_schedule_from_json(&r->json, rh_json_at(item, "schedule"), r->graph,
                                                 r->staged, r->arena);
     return candidate->schedule &&
@@ -104,6 +106,9 @@ static bool read_ranking(const reader *r, const char *key, rh_ranking *ranking) 
     if (!rh_json_require(&r->json, r->json.root, key) ||
         !rh_json_list(&r->json, list, &ranking->capacity))
         return false;
+    if (ranking->capacity > RH_MAX_TOP)
+        return RH_JSON_REFUSE(&r->json, list, "has more schedules than the limit of %d",
+                              RH_MAX_TOP);
     ranking->items = RH_NEW(r->arena, rh_candidate, ranking->capacity);
     if (!ranking->items) return rh_out_of_memory(r->json.error);
     for (const cJSON *item = list->child; item; item = item->next)

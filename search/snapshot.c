@@ -9,7 +9,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#define FORMAT "rehearse-checkpoint/1\n"
+#define KIND "rehearse-checkpoint/"
+#define FORMAT KIND "1\n"
 #define ADVICE "; leave out --resume to start afresh"
 
 struct rh_region {
@@ -64,6 +65,11 @@ static bool refuse_damaged(const char *path, rh_error *error) {
     return RH_REFUSE(error, "%s: is damaged, or from another version of Rehearse" ADVICE, path);
 }
 
+static bool is_newer(header head) {
+    head.format[sizeof head.format - 1] = '\0';
+    return strncmp(head.format, KIND, strlen(KIND)) == 0 && strverscmp(head.format, FORMAT) > 0;
+}
+
 /* NULL on failure. */
 static FILE *open_past_header(const char *path, header *head, rh_error *error) {
     FILE *file = fopen(path, "rbe");
@@ -71,12 +77,16 @@ static FILE *open_past_header(const char *path, header *head, rh_error *error) {
         RH_REFUSE(error, "%s: cannot be read: %s", path, strerror(errno));
         return NULL;
     }
+    *head = (header){0};
     if (fread(head, sizeof *head, 1, file) == 1 &&
         memcmp(head->format, FORMAT, sizeof FORMAT) == 0 && head->label.jobs > 0 &&
         head->label.jobs <= RH_MAX_JOBS)
         return file;
     fclose(file);
-    refuse_damaged(path, error);
+    if (is_newer(*head))
+        RH_REFUSE(error, "%s: its format needs a newer Rehearse" ADVICE, path);
+    else
+        refuse_damaged(path, error);
     return NULL;
 }
 

@@ -87,7 +87,8 @@ static bool learn(rh_session *session, rh_json *validation, rh_error *error) {
                          "folder",
                          folder);
     if (!(has_search ? rh_results_load : rh_results_load_problem)(folder, session, error) ||
-        (has_validation && !rh_json_read(validation, validation_path.text, error)))
+        (has_validation && !(rh_json_read(validation, validation_path.text, error) &&
+                             rh_json_format(validation, validation->root, "validation"))))
         return false;
     rh_problem problem = rh_session_problem(session);
     if (source == MEASURED || !has_search ||

@@ -138,7 +138,8 @@ class Measured(Rules):
                                "measured_us": time_us,
                                "interval_us": [time_us * (1 - claimed_noise),
                                                time_us * (1 + claimed_noise)]})
-        self.folder.write("out/validate.json", {"candidates": candidates})
+        self.folder.write("out/validate.json", {"format": "rehearse-validation/1",
+                                                "candidates": candidates})
 
     def test_cause_is_found_in_noise(self):
         self.measured(36, 0.4)
