@@ -1,6 +1,8 @@
 /* Looks up, reads and writes how a machine's MPI library does each collective call. */
 #include "model/collective_costs.h"
 
+#include "model/graph_size.h"
+
 #include <math.h>
 
 static const char *const form_names[] = {"blocking", "nonblocking"};
@@ -30,6 +32,7 @@ rh_collective_cost rh_collective_cost_at(const rh_collective_table *table, doubl
 
 bool rh_graph_adopt_collectives(rh_graph *graph, const rh_collective_costs *costs,
                                 rh_error *error) {
+    long message_count = 0;
     for (int index = 0; index < graph->op_count; index++) {
         rh_op *op = &graph->ops[index];
         if (op->kind != RH_OP_COLLECTIVE) continue;
@@ -41,6 +44,10 @@ bool rh_graph_adopt_collectives(rh_graph *graph, const rh_collective_costs *cost
         if (cost.algorithm != op->algorithm &&
             !rh_graph_plan_collective(graph, index, cost.algorithm, error))
             return false;
+        if (!rh_graph_count_messages(graph, index, op->channel->message_count, &message_count,
+                                     error))
+            return rh_error_append(error, ", with the machine's algorithm \"%s\"",
+                                   rh_call_algorithm_name(op->call, op->algorithm));
     }
     return true;
 }

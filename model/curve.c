@@ -3,6 +3,8 @@
 
 #include "model/limits.h"
 
+static const double ROUNDING_US = 0.01;
+
 static bool read_piece(const rh_json *json, const cJSON *object, rh_curve_piece *piece) {
     static const char *const keys[] = {"from_bytes", "fixed_us", "us_per_byte"};
     *piece = (rh_curve_piece){0};
@@ -13,6 +15,17 @@ static bool read_piece(const rh_json *json, const cJSON *object, rh_curve_piece 
                           (rh_range){-RH_MAX_TIME_US, RH_MAX_TIME_US, false}, &piece->fixed_us) &&
            rh_json_number(json, rh_json_at(object, "us_per_byte"), (rh_range){-1e6, 1e6, false},
                           &piece->us_per_byte);
+}
+
+/* A steep piece may have a negative "fixed_us". One that is below zero at size 0, or all along,
+ * would silently cost nothing. */
+static bool is_negative(const rh_curve *curve, int index) {
+    const rh_curve_piece *piece = &curve->pieces[index];
+    double start_us = piece->fixed_us + piece->from_bytes * piece->us_per_byte;
+    if (start_us > -ROUNDING_US) return false;
+    if (index == 0) return true;
+    if (index == curve->piece_count - 1) return piece->us_per_byte <= 0;
+    return piece->fixed_us + piece[1].from_bytes * piece->us_per_byte < 0;
 }
 
 bool rh_curve_from_json(const rh_json *json, const cJSON *list, rh_curve *curve) {
@@ -30,6 +43,10 @@ bool rh_curve_from_json(const rh_json *json, const cJSON *list, rh_curve *curve)
         if (!item->next && piece->us_per_byte < 0)
             return RH_JSON_REFUSE(json, item, "the last piece's \"us_per_byte\" is negative");
     }
+    for (int i = 0; i < curve->piece_count; i++)
+        if (is_negative(curve, i))
+            return RH_JSON_REFUSE(json, cJSON_GetArrayItem(list, i),
+                                  "\"fixed_us\" makes a negative time");
     return true;
 }
 

@@ -5,7 +5,6 @@ typedef struct {
     rh_graph *graph;
     rh_error *error;
     int *last_needed_by; /* keeps a dependence from being added twice */
-    int edge_count;
 } linker;
 
 static bool is_within(const rh_graph *graph, int op, int outer) {
@@ -26,7 +25,7 @@ int rh_graph_resolve(const rh_graph *graph, int op, const char *key, const char 
     int named = rh_graph_find(graph, name);
     if (named == RH_NONE || rh_op_is_staging(&graph->ops[named])) {
         int declared = graph->declared_count ? graph->declared_count : graph->op_count;
-        RH_OP_REFUSE(graph, op, error, "\"%s\" names \"%s\", which is no op", key, name);
+        RH_OP_REFUSE(graph, op, error, "\"%s\" names \"%.200s\", which is no op", key, name);
         rh_words_suggest(RH_WORDS_N(graph->ops, declared), name, error);
         return RH_NONE;
     }
@@ -49,9 +48,6 @@ static bool append(linker *l, rh_op_list *list, int op) {
 
 static bool add_need(linker *l, int op, int needed) {
     if (needed == RH_NONE || l->last_needed_by[needed] == op) return true;
-    if (++l->edge_count > RH_MAX_DEPENDENCES)
-        return RH_OP_REFUSE(l->graph, op, l->error, "more dependences than the limit of %d",
-                            RH_MAX_DEPENDENCES);
     l->last_needed_by[needed] = op;
     return append(l, &l->graph->ops[op].needs, needed) &&
            append(l, &l->graph->ops[needed].needed_by, op);
@@ -156,7 +152,7 @@ static bool list_in_dependence_order(linker *l) {
 }
 
 bool rh_graph_derive_dependences(rh_graph *graph, rh_error *error) {
-    linker l = {graph, error, RH_NEW(&graph->arena, int, graph->op_count), 0};
+    linker l = {graph, error, RH_NEW(&graph->arena, int, graph->op_count)};
     if (!l.last_needed_by) return rh_out_of_memory(error);
     for (int op = 0; op < graph->op_count; op++) l.last_needed_by[op] = RH_NONE;
     for (int op = 0; op < graph->op_count; op++)

@@ -86,7 +86,7 @@ static bool read_samples(const rh_json *json, const cJSON *object, rh_evidence *
          size; size = size->next, time = time->next) {
         double bytes = 0;
         double time_us = 0;
-        if (!rh_json_number(json, size, (rh_range){0, 1e30, false}, &bytes) ||
+        if (!rh_json_number(json, size, (rh_range){0, RH_MAX_BYTES, false}, &bytes) ||
             !rh_json_number(json, time, (rh_range){0, RH_MAX_TIME_US, false}, &time_us))
             return false;
         rh_evidence_add(evidence, bytes, time_us);
@@ -103,6 +103,9 @@ static bool read_series(const rh_json *json, const cJSON *object, rh_evidence *e
                             &errors[i]);
     if (ok && evidence->series_count + 1 == RH_MAX_SERIES)
         return RH_JSON_REFUSE(json, object, "passes the limit of %d series", RH_MAX_SERIES - 1);
+    if (ok && strlen(object->string) >= sizeof evidence->series->name)
+        return RH_JSON_REFUSE(json, object, "has a name longer than the limit of %zu bytes",
+                              sizeof evidence->series->name - 1);
     if (ok) rh_evidence_begin(evidence, object->string, errors[0], errors[1]);
     return ok && read_samples(json, object, evidence);
 }
@@ -112,7 +115,8 @@ bool rh_evidence_from_json(const rh_json *json, const cJSON *machine, rh_evidenc
     if (samples && !rh_json_object(json, samples)) return false;
     const cJSON *series = NULL;
     cJSON_ArrayForEach (series, samples)
-        if (!read_series(json, series, evidence)) return false;
+        if (strcmp(series->string, "comment") != 0 && !read_series(json, series, evidence))
+            return false;
     return read_notes(json, rh_json_at(machine, "notes"), evidence) &&
            read_seats(json, rh_json_at(machine, "placement"), evidence);
 }
@@ -120,10 +124,10 @@ bool rh_evidence_from_json(const rh_json *json, const cJSON *machine, rh_evidenc
 static void write_series(const rh_evidence *evidence, const rh_series *series, rh_writer *writer) {
     int end = series->first + series->count;
     rh_write_object(writer, series->name, RH_MULTILINE);
-    if (isfinite(series->median_error)) {
+    if (isfinite(series->median_error))
         rh_write_measured(writer, "median_error", series->median_error);
+    if (isfinite(series->worst_error))
         rh_write_measured(writer, "worst_error", series->worst_error);
-    }
     rh_write_list(writer, "bytes", RH_INLINE);
     for (int i = series->first; i < end; i++)
         rh_write_number(writer, NULL, evidence->samples[i].bytes);

@@ -1,6 +1,7 @@
 /* Links a graph: resolves names, plans collectives and adds the staging copies. */
 #include "model/dependences.h"
 #include "model/exchange.h"
+#include "model/graph_size.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -30,7 +31,7 @@ static bool link_channel(rh_graph *graph, int op, const rh_channel **linked, rh_
     rh_words names = RH_WORDS_N(graph->channels, graph->channel_count);
     int channel = rh_words_find(names, name);
     if (channel < 0) {
-        RH_OP_REFUSE(graph, op, error, "\"channel\" names \"%s\", which is not in \"channels\"",
+        RH_OP_REFUSE(graph, op, error, "\"channel\" names \"%.200s\", which is not in \"channels\"",
                      name);
         return rh_words_suggest(names, name, error);
     }
@@ -75,8 +76,6 @@ static bool link_op(rh_graph *graph, int op, rh_error *error) {
     switch (graph->ops[op].kind) {
     case RH_OP_SEND:
     case RH_OP_RECV: return link_channel(graph, op, &graph->ops[op].channel, error);
-    case RH_OP_EXCHANGE: return rh_graph_plan_exchange(graph, op, error);
-    case RH_OP_COLLECTIVE: return link_collective(graph, op, error);
     case RH_OP_WAIT: return link_wait(graph, op, error);
     case RH_OP_GROUP:
     case RH_OP_CHOICE:
@@ -86,15 +85,31 @@ static bool link_op(rh_graph *graph, int op, rh_error *error) {
     }
 }
 
+/* Planning is slow, so an algorithm of an exchange is first taken to send each edge once. */
 static bool link_ops(rh_graph *graph, rh_error *error) {
     long message_count = 0;
     for (int index = 0; index < graph->op_count; index++) {
         const rh_op *op = &graph->ops[index];
         if (!link_op(graph, index, error)) return false;
-        if (op->channel && op->kind != RH_OP_RECV) message_count += op->channel->message_count;
-        if (message_count > RH_MAX_MESSAGES)
-            return RH_OP_REFUSE(graph, index, error, "more messages than the limit of %d a step",
-                                RH_MAX_MESSAGES);
+        const rh_channel *sent = op->kind == RH_OP_SEND ? op->channel : NULL;
+        if (op->kind == RH_OP_EXCHANGE) sent = graph->ops[op->parent].edges;
+        if (sent &&
+            !rh_graph_count_messages(graph, index, sent->message_count, &message_count, error))
+            return false;
+    }
+    return true;
+}
+
+static bool plan_ops(rh_graph *graph, rh_error *error) {
+    long message_count = 0;
+    for (int index = 0; index < graph->op_count; index++) {
+        const rh_op *op = &graph->ops[index];
+        if (!rh_op_has_messages(op) || op->kind == RH_OP_RECV) continue;
+        if ((op->kind == RH_OP_EXCHANGE && !rh_graph_plan_exchange(graph, index, error)) ||
+            (op->kind == RH_OP_COLLECTIVE && !link_collective(graph, index, error)) ||
+            !rh_graph_count_messages(graph, index, op->channel->message_count, &message_count,
+                                     error))
+            return false;
     }
     return true;
 }
@@ -120,11 +135,17 @@ static bool check_messages_end(const rh_graph *graph, rh_error *error) {
     return true;
 }
 
-static double staged_bytes(const rh_op *op, rh_memory to, int rank) {
+/* `earlier` has the results for the lower ranks. */
+static double staged_bytes(const rh_op *op, rh_memory to, int rank, const double *earlier) {
     const rh_channel *channel = rh_op_named_channel(op);
     if (op->kind != RH_OP_COLLECTIVE)
         return rh_channel_bytes(channel, to == RH_HOST ? &channel->sent : &channel->received, rank);
-    return (to == RH_HOST ? rh_member_input_bytes : rh_member_output_bytes)(&op->memberships[rank]);
+    const rh_membership *member = &op->memberships[rank];
+    if (to == RH_HOST) return rh_member_input_bytes(member);
+    /* These give all members the same, which takes long to add up where blocks differ. */
+    bool is_shared = op->call == RH_ALLGATHER || op->call == RH_ALLTOALL;
+    return is_shared && member->place ? earlier[member->members[0]]
+                                      : rh_member_output_bytes(member);
 }
 
 static bool add_staging_copy(rh_graph *graph, int op, rh_memory to, rh_error *error) {
@@ -135,7 +156,7 @@ static bool add_staging_copy(rh_graph *graph, int op, rh_memory to, rh_error *er
     rh_op *copy = rh_graph_add_op(graph, name, RH_OP_COPY, graph->ops[op].parent, error);
     if (!copy) return false;
     for (int rank = 0; rank < graph->ranks; rank++)
-        bytes[rank] = staged_bytes(&graph->ops[op], to, rank);
+        bytes[rank] = staged_bytes(&graph->ops[op], to, rank, bytes);
     copy->bytes.each = bytes;
     copy->memory = to;
     copy->target = op;
@@ -156,12 +177,18 @@ static bool add_staging_copies(rh_graph *graph, rh_error *error) {
     return true;
 }
 
-bool rh_graph_link(rh_graph *graph, rh_error *error) {
-    if (!graph->op_count) return RH_REFUSE(error, "%s: the graph has no ops", graph->source);
+static bool index_channels(rh_graph *graph, rh_error *error) {
     for (int channel = 0; channel < graph->channel_count; channel++)
         if (!rh_channel_index(&graph->channels[channel], graph->ranks, &graph->arena))
             return rh_out_of_memory(error);
-    return index_names(graph, error) && link_ops(graph, error) &&
+    return true;
+}
+
+bool rh_graph_link(rh_graph *graph, rh_error *error) {
+    if (!graph->op_count) return RH_REFUSE(error, "%s: the graph has no ops", graph->source);
+    return rh_graph_check_size(graph, error) && index_names(graph, error) &&
+           rh_graph_check_dependence_count(graph, error) && link_ops(graph, error) &&
+           index_channels(graph, error) && plan_ops(graph, error) &&
            add_staging_copies(graph, error) && index_names(graph, error) &&
            rh_graph_derive_dependences(graph, error) && check_messages_end(graph, error);
 }

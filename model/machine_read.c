@@ -50,8 +50,16 @@ static bool read_nodes(const rh_json *json, const cJSON *object, int *nodes) {
     const cJSON *item = rh_json_at(object, "nodes");
     *nodes = 0;
     if (!item) return rh_json_at(object, "topology") || rh_json_require(json, object, "nodes");
-    return (cJSON_IsString(item) && strcmp(item->valuestring, "any") == 0) ||
-           rh_json_int(json, item, 1, MOST_NODES, nodes);
+    if (!cJSON_IsString(item)) return rh_json_int(json, item, 1, MOST_NODES, nodes);
+    return strcmp(item->valuestring, "any") == 0 ||
+           RH_JSON_REFUSE(json, item, "must be a number without quotes, or \"any\"");
+}
+
+static bool read_name(const rh_json *json, const cJSON *item, rh_machine *machine) {
+    const char *name = "machine";
+    return rh_json_string(json, item, &name) &&
+           (snprintf(machine->name, sizeof machine->name, "%s", name) <= RH_MAX_NAME_BYTES ||
+            RH_JSON_REFUSE(json, item, "is longer than the limit of %d bytes", RH_MAX_NAME_BYTES));
 }
 
 /* A platform file's routes take the place of the network's latencies and bandwidths. */
@@ -70,11 +78,10 @@ bool rh_machine_from_json(const rh_json *json, const cJSON *object, rh_machine *
                                        "noise",   "measured",   "notes", "placement",
                                        "samples", "topology"};
     *machine = rh_machine_blank();
-    const char *name = "machine";
     bool ok = rh_json_format(json, object, "machine") &&
               rh_json_keys(json, object, RH_WORDS(keys)) &&
               read_nodes(json, object, &machine->nodes) &&
-              rh_json_string(json, rh_json_at(object, "name"), &name) &&
+              read_name(json, rh_json_at(object, "name"), machine) &&
               rh_topology_from_json(json, rh_json_at(object, "topology"), &machine->topology) &&
               rh_json_int(json, rh_json_at(object, "ranks_per_node"), 1, RH_MAX_RANKS,
                           &machine->ranks_per_node) &&
@@ -88,7 +95,6 @@ bool rh_machine_from_json(const rh_json *json, const cJSON *object, rh_machine *
               rh_evidence_from_json(json, object, &machine->evidence) &&
               rh_setup_from_json(json, rh_json_at(object, "measured"), &machine->measured);
     yield_to_topology(machine);
-    snprintf(machine->name, sizeof machine->name, "%s", name);
     snprintf(machine->source, sizeof machine->source, "%s", json->source);
     return ok;
 }

@@ -1,6 +1,8 @@
 /* The record of which workload a graph was measured from. */
 #include "model/graph.h"
 
+enum { MOST_SETTINGS = 1000 };
+
 bool rh_origin_set(rh_origin *origin, const char *key, const char *value, rh_arena *arena) {
     int count = origin->setting_count;
     int row = rh_words_find(RH_WORDS_N(origin->keys, count), key);
@@ -21,11 +23,14 @@ static bool read_settings(const rh_json *json, const cJSON *object, rh_origin *o
                           rh_arena *arena) {
     if (!object) return true;
     if (!rh_json_object(json, object)) return false;
+    if (cJSON_GetArraySize(object) > MOST_SETTINGS)
+        return RH_JSON_REFUSE(json, object, "has more parameters than the limit of %d",
+                              MOST_SETTINGS);
     for (const cJSON *item = object->child; item; item = item->next) {
         const char *key = rh_arena_string(arena, item->string);
         const char *value = NULL;
         if (!rh_json_copy(json, item, arena, &value)) return false;
-        if (!rh_origin_set(origin, key, value, arena)) return rh_out_of_memory(json->error);
+        if (!key || !rh_origin_set(origin, key, value, arena)) return rh_out_of_memory(json->error);
     }
     return true;
 }

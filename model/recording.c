@@ -82,7 +82,9 @@ static bool read_interval(const reader *r, const cJSON *item, rh_interval *inter
     const char *name = NULL;
     *interval = (rh_interval){.lane = RH_LANE_HOST, .op = RH_NONE};
     bool ok =
-        rh_json_object(json, item) && rh_json_string(json, rh_json_at(item, "op"), &name) &&
+        rh_json_object(json, item) && rh_json_require(json, item, "start_us") &&
+        rh_json_require(json, item, "end_us") &&
+        rh_json_string(json, rh_json_at(item, "op"), &name) &&
         rh_json_int(json, rh_json_at(item, "stream"), 0, RH_MAX_STREAMS - 1, &interval->lane) &&
         rh_json_number(json, rh_json_at(item, "start_us"), TIME_US, &interval->start_us) &&
         rh_json_number(json, rh_json_at(item, "end_us"), TIME_US, &interval->end_us) &&
@@ -90,7 +92,7 @@ static bool read_interval(const reader *r, const cJSON *item, rh_interval *inter
     if (!ok || !name) return ok;
     interval->op = rh_graph_find(r->graph, name);
     return interval->op != RH_NONE ||
-           RH_JSON_REFUSE(json, item, "names \"%s\", which is no op of the graph", name);
+           RH_JSON_REFUSE(json, item, "names \"%.200s\", which is no op of the graph", name);
 }
 
 static bool read_timeline(const reader *r, const cJSON *object, rh_timeline **read) {

@@ -17,7 +17,7 @@ typedef struct {
 static bool find_op(const reader *r, const cJSON *item, const char *name, int *op) {
     *op = rh_graph_find(r->graph, name);
     if (*op != RH_NONE) return true;
-    RH_JSON_REFUSE(r->json, item, "\"%s\" is no op of %s", name, r->graph->source);
+    RH_JSON_REFUSE(r->json, item, "\"%.200s\" is no op of %s", name, r->graph->source);
     return rh_words_suggest(rh_op_names(r->graph), name, r->json->error);
 }
 
@@ -178,9 +178,11 @@ static bool check_legal(reader *r, const cJSON *order) {
 static bool read_schedule(reader *r, const cJSON *object) {
     static const char *const keys[] = {"format", "name", "choices", "order"};
     const cJSON *order = rh_json_at(object, "order");
+    const char *name = NULL;
     r->choices = rh_json_at(object, "choices");
     return rh_json_format(r->json, object, "schedule") &&
            rh_json_keys(r->json, object, RH_WORDS(keys)) &&
+           rh_json_string(r->json, rh_json_at(object, "name"), &name) &&
            rh_json_require(r->json, object, "order") && read_order(r, order) &&
            read_choices(r, r->choices) && check_legal(r, order);
 }
