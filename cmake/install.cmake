@@ -3,7 +3,7 @@
 include(CMakePackageConfigHelpers)
 
 install(TARGETS rehearse DESTINATION bin)
-install(DIRECTORY platforms DESTINATION share/rehearse)
+install(DIRECTORY platforms schemas DESTINATION share/rehearse)
 install(FILES docs/rehearse.1 DESTINATION share/man/man1)
 install(DIRECTORY docs/ DESTINATION share/doc/rehearse PATTERN rehearse.1 EXCLUDE)
 install(DIRECTORY examples/graphs examples/jacobi examples/kokkos examples/slurm
