@@ -1,5 +1,4 @@
 """Files are read however they were saved, and what is written reads back."""
-import json
 import unittest
 from random import Random
 
@@ -14,27 +13,6 @@ RESULTS = ("graph.json", "machine.json", "sample.json", "search.json", "winner.j
 
 
 class Reading(Case):
-    def test_marks_line_ends_and_utf16_read_like_a_clean_file(self):
-        for mark, line_end, encoding in (("\ufeff", "\n", "utf-8"), ("", "\r\n", "utf-8"),
-                                         ("", "\r", "utf-8"), ("\ufeff", "\r\n", "utf-16-le"),
-                                         ("\ufeff", "\n", "utf-16-be")):
-            texts = [json.dumps(one, indent="\t").replace("local", "größe𝛼").replace("\n", line_end)
-                     for one in (STEP, machine(), ORDER)]
-            files = [(mark + text).encode(encoding) for text in texts]
-            found = self.folder.result("simulate", *self.folder.inputs(*files), "--json")
-            self.assertEqual(found["predicted_us"], 15 + 80 + 25)
-            self.assertIn("größe𝛼", found["schedule"]["order"])
-
-    def test_any_object_may_have_a_comment(self):
-        def commented(item):
-            if isinstance(item, dict):
-                return {"comment": "why", **{key: commented(item[key]) for key in item}}
-            return [commented(one) for one in item] if isinstance(item, list) else item
-
-        step = graph([op("work", "choice", of=[cpu("slow", 9), cpu("fast", 2)])], halo=swap(8))
-        files = [commented(one) for one in (step, machine(), schedule("fast", work="fast"))]
-        self.assertEqual(self.folder.simulate(*files), 2)
-
     def test_a_link_that_the_machine_leaves_out_is_warned_of(self):
         done = self.folder.run("simulate", *self.folder.inputs(STEP, machine(ranks_per_node=2)))
         self.assertEqual(done.returncode, 0)

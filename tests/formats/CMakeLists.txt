@@ -1,0 +1,11 @@
+# The JSON files as people type and save them, their schemas, their limits, and the frozen files.
+
+rehearse_test_program(copy-files SOURCES copy_files.c USES rh_model)
+
+set(python ${Python3_EXECUTABLE})
+foreach(topic frozen mistakes saving schemas)
+  rehearse_test(formats.${topic} COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/test_${topic}.py)
+endforeach()
+set(limits ${CMAKE_CURRENT_SOURCE_DIR}/test_limits.py)
+rehearse_test(formats.claims COMMAND ${python} ${limits} Claims)
+rehearse_test(formats.large_files COMMAND ${python} ${limits} LargeFiles LABELS slow)

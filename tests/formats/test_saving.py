@@ -1,0 +1,118 @@
+"""A file reads like the clean one however it was saved or typed, or the message names the cause."""
+import json
+import os
+import shutil
+import subprocess
+import unicodedata
+import unittest
+
+from samples import FILES, FROZEN, FULL, KINDS, Case, documents, harness
+
+
+def text_of(kind):
+    return json.dumps(FULL[kind], indent="\t", ensure_ascii=False)
+
+
+class Encodings(Case):
+    def test_marks_line_ends_and_escapes_read_like_a_clean_file(self):
+        clean = self.simulate()
+        self.assertIn("größe", clean.stdout)
+        for mark, line_end, encoding in (("\ufeff", "\n", "utf-8"), ("", "\r\n", "utf-8"),
+                                         ("", "\r", "utf-8"), ("\ufeff", "\r\n", "utf-16-le"),
+                                         ("\ufeff", " \n\n", "utf-16-be")):
+            done = self.simulate(**{
+                kind: (mark + text_of(kind).replace("\n", line_end)).encode(encoding)
+                for kind in KINDS})
+            self.assertEqual(done.stdout, clean.stdout, (encoding, done.stderr))
+
+    def test_other_encodings_are_named_with_their_line(self):
+        for kind in KINDS:
+            lines = text_of(kind).splitlines()
+            line = next(number for number, text in enumerate(lines, 1) if not text.isascii())
+            self.assertRegex(self.refusal(kind, "\r".join(lines).encode("cp1252")),
+                             f"line {line}: .* save the file as UTF-8")
+            self.assertIn("UTF-16", self.refusal(kind, text_of(kind).encode("utf-16-le")))
+            self.assertIn("UTF-16", self.refusal(kind, text_of(kind).encode("utf-16")[:-1]))
+
+
+class Typing(Case):
+    def test_a_slip_is_named_with_its_line_and_column(self):
+        for typed, column, cause in (
+                ("1,5", 3, "a number holds a comma"), ("65,536,000", 4, "a number holds a comma"),
+                ("65 536", 4, "no unit, space"), ("65_536", 3, "no unit"), ("10us", 3, "no unit"),
+                ("64*1024", 3, "or sum"), ("0x10", 2, "no unit"), ("010", 1, "leading 0"),
+                (".5", 1, "digit is missing"), ("5.", 3, "digit is missing"), ("+5", 1, "a value"),
+                ("1e", 3, "digit is missing"), ("1" * 64, 65, "too many digits"),
+                ("\u22121", 1, "typographic minus"), ("\u00a01", 1, "no-break space"),
+                ("1\u202f000", 2, "no-break space"), ("\u200b1", 1, "zero-width"),
+                ("\u201cany\u201d", 1, "curly quote"), ("'any'", 1, "double quotes"),
+                ("any", 1, "double quotes"), ("True", 1, "lower case"), ("NaN", 1, "no NaN"),
+                ("-inf", 2, "Infinity"), ("2 // two", 3, "no comments"), ("/**/2", 1, "comments"),
+                ("2 # two", 3, "no comments"), ("2,", 2, "remove this comma"),
+                ('2 "a": 3', 3, "a comma is needed"), ('2, "a" 3', 8, "a colon"),
+                ("2, a: 3", 4, "a key is needed"), ("[2}", 3, "does not match"),
+                ('"\\ud83d"', 2, "half of a character"), ('"a\tb"', 3, "control character")):
+            with self.subTest(typed):
+                text = '{"format": "rehearse-machine/1", "nodes":\r\n' + typed + "\r\n}"
+                message = self.refusal("machine", text.encode())
+                self.assertIn(f"m.json: line 2, column {column}: ", message)
+                self.assertIn(cause, message)
+
+    def test_decimal_commas_in_a_list_make_it_too_long(self):
+        text = text_of("graph").replace("2.5", "2,5").encode()
+        self.assertRegex(self.refusal("graph", text), "3 numbers for 2 ranks.* no comma within")
+
+    def test_names_that_look_alike_are_told_apart(self):
+        for named, used, codes in (("été", "e\u0301te\u0301", "U+0301"), ("e\u0301", "é", "U+00E9"),
+                                   ("a b", "a\u00a0b", "U+00A0"), ("ab", "a\u200bb", "U+200B")):
+            step = documents.graph([documents.cpu("x", 1), documents.cpu(named, 1),
+                                    documents.cpu("later", 1, used)])
+            message = self.refusal("graph", step)
+            self.assertIn(f'did you mean "{named}"? They may look alike', message)
+            self.assertIn(codes, message.split("where this has")[1])
+        decomposed = unicodedata.normalize("NFD", text_of("schedule")).encode()
+        self.assertIn("U+00F6 where this has U+006F U+0308", self.refusal("schedule", decomposed))
+
+
+class Names(Case):
+    def test_spaces_and_accents_in_paths_and_names_pass_through_every_command(self):
+        name = "cœur à 𝛼"
+        step = json.dumps(documents.overlap(documents.swap(24000))).replace("local", name)
+        graph = self.folder.write("étape n° 1.json", step.encode())
+        machine = self.folder.write("e\u0301 ma chine.json", documents.machine(name="Zürich 2"))
+        out = "mes résultats/日本"
+        for words in (("search", graph, "--machine", machine, "-o", out, "--jobs", 1),
+                      ("show", out), ("show", out, "--format", "dot"), ("emit", out),
+                      ("rules", out, "--evaluations", 100, "--jobs", 1)):
+            done = self.folder.run(*words)
+            self.assertEqual(done.returncode, 0, done.stderr)
+            self.assertIn(name, done.stdout, words)
+        self.assertEqual(self.folder.run("report", out, "-o", "ma pagé.html").returncode, 0)
+        page = (self.folder.path / "ma pagé.html").read_text("utf-8")
+        self.assertTrue(name in page and "Zürich 2" in page)
+
+
+@unittest.skipUnless(shutil.which("localedef") and os.path.isdir("/usr/share/i18n/charmaps"),
+                     "locales cannot be made here")
+class Locales(Case):
+    def copies(self, **environment):
+        done = subprocess.run(
+            [harness.BUILD / "tests/copy-files", FROZEN / "graph.json", FROZEN / "machine.json",
+             "g.json", "m.json"], cwd=self.folder.path, capture_output=True, encoding="utf-8",
+            env={**os.environ, "LC_ALL": "", "LANG": "C", **environment}, check=True)
+        return [done.stdout.strip(), *[(self.folder.path / FILES[kind]).read_bytes()
+                                       for kind in ("graph", "machine")]]
+
+    def test_a_programs_locale_changes_neither_reading_nor_writing(self):
+        _, *plain = self.copies(LC_NUMERIC="C")
+        for name, mark in (("comma", ","), ("arabic", "\u066b")):
+            source = (f'LC_NUMERIC\ndecimal_point "<U{ord(mark):04X}>"\nthousands_sep "."\n'
+                      "grouping 3\nEND LC_NUMERIC\n")
+            self.folder.run("-c", "-f", "UTF-8", "-i", self.folder.write("source", source.encode()),
+                            f"./{name}", program="localedef")
+            self.assertEqual(self.copies(LOCPATH=str(self.folder.path), LC_NUMERIC=name),
+                             [mark, *plain])
+
+
+if __name__ == "__main__":
+    unittest.main()
