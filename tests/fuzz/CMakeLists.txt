@@ -3,6 +3,8 @@
 cmake_minimum_required(VERSION 3.20)
 file(GLOB targets CONFIGURE_DEPENDS targets/*.c)
 file(GLOB support CONFIGURE_DEPENDS *.c)
+set_property(SOURCE model.c PROPERTY
+  COMPILE_DEFINITIONS FUZZ_FROZEN="${CMAKE_CURRENT_SOURCE_DIR}/../frozen")
 
 if(NOT CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
   add_library(fuzz-targets OBJECT ${targets} ${support})
@@ -26,11 +28,16 @@ set(patterns
   calibrate/fit/import/*.c
   examples/sparse/matrix*.c
   model/*.c
+  model/folding/*.c
   model/plans/*.c
+  model/simulator/*.c
   model/simulator/worker/platform_*.c
   report/analysis/*.c
   report/page/*.c
-  report/trace/*.c)
+  report/trace/*.c
+  search/*.c
+  search/packing/*.c
+  search/rules/*.c)
 list(TRANSFORM patterns PREPEND ${top}/)
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})
 add_library(parsers STATIC ${sources} ${support})
