@@ -2,6 +2,7 @@
 #include "matrix.h"
 
 #include <errno.h>
+#include <locale.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -10,6 +11,9 @@
 #include <strings.h>
 
 enum { LONGEST_LINE = 4096, MOST_WORDS = 6 };
+
+/* Rows and columns cost memory even if they are empty, so a small file must not claim many. */
+enum { MOST_EMPTY_ROWS = 4000000 };
 
 typedef struct {
     const char *path;
@@ -78,15 +82,25 @@ static bool starts_with(const char *text, const char *start) {
     return strncmp(text, start, strlen(start)) == 0;
 }
 
+/* The first line shows gzip, bzip2, xz, zstd, zip and tar. */
+static bool is_packed(const char *line) {
+    static const char *const MARKS[] = {"\x1F\x8B", "BZh", "\xFD\x37zXZ", "\x28\xB5\x2F\xFD",
+                                        "PK\x03\x04"};
+    for (size_t i = 0; i < sizeof MARKS / sizeof *MARKS; i++)
+        if (starts_with(line, MARKS[i])) return true;
+    return strstr(line, "?ustar");
+}
+
 static bool find_banner(reader *r) {
     do {
         errno = 0;
         if (!read_line(r))
             return RH_REFUSE(r->error, "%s: %s", r->path,
                              errno ? strerror(errno) : "the file is empty");
-        if (starts_with(r->line, "\x1F\x8B"))
-            return REFUSE(r, "the file is compressed; unpack it first");
-        if (starts_with(r->line, "\xFF\xFE") || starts_with(r->line, "\xFE\xFF"))
+        if (is_packed(r->line))
+            return REFUSE(r, "the file is compressed, or an archive; unpack it first");
+        if (starts_with(r->line, "\xFF\xFE") || starts_with(r->line, "\xFE\xFF") ||
+            strstr(r->line, "M?a?t?r?i?x"))
             return REFUSE(r, "the file is UTF-16; save it as UTF-8 or ASCII");
         split(r, r->line + (starts_with(r->line, "\xEF\xBB\xBF") ? 3 : 0));
     } while (!r->word_count);
@@ -155,8 +169,15 @@ static bool read_size(reader *r, matrix *m, part own) {
     if (r->mirror && rows != columns) return REFUSE(r, "a symmetric matrix must be square");
     matrix_begin(m, (int)rows, (int)columns, own);
     r->entry_count = r->mirror ? rows * (rows + r->mirror) / 2 : rows * columns;
-    return r->is_array ||
-           parse_whole(r, r->words[2], "number of entries", 0, 1LL << 50, &r->entry_count);
+    if (!r->is_array &&
+        !parse_whole(r, r->words[2], "number of entries", 0, 1LL << 50, &r->entry_count))
+        return false;
+    long long most = 2 * r->entry_count + MOST_EMPTY_ROWS;
+    return (rows <= most && columns <= most) ||
+           REFUSE(
+               r,
+               "%lld by %lld with %lld entries has more empty rows or columns than the limit of %d",
+               rows, columns, r->entry_count, MOST_EMPTY_ROWS);
 }
 
 static bool parse_coordinates(reader *r, const matrix *m, entry *e) {
@@ -214,8 +235,11 @@ static bool read_entries(reader *r, matrix *m) {
 bool matrix_read(matrix *m, const char *path, part own, rh_error *error) {
     reader r = {.path = path, .file = fopen(path, "rb"), .error = error};
     if (!r.file) return RH_REFUSE(error, "%s: cannot be read: %s", path, strerror(errno));
+    /* The program may have set a locale with a decimal comma. */
+    locale_t earlier = uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0));
     bool ok = read_banner(&r) && read_size(&r, m, own) && read_entries(&r, m) &&
               matrix_finish(m, path, error);
+    freelocale(uselocale(earlier));
     fclose(r.file);
     return ok;
 }

@@ -3,6 +3,7 @@
 
 #include "report/page/pack.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
 /* The kinds of record, as web/timeline/bands.js knows them. */
@@ -71,7 +72,7 @@ static void merge(packer *p, const rh_span *span) {
     if (p->lead_us < 0) block->region = span->region;
     p->lead_us = fabs(p->lead_us);
     block->end_us = span->end_us;
-    block->calls += span->calls;
+    block->calls = (int)fmin((double)block->calls + span->calls, INT_MAX);
 }
 
 static bool stands_alone(const packer *p, const rh_span *span) {

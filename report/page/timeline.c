@@ -131,7 +131,8 @@ static void write_path(const choice *c, int most, rh_writer *writer) {
     const rh_analysis *a = c->analysis;
     double shortest_us = a->leg_count > most ? c->trace->end_us / most : 0;
     rh_text packed = {0};
-    for (const rh_path_leg *leg = a->legs; leg < a->legs + a->leg_count; leg++) {
+    for (int i = 0; i < a->leg_count; i++) {
+        const rh_path_leg *leg = &a->legs[i];
         if (!c->is_chosen[leg->rank] || leg->end_us - leg->start_us < shortest_us) continue;
         rh_pack(&packed, leg->rank);
         rh_pack(&packed, rh_whole_ns(leg->start_us));

@@ -16,7 +16,8 @@ static int exceed(rh_builder *builder, int limit, const char *what) {
 }
 
 uint64_t rh_message_key(uint64_t context, int from, int to, int tag) {
-    return rh_hash(rh_hash(context, (uint64_t)from << 32 | (uint32_t)to), (uint64_t)tag);
+    uint64_t pair = (uint64_t)from << 32 | (uint32_t)to;
+    return rh_hash(rh_hash(rh_hash(0, context), pair), (uint64_t)tag);
 }
 
 bool rh_builder_begin(rh_builder *builder) {
@@ -38,7 +39,7 @@ int rh_builder_append(rh_builder *builder, rh_text *array, const void *item, siz
 }
 
 int rh_builder_region(rh_builder *builder, const char *name, rh_activity activity) {
-    int *known = rh_table_at(&builder->region_of_name, rh_hash_string(activity, name));
+    int *known = rh_table_at(&builder->region_of_name, rh_hash(rh_hash_string(0, name), activity));
     if (*known != RH_ABSENT) return *known;
     rh_trace_region region = {rh_arena_string(&builder->trace->arena, name), activity};
     return *known = rh_builder_append(builder, &builder->regions, &region, sizeof region);
@@ -60,6 +61,14 @@ rh_draft_rank *rh_builder_rank(rh_builder *builder, const char *path) {
                            .last_region = RH_ABSENT};
     rh_builder_append(builder, &builder->ranks, &draft, sizeof draft);
     return builder->failed ? NULL : latest_rank(builder);
+}
+
+bool rh_builder_claim(rh_builder *builder, long rank, long world_size) {
+    if (rank >= RH_MAX_TRACE_RANKS || world_size > RH_MAX_TRACE_RANKS)
+        exceed(builder, RH_MAX_TRACE_RANKS, "ranks");
+    else if (world_size > builder->world_size)
+        builder->world_size = (int)world_size;
+    return !builder->failed;
 }
 
 int rh_builder_lane(rh_builder *builder, rh_track track, int number) {

@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+static const double LEAST_TIME_US = 1e-6, MOST_TIME_US = 1e18;
+
 typedef struct {
     rh_builder *builder;
     rh_draft_rank *rank;
@@ -20,22 +22,25 @@ typedef struct {
     bool has_events, has_globals, is_version_1;
 } reading;
 
+static long whole(const char *text) { return text ? strtol(text, NULL, 10) : -1; }
+
 static int number(const char *text, int otherwise) {
-    long value = text ? strtol(text, NULL, 10) : -1;
+    long value = whole(text);
     return value < 0 || value > INT_MAX ? otherwise : (int)value;
 }
 
 static bool note_process(reading *r, const rh_cali_record *record) {
     const char *const *values = record->values;
     rh_trace_rank *rank = &r->rank->rank;
+    if (!rh_builder_claim(r->builder, whole(values[RH_CALI_RANK]),
+                          whole(values[RH_CALI_WORLD_SIZE])))
+        return false;
     int stated = number(values[RH_CALI_RANK], rank->number);
     if (rank->number != RH_ABSENT && stated != rank->number && !record->is_globals)
         return RH_REFUSE(r->builder->error,
                          "holds ranks %d and %d; have Caliper write a file a rank", rank->number,
                          stated);
     if (rank->number == RH_ABSENT) rank->number = stated;
-    int size = number(values[RH_CALI_WORLD_SIZE], 0);
-    if (size > r->builder->world_size) r->builder->world_size = size;
     if (values[RH_CALI_HOST] && rank->host && !*rank->host)
         rank->host = rh_arena_string(&r->builder->trace->arena, values[RH_CALI_HOST]);
     r->has_globals |= record->is_globals;
@@ -112,7 +117,7 @@ static void communicate(reading *r, const rh_cali_record *record, int span) {
     const char *from = values[RH_CALI_SOURCE], *peer = from ? from : values[RH_CALI_DESTINATION];
     /* The key lacks the ranks until this file's own is known, and `next` keeps the other. */
     rh_side side = {.key = rh_hash(context, (uint64_t)number(values[RH_CALI_TAG], 0)),
-                    .bytes = number(values[RH_CALI_BYTES], 0),
+                    .bytes = fmax(0, (double)whole(values[RH_CALI_BYTES])),
                     .calls = {from ? posting_call(r, span) : span, span},
                     .type = from ? RH_RECORD_RECEIVE : RH_RECORD_SEND,
                     .next = world_rank(members, number(peer, RH_ABSENT))};
@@ -125,7 +130,7 @@ static int number_in_name(const char *path) {
     static const char DIGITS[] = "0123456789";
     const char *first = strpbrk(basename(path), DIGITS);
     if (!first || strpbrk(first + strspn(first, DIGITS), DIGITS)) return RH_ABSENT;
-    return number(first, RH_ABSENT);
+    return whole(first) < RH_MAX_TRACE_RANKS ? number(first, RH_ABSENT) : RH_ABSENT;
 }
 
 /* Older files name their rank only at the end, or not at all. */
@@ -141,10 +146,17 @@ static void address_messages(reading *r, int first_side, const char *path) {
     }
 }
 
+/* Caliper follows the traced program's locale, which may have a decimal comma. */
 static bool read_time(const char *text, double unit_us, double *time_us) {
-    char *rest = NULL;
-    *time_us = text ? strtod(text, &rest) * unit_us : NAN;
-    return !text || (rest != text && !*rest && fabs(*time_us) < 1e18);
+    char plain[64], *rest = NULL;
+    *time_us = NAN;
+    if (!text) return true;
+    if (!memccpy(plain, text, '\0', sizeof plain)) return false;
+    char *comma = strchr(plain, ',');
+    if (comma) *comma = '.';
+    double read_us = strtod(plain, &rest) * unit_us;
+    *time_us = fabs(read_us) < LEAST_TIME_US ? 0 : read_us;
+    return rest != plain && !*rest && fabs(read_us) < MOST_TIME_US;
 }
 
 static bool take_snapshot(reading *r, const rh_cali_record *record) {

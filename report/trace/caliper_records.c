@@ -2,17 +2,18 @@
  * text. */
 #include "report/trace/caliper.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* Caliper's own nodes, which newer files leave out. */
 enum { INT_TYPE = 1, UINT_TYPE = 2, LAST_TYPE = 7, NAME_ATTRIBUTE = 8 };
-enum { MAX_LINE_BYTES = 1 << 24, MAX_VALUES = 256 };
+enum { MAX_LINE_BYTES = 1 << 24, MAX_VALUES = 256, MAX_ANCESTORS = 4 * RH_MAX_DEPTH };
 
 typedef struct {
     const char *data;
     uint64_t attribute; /* an id: old files may define it later */
-    int parent;
+    int parent, ancestor_count;
     bool is_numeric;   /* it descends from a type of whole numbers */
     rh_cali_role role; /* if it is an attribute */
     double unit_us;
@@ -56,13 +57,19 @@ static bool refuse(rh_cali_stream *stream, const char *cause) {
     return RH_REFUSE(stream->builder->error, "line %ld: %s", stream->line_number, cause);
 }
 
+static bool lack_memory(rh_cali_stream *stream) {
+    stream->builder->failed = true;
+    return rh_out_of_memory(stream->builder->error);
+}
+
 /* Reads up to a line end that is not escaped. */
 static bool read_line(rh_cali_stream *stream) {
     rh_text *line = &stream->line;
     line->length = 0;
     for (char piece[4096]; fgets(piece, sizeof piece, stream->file);) {
         rh_text_add(line, piece, strlen(piece));
-        if (line->failed || line->length > MAX_LINE_BYTES) return refuse(stream, "is too long");
+        if (line->failed) return lack_memory(stream);
+        if (line->length > MAX_LINE_BYTES) return refuse(stream, "is too long");
         if (!line->length || line->bytes[line->length - 1] != '\n') continue;
         stream->line_number++;
         size_t end = line->length - 1, slashes = 0;
@@ -94,12 +101,14 @@ static char cut_word(char **text) {
     return separator;
 }
 
-static void split(char *text, fields *f) {
+/* False if a key is a number, which a decimal comma without its backslash leaves. */
+static bool split(char *text, fields *f) {
     static const char *const KEYS[KEY_COUNT] = {"__rec", "id", "parent", "ref", "attr", "data"};
     memset(f->counts, 0, sizeof f->counts);
     while (*text) {
         const char *name = text;
         char separator = cut_word(&text);
+        if (isdigit((unsigned char)*name)) return false;
         int k = 0;
         while (k < KEY_COUNT && strcmp(name, KEYS[k]) != 0) k++;
         while (separator == '=') {
@@ -107,6 +116,7 @@ static void split(char *text, fields *f) {
             separator = cut_word(&text);
         }
     }
+    return true;
 }
 
 static uint64_t id_of(const char *text) { return strtoull(text, NULL, 10); }
@@ -144,7 +154,7 @@ static bool define(rh_cali_stream *stream, const fields *f) {
     node n = {.data = rh_arena_string(&stream->arena, f->counts[DATA] ? f->values[DATA][0] : ""),
               .attribute = id_of(f->values[ATTRIBUTES][0]),
               .parent = RH_ABSENT};
-    if (!n.data) return refuse(stream, "out of memory");
+    if (!n.data) return lack_memory(stream);
     if (f->counts[PARENT]) {
         uint64_t id = id_of(f->values[PARENT][0]);
         n.parent = *rh_table_at(&stream->node_of_id, id);
@@ -152,10 +162,13 @@ static bool define(rh_cali_stream *stream, const fields *f) {
                            ? id == INT_TYPE || id == UINT_TYPE
                            : n.parent != RH_ABSENT && node_at(stream, n.parent)->is_numeric;
     }
+    if (n.parent != RH_ABSENT) n.ancestor_count = node_at(stream, n.parent)->ancestor_count + 1;
+    if (n.ancestor_count > MAX_ANCESTORS)
+        return refuse(stream, "the nodes are nested deeper than the limit");
     if (n.attribute == NAME_ATTRIBUTE) give_role(stream, &n);
     int index = rh_builder_append(stream->builder, &stream->nodes, &n, sizeof n);
     *rh_table_at(&stream->node_of_id, id_of(f->values[ID][0])) = index;
-    return !stream->node_of_id.failed || refuse(stream, "out of memory");
+    return !stream->node_of_id.failed || lack_memory(stream);
 }
 
 static void note(rh_cali_record *record, const node *attribute, const char *value) {
@@ -190,9 +203,10 @@ bool rh_cali_next(rh_cali_stream *stream, rh_cali_record *record) {
         if (strncmp(text, "\xEF\xBB\xBF", 3) == 0) text += 3;
         text += strspn(text, " \t");
         if (!*text) continue;
-        split(text, &f);
+        bool is_sound = split(text, &f);
         if (!f.counts[KIND])
             return refuse(stream, "is no record of Caliper's, which has \"__rec=\"");
+        if (!is_sound) return refuse(stream, "has a comma within a number");
         if (strcmp(f.values[KIND][0], "node") != 0) return expand(stream, &f, record);
         define(stream, &f);
     }

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-enum { MOST_NAMED = 4 };
+enum { MOST_NAMED = 4, MOST_DAYS = 100 };
 
 static void warn_of_cut(rh_builder *builder, const rh_draft_rank *draft) {
     rh_arena *arena = &builder->trace->arena;
@@ -63,6 +63,9 @@ static bool complete(rh_builder *builder) {
     warn_of_gaps(builder);
     if (!rh_match(builder) || (builder->has_own_clocks && !rh_align(builder))) return false;
     start_at_zero(trace);
+    if (trace->end_us > MOST_DAYS * 86400e6)
+        return RH_REFUSE(error, "%s: the run lasts longer than the limit of %d days",
+                         RH_ITEMS(rh_draft_rank, builder->ranks)->path, MOST_DAYS);
     trace->warning_count = RH_LENGTH(char *, builder->warnings);
     trace->warnings =
         rh_arena_copy(&trace->arena, builder->warnings.bytes, builder->warnings.length, 1);

@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 typedef struct {
     const char *suffix, *beginning;
@@ -42,6 +43,12 @@ static void free_entries(struct dirent **entries, int count) {
     free((void *)entries);
 }
 
+/* A pipe or a terminal can be read only once, and may keep its reader waiting. */
+static bool is_plain_file(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
 bool rh_is_trace(const char *path) {
     if (rh_is_folder(path)) {
         struct dirent **entries = NULL;
@@ -49,19 +56,21 @@ bool rh_is_trace(const char *path) {
         free_entries(entries, count);
         return count > 0;
     }
-    FILE *file = fopen(path, "rbe");
+    FILE *file = is_plain_file(path) ? fopen(path, "rbe") : NULL;
     bool is_trace = file && format_of(file, path);
     if (file) fclose(file);
     return is_trace;
 }
 
 static bool read_file(rh_builder *builder, const char *path) {
+    if (rh_is_file(path) && !is_plain_file(path))
+        return RH_REFUSE(builder->error, "%s: is a pipe or a device; save it as a file", path);
     FILE *file = fopen(path, "rbe");
     if (!file) return RH_REFUSE(builder->error, "%s: cannot be read: %s", path, strerror(errno));
     const format *kind = format_of(file, path);
     bool ok = kind ? kind->read(builder, file, path) && !builder->failed
                    : RH_REFUSE(builder->error, "is neither a trace of Rehearse's nor one of "
-                                               "Caliper's (.cali)");
+                                               "Caliper's (.cali); if it is compressed, unpack it");
     if (ferror(file)) ok = RH_REFUSE(builder->error, "cannot be read: %s", strerror(errno));
     fclose(file);
     return ok || rh_error_locate(builder->error, "%s", path);

@@ -31,7 +31,8 @@ static int pair(matching *m) {
         *first = i;
     }
     int unmatched = 0;
-    for (rh_side *side = m->sides; side < m->sides + m->side_count; side++) {
+    for (int i = 0; i < m->side_count; i++) {
+        rh_side *side = &m->sides[i];
         if (side->type != RH_RECORD_RECEIVE) continue;
         int *first = rh_table_at(&m->table, side->key);
         side->next = *first;
@@ -63,9 +64,11 @@ static void list_messages(matching *m) {
 
 /* Leaves the collective of each member in its `next`. */
 static void number_collectives(matching *m) {
-    for (rh_side *side = m->sides; side < m->sides + m->side_count; side++) {
+    for (int i = 0; i < m->side_count; i++) {
+        rh_side *side = &m->sides[i];
         if (side->type != RH_RECORD_COLLECTIVE) continue;
-        uint64_t key = rh_hash(side->key, (uint64_t)m->trace->spans[side->calls.posted].region);
+        int region = m->trace->spans[side->calls.posted].region;
+        uint64_t key = rh_hash(rh_hash(0, side->key), (uint64_t)region);
         int rank = rh_span_rank(m->trace, side->calls.posted);
         int turn = ++*rh_table_at(&m->table, rh_hash(key, ~(uint64_t)rank));
         int *collective = rh_table_at(&m->table, rh_hash(key, (uint64_t)turn));
@@ -103,12 +106,13 @@ bool rh_match(rh_builder *builder) {
     if (!m.places) return rh_out_of_memory(builder->error);
     int unmatched = pair(&m);
     list_messages(&m);
+    if (!rh_table_free(&m.table)) return rh_out_of_memory(builder->error);
     number_collectives(&m);
+    if (!rh_table_free(&m.table)) return rh_out_of_memory(builder->error);
     list_collectives(&m);
     if (unmatched && !builder->warnings.length)
         rh_builder_warn(
             builder,
             rh_arena_format(&trace->arena, "the sends of %d messages were not found", unmatched));
-    return (rh_table_free(&m.table) || rh_out_of_memory(builder->error)) &&
-           rh_arena_ok(&trace->arena, builder->error);
+    return rh_arena_ok(&trace->arena, builder->error);
 }

@@ -39,8 +39,9 @@ static bool read_rank(reading *r, const rh_block_head *head) {
     rh_rank_block *block = &r->block;
     if (!end_rank(r)) return false;
     if (!take(r, &block->rank, sizeof *block - sizeof *head)) return true;
-    if (block->rank < RH_ABSENT || block->rank >= RH_MAX_TRACE_RANKS)
+    if (block->rank < RH_ABSENT)
         return RH_REFUSE(builder->error, "is damaged: it claims to hold rank %d", block->rank);
+    if (!rh_builder_claim(builder, block->rank, block->rank_count)) return false;
     r->rank = rh_builder_rank(builder, r->path);
     if (!r->rank) return false;
     rh_arena *arena = &builder->trace->arena;
@@ -49,7 +50,6 @@ static bool read_rank(reading *r, const rh_block_head *head) {
     if (!builder->trace->origin)
         builder->trace->origin =
             rh_arena_format(arena, "%.*s", (int)sizeof block->origin, block->origin);
-    if (block->rank_count > builder->world_size) builder->world_size = block->rank_count;
     return fseek(r->file, (long)(head->bytes - sizeof *block), SEEK_CUR) == 0;
 }
 
@@ -91,7 +91,7 @@ static bool read_block(reading *r, const rh_block_head *head) {
     /* A writer that was killed may have made room for a block and no more. */
     if (r->rank && !head->kind) return r->is_short = true;
     bool is_ours = memcmp(head->magic, MAGIC, sizeof MAGIC - 1) == 0;
-    if (is_ours && head->magic[sizeof MAGIC - 1] != MAGIC[sizeof MAGIC - 1])
+    if (is_ours && head->magic[sizeof MAGIC - 1] > MAGIC[sizeof MAGIC - 1])
         return RH_REFUSE(error, "was written by a newer Rehearse");
     if (is_ours && head->kind == RH_BLOCK_RANK && head->bytes >= sizeof(rh_rank_block))
         return read_rank(r, head);

@@ -23,10 +23,20 @@ static bool import_table(const rh_listing *table, rh_machine *machine, rh_error 
     return ok;
 }
 
+static bool is_collective(const rh_listing *table) {
+    return table->kind == RH_TIMES_COLLECTIVE && rh_listing_is_usable(table);
+}
+
+static bool is_replaced(const rh_listings *tables, const rh_listing *table) {
+    for (const rh_listing *later = table + 1; later < tables->items + tables->count; later++)
+        if (is_collective(later) && later->call == table->call && later->run.ranks > 1) return true;
+    return false;
+}
+
 bool rh_import_collectives(const rh_listings *tables, rh_machine *machine, rh_error *error) {
     for (int i = 0; i < tables->count; i++) {
         const rh_listing *table = &tables->items[i];
-        if (table->kind == RH_TIMES_COLLECTIVE && rh_listing_is_usable(table) &&
+        if (is_collective(table) && !is_replaced(tables, table) &&
             !import_table(table, machine, error))
             return false;
     }

@@ -7,7 +7,8 @@
 
 static bool begins(const rh_line *line, rh_listing *table) {
     char name[64];
-    if (sscanf(line->text, "# Benchmarking %63s", name) != 1) return false;
+    if (*line->text != '#' || sscanf(rh_line_title(line), "Benchmarking %63s", name) != 1)
+        return false;
     snprintf(table->title, sizeof table->title, "IMB %s", name);
     table->kind = strcmp(name, "PingPong") == 0 ? RH_TIMES_PING_PONG : RH_TIMES_OTHER;
     return true;

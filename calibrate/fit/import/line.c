@@ -1,28 +1,41 @@
 /* Finds the numbers in a line of a benchmark's output. */
 #include "calibrate/fit/import/line.h"
 
+#include "base/memory.h"
+
 #include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-static const char BLANKS[] = " \t", DIGITS[] = "0123456789";
+static const char BLANKS[] = " ", DIGITS[] = "0123456789";
+
+/* Hard and narrow spaces, and the byte-order mark of a file that was appended to another. */
+static size_t blank_length(const char *at) {
+    static const char *const WIDE[] = {"\xC2\xA0", "\xE2\x80\xAF", "\xEF\xBB\xBF"};
+    for (int i = 0; (*at & 0x80) && i < RH_COUNT(WIDE); i++)
+        if (strncmp(at, WIDE[i], strlen(WIDE[i])) == 0) return strlen(WIDE[i]);
+    return *at == '\t' || *at == ';' || *at == '|' || *at == '"' || *at == '\x1A';
+}
 
 void rh_lines_make_plain(char *text) {
     char *to = text;
     for (const char *at = text; *at; at++) {
-        size_t code_length = strncmp(at, "\033[", 2) == 0 ? 2 + strspn(at + 2, "0123456789;") : 0;
+        bool is_code = at[0] == '\033' && at[1] == '[';
+        size_t code_length = is_code ? 2 + strspn(at + 2, "0123456789;") : 0;
+        size_t blank = blank_length(at);
         if (code_length && at[code_length]) {
             at += code_length;
-        } else if (strncmp(at, "\xC2\xA0", 2) == 0) {
+        } else if (blank) {
             *to++ = ' ';
-            at++;
+            at += blank - 1;
         } else if (*at != '\r') {
             *to++ = *at;
-        } else if (at[1] != '\n') {
+        } else if (at[1] != '\n' && at[1] != '\r') {
             *to++ = '\n';
         }
     }
+    while (to > text && isspace((unsigned char)to[-1])) to--;
     *to = '\0';
 }
 
@@ -44,9 +57,11 @@ static bool parse_number(const char *word, size_t length, double *number, int *d
     char *point = strpbrk(plain, ".,");
     if (point) *point = '.';
     *decimals = point ? (int)strspn(point + 1, DIGITS) : 0;
+    char *exponent = strpbrk(plain, "Dd"); /* Fortran's */
+    if (exponent) *exponent = 'e';
     char *end = NULL;
     *number = strtod(plain, &end);
-    return !*end && isfinite(*number);
+    return !*end && !strpbrk(plain, "xX") && isfinite(*number);
 }
 
 static bool looks_numeric(const char *word) {
@@ -56,20 +71,35 @@ static bool looks_numeric(const char *word) {
             !isalpha((unsigned char)word[3]));
 }
 
+static bool begins_with_odd_size(const char *text) {
+    const char *plain_end = text + strspn(text, DIGITS), *at = plain_end;
+    if (at == text) return false;
+    while (*at && strchr(".,'_", *at) && strspn(at + 1, DIGITS) == 3) at += 4;
+    const char *unit = at + (*at == ' ');
+    if (*unit && strchr("kKMG", *unit)) at = unit + 1 + strspn(unit + 1, "iB");
+    return at != plain_end && *at == ' ' && isdigit((unsigned char)at[strspn(at, BLANKS)]);
+}
+
 rh_line rh_line_parse(const char *text) {
     rh_line line = {.text = skip_label(text)};
     const char *word = line.text += strspn(line.text, BLANKS);
+    line.has_odd_size = begins_with_odd_size(word);
     for (int index = 0; *word && line.number_count < RH_MAX_COLUMNS; index++) {
         size_t length = strcspn(word, BLANKS);
         int decimals = 0;
         bool is_number = parse_number(word, length, &line.numbers[line.number_count], &decimals);
         line.number_count += is_number;
         if (index == line.column_count && is_number) {
+            bool has_comma = memchr(word, ',', length);
             line.column_count++;
             line.last_decimals = decimals;
+            line.has_comma |= has_comma;
+            line.may_be_grouped |= has_comma && decimals == 3;
         }
         line.is_garbled |= index && index == line.column_count && looks_numeric(word);
         word += length + strspn(word + length, BLANKS);
     }
     return line;
 }
+
+const char *rh_line_title(const rh_line *line) { return line->text + strspn(line->text, "# "); }

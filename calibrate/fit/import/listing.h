@@ -7,6 +7,8 @@
 
 #include <rehearse/names.h>
 
+enum { RH_MAX_TABLES = 1000, RH_MAX_TABLE_ROWS = 100000 };
+
 /** What the time in a row is. */
 typedef enum {
     RH_TIMES_PING_PONG,   /* of one message */
@@ -44,8 +46,9 @@ typedef struct {
     rh_arena arena;
 } rh_listings;
 
-/** Adds each table of a file, passing over other lines. Refuses a file that has none, and a row
- *  that cannot be read. Keeps `path`, not a copy. */
+/** Adds each table of a file, passing over other lines. Refuses a file that has none, a row
+ *  that cannot be read or could be read in two ways, and more tables or rows than the limits.
+ *  Keeps `path`, not a copy. */
 bool rh_listings_read(rh_listings *tables, const char *path, rh_error *error);
 
 #endif

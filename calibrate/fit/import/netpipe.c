@@ -3,6 +3,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 static const double RATE_TOLERANCE = 0.1;
 
@@ -17,6 +18,8 @@ static const struct {
 };
 
 static int layout_of(const rh_line *line) {
+    /* Version 5 prints each row in units of its own; its np.out does not. */
+    if (line->column_count == 1 && !strstr(line->text, " bytes ")) return -1;
     for (int i = 0; i < RH_COUNT(layouts); i++)
         if (line->column_count == layouts[i].column_count &&
             line->number_count == layouts[i].number_count)

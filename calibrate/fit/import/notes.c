@@ -35,7 +35,8 @@ static void note_table(const rh_listing *table, rh_evidence *evidence) {
 
 static const char *why_unusable(const rh_listing *table) {
     if (table->kind == RH_TIMES_OTHER) return "is a benchmark that cannot be imported";
-    return table->row_count < 2 ? "has fewer than two rows" : "goes between host and device memory";
+    return table->row_count < 2 ? "has fewer than two rows of numbers with blanks between them"
+                                : "goes between host and device memory";
 }
 
 bool rh_note_tables(const rh_listings *tables, rh_evidence *evidence, rh_error *error) {

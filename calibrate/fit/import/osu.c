@@ -13,6 +13,7 @@ static const struct {
     {"Latency", .kind = RH_TIMES_PING_PONG},
     {"Bandwidth", .kind = RH_TIMES_STREAM},
     {"Bi-Directional Bandwidth", .kind = RH_TIMES_TWO_STREAMS},
+    {"Bidirectional Bandwidth", .kind = RH_TIMES_TWO_STREAMS},
     {"Allreduce Latency", RH_TIMES_COLLECTIVE, RH_ALLREDUCE},
     {"Reduce Latency", RH_TIMES_COLLECTIVE, RH_REDUCE},
     {"Broadcast Latency", RH_TIMES_COLLECTIVE, RH_BCAST},
@@ -25,15 +26,17 @@ static const struct {
 /* A title is like "# OSU MPI-CUDA Bi-Directional Bandwidth Test v7.5". */
 static bool begins(const rh_line *line, rh_listing *table) {
     char library[32], name[96];
-    if (sscanf(line->text, "# OSU %31s %95[^\r]", library, name) != 2) return false;
+    if (sscanf(rh_line_title(line), "OSU %31s %95[^\n]", library, name) != 2) return false;
     char *end = strstr(name, " Test");
     if (!end) return false;
     *end = '\0';
     snprintf(table->title, sizeof table->title, "OSU %.20s %.70s", library, name);
     table->kind = RH_TIMES_OTHER;
     table->run.uses_gpu |= strchr(library, '-') != NULL;
-    for (int i = 0; strncmp(library, "MPI", 3) == 0 && i < RH_COUNT(tests); i++) {
-        if (strcmp(name, tests[i].name) != 0) continue;
+    /* The one-sided benchmarks have the same names, after "MPI_Put" and the like. */
+    bool is_two_sided = strncmp(library, "MPI", 3) == 0 && !strchr(library, '_');
+    for (int i = 0; is_two_sided && i < RH_COUNT(tests); i++) {
+        if (strcasecmp(name, tests[i].name) != 0) continue;
         table->kind = tests[i].kind;
         table->call = tests[i].call;
     }

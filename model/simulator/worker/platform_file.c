@@ -2,14 +2,13 @@
 #include "model/simulator/worker/platform_file.h"
 
 #include "base/words.h"
+#include "model/simulator/worker/platform_size.h"
 
 #include <ctype.h>
 #include <expat.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* SimGrid makes every host of a platform, used or not. */
-enum { MOST_HOSTS = 1 << 20 };
 
 static const char *const LEFT_OUT[] = {"config", "actor",         "process",
                                        "trace",  "trace_connect", "disk"};
@@ -22,9 +21,11 @@ typedef struct {
     bool refused;
     bool has_routes; /* that could name any host */
     int host_count;
+    double link_count;
     int depth;
-    int left_out_depth; /* of the element that is being left out, or 0 */
-    unsigned long line; /* that the copy has reached */
+    int room[RH_MAX_PLATFORM_NESTING + 1]; /* by depth: for how many more members in the zone */
+    int left_out_depth;                    /* of the element that is being left out, or 0 */
+    unsigned long line;                    /* that the copy has reached */
 } reader;
 
 static const char *attribute(const char **attributes, const char *key) {
@@ -33,9 +34,13 @@ static const char *attribute(const char **attributes, const char *key) {
     return "";
 }
 
+static bool has_room_for_hosts(const reader *r, double count) {
+    return r->host_count + count <= RH_MAX_PLATFORM_HOSTS ||
+           RH_REFUSE(r->error, "there are more hosts than the limit of %d", RH_MAX_PLATFORM_HOSTS);
+}
+
 static bool add_numbered_hosts(reader *r, const char **attributes, long first, long last) {
-    if (last - first >= MOST_HOSTS - r->host_count)
-        return RH_REFUSE(r->error, "there are more hosts than the limit of %d", MOST_HOSTS);
+    if (!has_room_for_hosts(r, (double)(last - first) + 1)) return false;
     for (long i = 0; i <= last - first; i++, r->host_count++)
         if (r->host_count < r->file->wanted_count)
             r->file->hosts[r->host_count] =
@@ -61,7 +66,7 @@ static bool take_range(const char **at, long *first, long *last) {
     return take_number(at, last) && *last >= *first;
 }
 
-static bool add_cluster(reader *r, const char **attributes) {
+static bool add_radical(reader *r, const char **attributes) {
     const char *radical = attribute(attributes, "radical");
     long first = 0, last = 0;
     for (const char *at = radical; take_range(&at, &first, &last); at++) {
@@ -69,17 +74,48 @@ static bool add_cluster(reader *r, const char **attributes) {
         if (!*at) return true;
         if (*at != ',') break;
     }
-    return RH_REFUSE(r->error, "\"radical\" must be like \"0-15,20\", not \"%s\"", radical);
+    return RH_REFUSE(r->error, "\"radical\" must be like \"0-15,20\", not \"%.100s\"", radical);
+}
+
+/* Of a radical that is longer than its topology, SimGrid leaves the rest out. */
+static bool add_cluster(reader *r, const char **attributes) {
+    rh_cluster_size size;
+    int before = r->host_count;
+    if (!rh_cluster_measure(attribute(attributes, "topology"),
+                            attribute(attributes, "topo_parameters"), &size, r->error) ||
+        !has_room_for_hosts(r, size.hosts) || !add_radical(r, attributes))
+        return false;
+    if (size.hosts > r->host_count - before)
+        return RH_REFUSE(r->error, "\"topo_parameters\" make %.0f hosts, but \"radical\" names %d",
+                         size.hosts, r->host_count - before);
+    if (size.hosts) r->host_count = before + (int)size.hosts;
+    return (r->link_count += size.links) <= RH_MAX_PLATFORM_LINKS ||
+           RH_REFUSE(r->error, "there are more links than the limit of %d", RH_MAX_PLATFORM_LINKS);
 }
 
 static bool note_hosts(reader *r, const char *name, const char **attributes) {
     if (strcmp(name, "cluster") == 0 || strcmp(name, "cabinet") == 0)
         return add_cluster(r, attributes);
-    if (strcmp(attribute(attributes, "routing"), "Vivaldi") == 0)
-        return RH_REFUSE(r->error, "routing by Vivaldi coordinates is not supported");
-    if (strcmp(name, "host") == 0 && r->host_count++ < r->file->wanted_count)
+    if (strcmp(name, "host") != 0) return true;
+    if (!has_room_for_hosts(r, 1)) return false;
+    if (r->host_count++ < r->file->wanted_count)
         r->file->hosts[r->host_count - 1] = rh_arena_string(r->arena, attribute(attributes, "id"));
     return true;
+}
+
+static bool note_zone(reader *r, const char *name, const char **attributes, int host_count) {
+    static const char *const MEMBERS[] = {"host", "router", "zone", "AS", "cluster"};
+    const char *routing = attribute(attributes, "routing");
+    if (strcmp(routing, "Vivaldi") == 0)
+        return RH_REFUSE(r->error, "routing by Vivaldi coordinates is not supported");
+    bool is_tabled = strcasecmp(routing, "Full") == 0 || strcasecmp(routing, "Floyd") == 0;
+    r->room[r->depth] = is_tabled ? RH_MAX_TABLED_MEMBERS : INT_MAX;
+    r->room[r->depth - 1] -=
+        strcmp(name, "cabinet") == 0 ? host_count : rh_words_find(RH_WORDS(MEMBERS), name) >= 0;
+    return r->room[r->depth - 1] >= 0 ||
+           RH_REFUSE(r->error,
+                     "a zone with Full or Floyd routing has more members than the limit of %d",
+                     RH_MAX_TABLED_MEMBERS);
 }
 
 static void copy_value(rh_text *text, const char *value) {
@@ -122,18 +158,36 @@ static bool enter(reader *r, const char *name, const char **attributes) {
         return strcmp(name, "platform") == 0 ||
                RH_REFUSE(r->error, "is no SimGrid platform: it begins with <%s>, not <platform>",
                          name);
+    if (r->depth > RH_MAX_PLATFORM_NESTING)
+        return RH_REFUSE(r->error, "elements are nested deeper than the limit of %d",
+                         RH_MAX_PLATFORM_NESTING);
     if (!r->left_out_depth && rh_words_find(RH_WORDS(LEFT_OUT), name) >= 0)
         r->left_out_depth = r->depth;
     if (r->left_out_depth) return true;
     copy_tag(r, name, attributes);
-    return note_hosts(r, name, attributes);
+    int before = r->host_count;
+    return note_hosts(r, name, attributes) &&
+           note_zone(r, name, attributes, r->host_count - before);
+}
+
+static void stop(reader *r) {
+    r->refused = true;
+    rh_error_locate(r->error, "%s: line %lu", r->file->source, XML_GetCurrentLineNumber(r->parser));
+    XML_StopParser(r->parser, XML_FALSE);
+}
+
+/* With entities, a few lines could stand for gigabytes, or for other files. */
+static void on_doctype(void *context, const char *name, const char *system, const char *public,
+                       int has_declarations) {
+    (void)name, (void)system, (void)public;
+    reader *r = context;
+    if (!has_declarations) return;
+    RH_REFUSE(r->error, "declarations in the DOCTYPE, such as entities, are not supported");
+    stop(r);
 }
 
 static void on_start(void *context, const char *name, const char **attributes) {
-    reader *r = context;
-    if (r->refused || enter(r, name, attributes)) return;
-    r->refused = true;
-    rh_error_locate(r->error, "%s: line %lu", r->file->source, XML_GetCurrentLineNumber(r->parser));
+    if (!enter(context, name, attributes)) stop(context);
 }
 
 static void on_end(void *context, const char *name) {
@@ -143,9 +197,10 @@ static void on_end(void *context, const char *name) {
 }
 
 static bool parse(reader *r, const rh_text *xml) {
-    r->has_routes = strstr(rh_text_string(xml), "src=") || strstr(rh_text_string(xml), "<backbone");
+    r->has_routes = strstr(rh_text_string(xml), "src") || strstr(rh_text_string(xml), "<backbone");
     XML_SetUserData(r->parser, r);
     XML_SetElementHandler(r->parser, on_start, on_end);
+    XML_SetStartDoctypeDeclHandler(r->parser, on_doctype);
     bool is_xml = XML_Parse(r->parser, rh_text_string(xml), (int)xml->length, XML_TRUE);
     if (r->refused) return false;
     if (is_xml) return true;
@@ -158,7 +213,9 @@ static bool parse(reader *r, const rh_text *xml) {
 bool rh_platform_file_parse(rh_platform_file *file, const rh_text *xml, rh_arena *arena,
                             rh_error *error) {
     file->hosts = RH_NEW(arena, const char *, file->wanted_count);
-    reader r = {file, XML_ParserCreate("UTF-8"), arena, error, .line = 1};
+    reader r = {
+        file,     XML_ParserCreate("UTF-8"), arena, error, .room = {[1] = RH_MAX_TABLED_MEMBERS},
+        .line = 1};
     bool ok = (file->hosts && r.parser ? parse(&r, xml) : rh_out_of_memory(error)) &&
               rh_arena_ok(arena, error) && rh_text_ok(&file->zones, error);
     XML_ParserFree(r.parser);

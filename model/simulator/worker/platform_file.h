@@ -15,7 +15,7 @@ typedef struct {
     rh_text zones;
 } rh_platform_file;
 
-/** Refuses what is no XML, no platform, or one with too few hosts. */
+/** Refuses what is no XML, no platform, one with too few hosts, or one past the limits. */
 bool rh_platform_file_parse(rh_platform_file *file, const rh_text *xml, rh_arena *arena,
                             rh_error *error);
 
