@@ -2,6 +2,7 @@
 #include "calibrate/fit/import/collectives.h"
 #include "calibrate/fit/import/links.h"
 #include "calibrate/fit/import/notes.h"
+#include "calibrate/fit/import/soundness.h"
 #include "model/platform.h"
 #include "tune/lookup.h"
 #include "tune/session.h"
@@ -86,7 +87,8 @@ static bool apply_tables(rh_session *session, const rh_listings *tables, rh_erro
     rh_session_size_machine(session);
     add_gpus(tables, machine);
     if (tables->count) rh_note_missing_links(machine);
-    return rh_import_collectives(tables, machine, error);
+    return rh_import_collectives(tables, machine, error) &&
+           (!tables->count || rh_import_check(machine, tables->items->path, error));
 }
 
 static bool import(rh_session *session, rh_error *error) {

@@ -64,10 +64,17 @@ rh_draft_rank *rh_builder_rank(rh_builder *builder, const char *path) {
 }
 
 bool rh_builder_claim(rh_builder *builder, long rank, long world_size) {
-    if (rank >= RH_MAX_TRACE_RANKS || world_size > RH_MAX_TRACE_RANKS)
+    if (rank >= RH_MAX_TRACE_RANKS || world_size > RH_MAX_TRACE_RANKS) {
         exceed(builder, RH_MAX_TRACE_RANKS, "ranks");
-    else if (world_size > builder->world_size)
+    } else if (world_size > 0 && builder->world_size && world_size != builder->world_size) {
+        RH_REFUSE(builder->error,
+                  "is of a run with %ld ranks, and an earlier file of one with %d; give the files "
+                  "of one run",
+                  world_size, builder->world_size);
+        give_up(builder);
+    } else if (world_size > 0) {
         builder->world_size = (int)world_size;
+    }
     return !builder->failed;
 }
 

@@ -58,8 +58,8 @@ int rh_builder_region(rh_builder *builder, const char *name, rh_activity activit
 /** Begins a rank. The result is valid until the next, and NULL after a failure. */
 rh_draft_rank *rh_builder_rank(rh_builder *builder, const char *path);
 
-/** Takes what a file says of its rank and of the number of ranks; refuses what is past the limit.
- */
+/** Takes what a file says of its rank and of the number of ranks; below 1 if it says nothing of
+ *  that. Refuses what is past the limit, or differs from an earlier file. */
 bool rh_builder_claim(rh_builder *builder, long rank, long world_size);
 
 /** Finds or adds a lane of the latest rank. */

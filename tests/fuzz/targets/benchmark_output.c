@@ -2,28 +2,18 @@
 #include "calibrate/fit/import/collectives.h"
 #include "calibrate/fit/import/links.h"
 #include "calibrate/fit/import/notes.h"
+#include "calibrate/fit/import/soundness.h"
 #include "tests/fuzz/fuzz.h"
 
-#include <stdio.h>
-
 enum { MOST_RANKS = 16 };
-
-static void read_back(rh_machine *machine) {
-    rh_error error = {0};
-    rh_writer writer = {0};
-    rh_machine_write(machine, &writer, NULL);
-    bool ok = rh_machine_read(fuzz_file(1, writer.text.bytes, writer.text.length), machine, &error);
-    if (!ok) fprintf(stderr, "fuzz: %s\n", error.message);
-    fuzz_require(ok, "an imported machine can be read");
-    rh_text_free(&writer.text);
-}
 
 static bool import(rh_listings *tables, rh_machine *machine, rh_error *error) {
     /* The time that a collective takes to fit grows with its ranks. */
     for (int i = 0; i < tables->count; i++) tables->items[i].run.ranks %= MOST_RANKS + 1;
     return rh_note_tables(tables, &machine->evidence, error) &&
            rh_import_links(tables, 0, machine, error) &&
-           rh_import_collectives(tables, machine, error);
+           rh_import_collectives(tables, machine, error) &&
+           rh_import_check(machine, "table", error);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
@@ -33,7 +23,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     if (fuzz_accepted(rh_listings_read(&tables, fuzz_file(0, bytes, size), &error), &error)) {
         machine = rh_machine_blank();
         machine.nodes = MOST_RANKS;
-        if (fuzz_accepted(import(&tables, &machine, &error), &error)) read_back(&machine);
+        fuzz_accepted(import(&tables, &machine, &error), &error);
     }
     rh_arena_free(&tables.arena);
     return 0;
