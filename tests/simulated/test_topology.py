@@ -28,6 +28,11 @@ def star(routing="Full", near="100MBps", routes=(("z", "a", "near"), ("z", "m", 
     return platform("\n".join([*lines, "</zone>"]))
 
 
+def cluster(topology, parameters):
+    return platform("<cluster id='c' prefix='n' suffix='' radical='0-3' speed='1Gf' bw='1GBps' "
+                    f"lat='1us' topology='{topology}' topo_parameters='{parameters}'/>")
+
+
 def sending(size_bytes, *pairs):
     return graph(exchange(), max(map(max, pairs)) + 1, halo=messages(size_bytes, *pairs))
 
@@ -62,6 +67,10 @@ class PlatformFiles(Case):
         for saved in (xml, xml.decode().replace("\n", "\r\n").encode("utf-16")):
             self.assertAlmostEqual(self.time(saved, sending(1000, (0, 1))), 11)
 
+    def test_names_may_have_accents_and_signs(self):
+        xml = star().replace(b"'a'", "'nœud &amp; &#233;'".encode()).replace(b"\n", b"\r")
+        self.assertAlmostEqual(self.time(b"\xef\xbb\xbf" + xml, sending(1000, (0, 1))), 11)
+
     def test_a_results_folder_can_be_moved_without_the_platform(self):
         (self.folder.path / "in").mkdir()
         self.folder.write("in/p.xml", star())
@@ -89,6 +98,11 @@ class PlatformFiles(Case):
                  (star().replace(b"speed=", b"sped="), "sped"),
                  (platform("<cluster radical='0-x'/>"), 'line 4: "radical"'),
                  (platform("<cluster radical='0-99999999999'/>"), "more hosts than the limit"),
+                 (star(near="0,1GBps"), ",1GBps"),
+                 (cluster("TORUS", "2;2"), 'must be like "3,2,2"'),
+                 (cluster("Torus", "2,2"), 'did you mean "TORUS"'),
+                 (cluster("TORUS", "2,4"), 'make 8 hosts, but "radical" names 4'),
+                 (cluster("TORUS", "2"), "it has 2 hosts"),
                  (None, "No such file")]
         for xml, cause in cases:
             name = "p.xml" if xml is not None else "absent/p.xml"

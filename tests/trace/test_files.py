@@ -1,6 +1,7 @@
 """Trace files read alike however they were made and saved, and damaged ones get a message."""
 import ctypes
 import json
+import os
 import random
 import re
 import subprocess
@@ -62,6 +63,25 @@ class Caliper(CommandTest):
             self.assertEqual([r["cut_off"] for r in result["by_rank"]], [True, False, False])
             self.assertEqual(calls(result)["MPI_Send"], 12 + (3 if length >= half else 0))
             self.assertNotIn(0, result["outlier_ranks"])
+
+    def test_times_may_have_the_decimal_comma_of_the_traced_program(self):
+        folder = save(small_run(version="2.7"), self.folder / "run")
+        expected, path = self.result("report", "run"), folder / "1.cali"
+        text = path.read_text()
+        path.write_text(re.sub(r"(?<==0)\.", r"\\,", text))
+        self.assertEqual(self.result("report", "run"), expected)
+        path.write_text(re.sub(r"(?<==0)\.", ",", text))
+        self.assertIn("comma within a number", self.message("report", "run", status=WRONG_INPUT))
+
+    def test_files_of_two_runs_are_refused(self):
+        folder = save(small_run(), self.folder / "run")
+        (folder / "earlier.cali").write_text(Rank(7, 8).text())
+        self.assertIn("run with 8 ranks, and an earlier file of one with 3",
+                      self.message("report", "run", status=WRONG_INPUT))
+
+    def test_pipe_is_refused_without_waiting_for_it(self):
+        os.mkfifo(self.folder / "x.cali")
+        self.assertIn("is a pipe", self.message("report", "x.cali", status=WRONG_INPUT))
 
     def test_ranks_keep_their_numbers_when_others_are_missing(self):
         result = self.result("report", save(small_run()[1:], self.folder / "run"))
@@ -177,6 +197,10 @@ class Simulated(CommandTest):
             self.assertEqual([finding["stake_us"] for finding in result["findings"]], stakes_us)
             self.assertEqual((communication["under_way_us"], communication["hidden_us"]),
                              (2 * 560, 2 * hidden_us))
+
+    def test_ops_whose_names_differ_in_one_bit_stay_apart(self):
+        graph = json.loads(json.dumps(GRAPH).replace('"pack"', '"rend"'))
+        self.assertEqual(calls(self.export(graph)[0])["rend"], 2)
 
     def test_kernel_has_a_lane_of_its_own(self):
         graph = {"format": "rehearse-graph/1", "name": "kernel", "ranks": 1, "ops": [

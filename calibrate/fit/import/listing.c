@@ -125,7 +125,7 @@ static bool read_row(scanner *s, const rh_line *line, bool is_last) {
     if (has_grouped_digits(s, line)) return refuse_row(s, line);
     if (!belongs(s, line)) return pass_over(s, line);
     rh_size_sample row = {line->numbers[0], s->importer->time_us(line, table->kind)};
-    if ((table->is_cut_off = is_last && is_cut_short(s, line))) return true;
+    if ((table->is_cut_off = is_last && !line->is_garbled && is_cut_short(s, line))) return true;
     if (line->is_garbled || row.bytes > RH_MAX_BYTES || row.time_us > RH_MAX_TIME_US)
         return refuse_row(s, line);
     s->seen.stray_count = 0;
