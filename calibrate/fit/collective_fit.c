@@ -18,6 +18,7 @@ typedef struct {
 } fitter;
 
 static double estimate_us(const fitter *f, rh_collective_cost cost) {
+    if (f->error->status != RH_OK) return NAN;
     return rh_estimate_collective_us(f->machine, f->samples->call, f->samples->ranks, cost,
                                      f->error);
 }

@@ -98,7 +98,7 @@ class PlatformFiles(Case):
                  (star().replace(b"speed=", b"sped="), "sped"),
                  (platform("<cluster radical='0-x'/>"), 'line 4: "radical"'),
                  (platform("<cluster radical='0-99999999999'/>"), "more hosts than the limit"),
-                 (star(near="0,1GBps"), ",1GBps"),
+                 (star(near="0,1GBps"), 'line 8: "bandwidth" is "0,1GBps"; use a decimal point'),
                  (cluster("TORUS", "2;2"), 'must be like "3,2,2"'),
                  (cluster("Torus", "2,2"), 'did you mean "TORUS"'),
                  (cluster("TORUS", "2,4"), 'make 8 hosts, but "radical" names 4'),

@@ -20,7 +20,7 @@ static bool import_table(const rh_listing *table, rh_machine *machine, rh_error 
     rh_collective_samples samples = {table->call, false, run->ranks, table->rows, table->row_count};
     bool ok = rh_fit_collective(&samples, machine, error);
     machine->ranks_per_node = ranks_per_node;
-    return ok;
+    return ok || rh_error_locate(error, "%s: line %d: %s", table->path, table->line, table->title);
 }
 
 static bool is_collective(const rh_listing *table) {

@@ -153,6 +153,19 @@ static void copy_tag(reader *r, const char *name, const char **attributes) {
     rh_text_format(text, ">");
 }
 
+/* SimGrid would take "1,5GBps" for a list of two. */
+static bool check_numbers(const reader *r, const char **attributes) {
+    for (; *attributes; attributes += 2) {
+        const char *key = attributes[0], *value = attributes[1];
+        size_t digits = strspn(value, "0123456789");
+        bool is_cost = strstr(key, "lat") || strstr(key, "bw") || strstr(key, "bandwidth");
+        if (is_cost && digits && value[digits] == ',')
+            return RH_REFUSE(r->error, "\"%s\" is \"%.100s\"; use a decimal point, and no commas",
+                             key, value);
+    }
+    return true;
+}
+
 static bool enter(reader *r, const char *name, const char **attributes) {
     if (++r->depth == 1)
         return strcmp(name, "platform") == 0 ||
@@ -166,7 +179,7 @@ static bool enter(reader *r, const char *name, const char **attributes) {
     if (r->left_out_depth) return true;
     copy_tag(r, name, attributes);
     int before = r->host_count;
-    return note_hosts(r, name, attributes) &&
+    return check_numbers(r, attributes) && note_hosts(r, name, attributes) &&
            note_zone(r, name, attributes, r->host_count - before);
 }
 
