@@ -42,6 +42,11 @@ def flags_in(text):
     return set(re.findall(r"(?<![\w-])(--[a-z][a-z-]*|-o\b)", own))
 
 
+def has_its_flags(_, call):
+    known = flags_by_command().get(call.split()[0])
+    return known and flags_in(call) <= known
+
+
 def every(part):
     return [(page.name, item) for page in PAGES.values() for item in part(page)]
 
@@ -117,8 +122,24 @@ class Names(unittest.TestCase):
         flags = flags_by_command()
         calls = [(page, span.removeprefix("rehearse ")) for page, span in every(lambda p: p.spans())
                  if re.match(r"rehearse [a-z]", span) or span.split(" ")[0] in flags]
-        self.assert_all(calls, lambda _, call: call.split()[0] in flags
-                        and flags_in(call) <= flags[call.split()[0]])
+        self.assert_all(calls, has_its_flags)
+
+    def test_slurm_scripts_and_the_man_pages_examples_have_their_flags(self):
+        def calls(path):
+            text = path.read_text().replace("\\\n", " ").replace("\\-", "-")
+            return [(path.name, call) for call in re.findall(r"^rehearse ([a-z].*)", text, re.M)]
+        paths = (ROOT / "docs/rehearse.1", *ROOT.glob("examples/slurm/*"))
+        self.assert_all([call for path in paths for call in calls(path)], has_its_flags)
+
+    def test_slurm_scripts_that_are_submitted_exist(self):
+        self.assert_all(every(lambda page: re.findall(r"[\w-]+\.slurm", " ".join(quoted(page)))),
+                        lambda _, name: (ROOT / "examples/slurm" / name).is_file())
+
+    def test_packages_to_install_by_hand_are_those_of_run_but_for_the_tests(self):
+        by_hand = next(command[3:] for command in commands_of(PAGES["install.md"])
+                       if command[:3] == ["sudo", "apt-get", "install"])
+        by_run = re.search(r"^build_packages=\(([^)]*)", (ROOT / "run").read_text(), re.M)[1]
+        self.assertEqual(set(by_hand), set(by_run.split()) - {"libcmocka-dev", "python3"})
 
     def test_quoted_flags_are_those_of_rehearse_and_none_is_left_out(self):
         known = set().union(*flags_by_command().values())
