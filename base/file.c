@@ -69,6 +69,7 @@ static bool read_bytes(FILE *file, rh_text *text, rh_error *error) {
 
 bool rh_file_read(const char *path, rh_text *text, rh_error *error) {
     FILE *file = fopen(path, "rbe");
+    if (!file && errno == ENOMEM) return RH_FAIL(error, "%s: out of memory", path);
     if (!file) return RH_REFUSE(error, "%s: cannot be read: %s", path, strerror(errno));
     bool ok = read_bytes(file, text, error) && rh_encoding_normalise(text, error);
     fclose(file);

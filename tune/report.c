@@ -71,7 +71,8 @@ bool rh_report_make(const rh_request *request, rh_report *report, rh_error *erro
     if (request->chrome)
         return RH_REFUSE(error, "%s: is a results folder, and --chrome exports a trace", subject);
     return rh_results_write_page(subject, report->page.text, &request->observer, &report->verdict,
-                                 error);
+                                 error) &&
+           rh_text_ok(&report->verdict, error);
 }
 
 void rh_report_free(rh_report *report) {

@@ -154,8 +154,8 @@ void rh_execute_in_manner(rh_step *step, rh_instructions program, rh_manner mann
                           rh_error *fault) {
     rh_arena arena = {0};
     const shadow *shadows = manner.guarded ? make_shadows(step, program, &arena) : NULL;
-    bool ready =
-        !manner.guarded || rh_on_all(step->comm, !arena.failed) || rh_out_of_memory(&step->error);
+    bool ready = !manner.guarded ||
+                 rh_step_agree(step, rh_step_is_sound(step) && rh_arena_ok(&arena, &step->error));
     for (const rh_instruction *next = program.items; ready && next < program.items + program.count;
          next++) {
         if (step->device && rh_step_is_sound(step) && is_fenced(next, manner))

@@ -29,10 +29,11 @@ static bool converse(const rh_text *setup, const rh_schedule *schedule, rh_timel
         if (answered) timelines[i] = rh_arena_copy(arena, frame.bytes, frame.length, 1);
     }
     bool was_interrupted = errno == EINTR;
+    arena->failed |= frame.failed;
     rh_text_free(&frame);
     int status = rh_process_kill(process);
     close(socket);
-    if (answered) return rh_arena_ok(arena, error);
+    if (answered || arena->failed) return rh_arena_ok(arena, error);
     if (was_interrupted) return RH_FAIL(error, "interrupted");
     RH_FAIL(error, "the simulator gave no timeline: it ");
     rh_process_describe(status, error);

@@ -32,6 +32,7 @@ static void write_labels(rh_writer *writer, const rh_trace *trace) {
         rh_text label = {0};
         rh_text_format(&label, "rank %d%s%s", rank->number, *rank->host ? " on " : "", rank->host);
         write_label(writer, trace, rank->first_lane, "process_name", rh_text_string(&label));
+        writer->text.failed |= label.failed;
         rh_text_free(&label);
     }
     for (int lane = 0; lane < trace->lane_count; lane++)

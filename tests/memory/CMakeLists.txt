@@ -16,3 +16,10 @@ rehearse_test(memory-library
 
 add_library(failing-malloc MODULE failing_malloc.c)
 set_target_properties(failing-malloc PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+# AddressSanitizer has a malloc of its own, in place of which none can be preloaded.
+if(NOT REHEARSE_SANITIZE)
+  rehearse_test(memory-commands COMMAND ${CMAKE_COMMAND} -E env STRIDE=5
+    PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/real
+    ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/test_commands.py LABELS slow)
+endif()

@@ -1,6 +1,7 @@
 /* A library to preload into one of Rehearse's programs, in which one allocation then fails.
  *
  *   FAIL_PROGRAM   the program's name
+ *   FAIL_RANK      if set, the one rank of it that is meant
  *   FAIL_AT        how many allocations succeed first
  *   FAIL_MARK      a file that is made when one has failed
  *
@@ -24,10 +25,16 @@ void *real_realloc(void *block, size_t size) __asm__("__libc_realloc");
 static atomic_long left = -1;
 static bool counts_all;
 
+static bool is_rank_meant(void) {
+    const char *meant = getenv("FAIL_RANK");
+    const char *own = getenv("PMIX_RANK") ? getenv("PMIX_RANK") : getenv("PMI_RANK");
+    return !meant || !own || strcmp(meant, own) == 0;
+}
+
 __attribute__((constructor)) static void begin(void) {
     const char *program = getenv("FAIL_PROGRAM");
     const char *at = getenv("FAIL_AT");
-    if (!program || !at || strcmp(program, program_invocation_short_name) != 0) return;
+    if (!program || !at || strcmp(program, program_invocation_short_name) != 0 || !is_rank_meant()) return;
     counts_all = strcmp(program, "rehearse") == 0;
     left = strtol(at, NULL, 10);
 }

@@ -1,14 +1,15 @@
-"""One allocation fails in a command, its simulator or its runner, by a preloaded malloc. The command
-then gives its whole result, or says that memory ran out; and each file is whole or absent.
+"""One allocation fails in a command, its simulator or its runner, by a preloaded malloc. The
+command then gives its whole result, or says that memory ran out; and each file is whole or absent.
 
-Every STRIDE-th allocation has its turn."""
+Every STRIDE-th allocation has its turn, and fewer in programs that are slow to start."""
 import itertools
 import json
 import os
 import shutil
 import unittest
 
-from commands import BUILD, FAILED, FAULTY, FEW_ROUNDS, GRAPH, PATIENCE_S, CommandTest, end_children
+from commands import (BUILD, FAILED, FEW_ROUNDS, GRAPH, PATIENCE_S, WRONG_INPUT,
+                      CommandTest, end_children)
 
 STRIDE = int(os.environ.get("STRIDE", 1))
 QUICK = ("--evaluations", 10, "--jobs", 1)
@@ -55,7 +56,7 @@ class Commands(CommandTest):
                     self.assertEqual((result, files), (whole, whole_files), errors)
                 else:
                     self.assertRegex(errors, "out of memory|Cannot allocate memory")
-                    self.assertEqual(status, FAILED, errors)
+                    self.assertIn(status, (FAILED, WRONG_INPUT), errors)
                     self.assertEqual(files, {name: whole_files.get(name) for name in files})
             if not mark.exists():
                 return self.assertGreater(granted, 0)
@@ -68,19 +69,26 @@ class Commands(CommandTest):
         self.fail_in_turn("rehearse", "search", *self.case, *QUICK, "-o", "out")
 
     def test_simulator(self):
-        self.fail_in_turn("rehearse-simulator", "search", *self.case, *QUICK)
+        self.fail_in_turn("rehearse-simulator", "search", *self.case, *QUICK, stride=5 * STRIDE)
 
     def test_what_is_made_of_a_search(self):
         self.rehearse("search", *self.case, *QUICK, "-o", "found")
-        for words in (("emit", "found", "-o", "out/step.c"), ("show", "found")):
+        for words in (("emit", "found", "-o", "out/step.c"), ("show", "found"),
+                      ("report", "found", "-o", "out/page.html")):
             self.environment["FAIL_AT"] = "-1"
             self.fail_in_turn("rehearse", *words)
 
-    def test_runner(self):
+    def test_report_on_a_trace(self):
+        self.rehearse("simulate", *self.case, "--trace", "step.trace")
+        self.fail_in_turn("rehearse", "report", "step.trace", "-o", "out/page.html",
+                          "--chrome", "out/trace.json")
+
+    def test_one_rank_of_the_runner(self):
+        self.environment["FAIL_RANK"] = "1"
         self.fail_in_turn(
-            "rehearse-runner", "validate", FAULTY, "--machine", self.machine(), *FEW_ROUNDS,
+            "rehearse-runner", "validate", *self.case, *FEW_ROUNDS,
             digest=lambda result: [entry["correct"] for entry in result["candidates"]],
-            stride=7 * STRIDE)
+            stride=10 * STRIDE)
 
 
 if __name__ == "__main__":

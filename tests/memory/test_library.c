@@ -197,17 +197,17 @@ TEST(loading_a_plan_keeps_the_old_one) { fail_in_turn(plan_post, load_plan); }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_setup(describing_fails_on_both_ranks, write_schedule),
-        cmocka_unit_test(loading_changes_the_schedule_on_both_ranks_or_neither),
-        cmocka_unit_test(adding_candidates_fails_on_both_ranks),
-        cmocka_unit_test(saving_leaves_no_file),
-        cmocka_unit_test(measuring_leaves_no_file),
-        cmocka_unit_test(timing_fails_on_both_ranks),
-        cmocka_unit_test(tuning_fails_on_both_ranks),
         cmocka_unit_test_setup(sparse_planning_fails_on_both_ranks, write_plan),
         cmocka_unit_test(planning_anew_keeps_the_old_plan),
         cmocka_unit_test(saving_a_pattern_leaves_no_file),
         cmocka_unit_test(loading_a_plan_keeps_the_old_one),
+        cmocka_unit_test_setup(tuning_fails_on_both_ranks, write_schedule),
+        cmocka_unit_test(timing_fails_on_both_ranks),
+        cmocka_unit_test(loading_changes_the_schedule_on_both_ranks_or_neither),
+        cmocka_unit_test(adding_candidates_fails_on_both_ranks),
+        cmocka_unit_test(saving_leaves_no_file),
+        cmocka_unit_test(measuring_leaves_no_file),
+        cmocka_unit_test(describing_fails_on_both_ranks),
     };
     return RUN_UNDER_MPI(tests);
 }

@@ -5,17 +5,10 @@
 
 #include <string.h>
 
-static void describe_run(const rh_listing *table, rh_text *text) {
-    const rh_circumstances *run = &table->run;
-    if (table->kind == RH_TIMES_COLLECTIVE)
-        rh_text_format(text, "the collective %s", rh_call_name(table->call));
-    else if (run->nodes)
-        rh_text_format(text, rh_listing_is_within_node(table) ? "within a node" : "between nodes");
-    else
-        rh_text_format(text, "between nodes (assumed; see --intra-node)");
-    rh_text_format(text, ", in %s memory%s", rh_memory_name(rh_listing_memory(table)),
-                   run->uses_gpu && run->buffers == RH_BUFFERS_UNSAID ? " (assumed; see --memory)"
-                                                                      : "");
+static const char *placement_of(const rh_listing *table) {
+    if (table->kind == RH_TIMES_COLLECTIVE) return rh_call_name(table->call);
+    if (!table->run.nodes) return "between nodes (assumed; see --intra-node)";
+    return rh_listing_is_within_node(table) ? "within a node" : "between nodes";
 }
 
 static void note_table(const rh_listing *table, rh_evidence *evidence) {
@@ -23,14 +16,14 @@ static void note_table(const rh_listing *table, rh_evidence *evidence) {
                                         [RH_TIMES_STREAM] = "a stream in one direction ",
                                         [RH_TIMES_TWO_STREAMS] =
                                             "the sum of streams in both directions ",
-                                        [RH_TIMES_COLLECTIVE] = ""};
-    rh_text text = {0};
-    describe_run(table, &text);
-    rh_evidence_note(evidence, "%s, line %d: %s, %d sizes, read as %s%s%s", basename(table->path),
-                     table->line, table->title, table->row_count, kinds[table->kind],
-                     rh_text_string(&text),
+                                        [RH_TIMES_COLLECTIVE] = "the collective "};
+    bool is_memory_assumed = table->run.uses_gpu && table->run.buffers == RH_BUFFERS_UNSAID;
+    rh_evidence_note(evidence, "%s, line %d: %s, %d sizes, read as %s%s, in %s memory%s%s",
+                     basename(table->path), table->line, table->title, table->row_count,
+                     kinds[table->kind], placement_of(table),
+                     rh_memory_name(rh_listing_memory(table)),
+                     is_memory_assumed ? " (assumed; see --memory)" : "",
                      table->is_cut_off ? "; its last row is cut off, and left out" : "");
-    rh_text_free(&text);
 }
 
 static const char *why_unusable(const rh_listing *table) {
