@@ -1,6 +1,9 @@
 # The JSON files as people type and save them, their schemas, their limits, and the frozen files.
 
 rehearse_test_program(copy-files SOURCES copy_files.c USES rh_model)
+rehearse_test_program(test_checkpoint SOURCES test_checkpoint.c USES rh_search)
+target_compile_definitions(test_checkpoint PRIVATE FROZEN="${PROJECT_SOURCE_DIR}/tests/frozen")
+rehearse_test(formats.checkpoint COMMAND test_checkpoint)
 
 set(python ${Python3_EXECUTABLE})
 foreach(topic frozen mistakes saving schemas)

@@ -111,6 +111,13 @@ class Newer(Frozen):
                 self.assertRegex(done.stderr, f"{name}.json: .* needs a newer Rehearse")
             self.folder.write(f"results/{name}.json", document)
 
+    def test_a_checkpoint_says_so(self):
+        self.folder.write("results/checkpoint", b"rehearse-checkpoint/10\n")
+        done = self.folder.run("search", "results/graph.json", "--machine", "results/machine.json",
+                               "-o", "results", "--resume")
+        self.assertEqual(done.returncode, 2)
+        self.assertRegex(done.stderr, "checkpoint: .* needs a newer Rehearse")
+
     def test_a_trace_says_so(self):
         trace = (FROZEN / "step.trace").read_bytes().replace(b"RHTRACE1", b"RHTRACE9")
         done = self.folder.run("report", self.folder.write("newer.trace", trace))

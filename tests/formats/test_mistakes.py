@@ -1,8 +1,10 @@
 """Every key, number and list of a graph, a machine and a schedule is checked."""
 import json
+import shutil
 import unittest
 
-from samples import (FULL, KINDS, MAPS, Case, changed, is_whole, last_key, numbers, objects, walk)
+from samples import (FROZEN, FULL, KINDS, MAPS, Case, changed, is_whole, last_key, numbers,
+                     objects, walk)
 
 MARK = "@@"
 
@@ -82,6 +84,21 @@ class Values(Case):
     def test_a_long_name_is_not_cut_short(self):
         for key, value in (("name", "é" * 101), ("samples", {"a" * 64: {}})):
             self.assertIn("limit", self.refusal("machine", changed("machine", (key,), value)))
+
+
+class Results(Case):
+    def test_a_time_that_is_lost_or_infinite_is_not_taken_for_one(self):
+        for name, old, new, cause in (
+                ("search", '"predicted_us"', '"predicted"', '"predicted_us" is missing'),
+                ("search", '"predicted_us": 105', '"predicted_us": 1e999', "finite"),
+                ("timelines", '"start_us"', '"start"', '"start_us" is missing')):
+            folder = shutil.copytree(FROZEN / "results", self.folder.path / "out",
+                                     dirs_exist_ok=True)
+            path = folder / f"{name}.json"
+            path.write_text(path.read_text().replace(old, new))
+            done = self.folder.run("rules" if name == "search" else "report", folder)
+            self.assertEqual(done.returncode, 2)
+            self.assertRegex(done.stderr, f"{name}.json: .*{cause}")
 
 
 if __name__ == "__main__":

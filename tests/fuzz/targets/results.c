@@ -4,6 +4,8 @@
 #include "search/rules/rules.h"
 #include "tests/fuzz/model.h"
 
+enum { FROZEN_REGION_BYTES = 23 };
+
 static void read_search(const rh_problem *problem, const char *path) {
     rh_error error = {0};
     rh_search_result search = {0};
@@ -48,7 +50,7 @@ static void read_checkpoint(const char *path) {
     rh_arena arena = {0};
     rh_snapshot snapshot = {.arena = &arena};
     rh_snapshot_label label;
-    rh_snapshot_take(&snapshot, 13);
+    rh_snapshot_take(&snapshot, FROZEN_REGION_BYTES);
     fuzz_accepted(rh_snapshot_read_label(path, &label, &error) &&
                       rh_snapshot_restore(&snapshot, label, path, &error),
                   &error);
