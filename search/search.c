@@ -10,7 +10,6 @@
 #include "search/space.h"
 
 #include <math.h>
-#include <unistd.h>
 
 enum {
     SEEN_SIZE = 1 << 18,
@@ -214,7 +213,6 @@ static bool explore(search *s, rh_pool *pool, rh_error *error) {
     if (!rh_pool_run(pool, &(rh_feed){s, s->plan.lag, propose, observe, is_over}, error))
         return false;
     s->result->exhaustive = s->ran_out && !s->cut_off;
-    if (s->options->checkpoint && !s->interrupted) unlink(s->options->checkpoint);
     return true;
 }
 

@@ -13,7 +13,7 @@ typedef struct {
     int top;
     bool covers_range; /* aims at schedules of all times, and so goes on past the lower bound */
     rh_shard shard;
-    const char *checkpoint; /* a file that is kept up to date until the search ends, or NULL */
+    const char *checkpoint; /* a file that is kept up to date for the caller to remove, or NULL */
     bool resumes;           /* from that file, if there is one */
     const char *stop_file;  /* ends the search by appearing, as the observer can; or NULL */
 } rh_search_options;
@@ -22,7 +22,7 @@ typedef struct {
 enum { RH_DEFAULT_SECONDS = 10 };
 
 /** `result` is empty, or has only the baseline's schedule. When the observer stops it, gives the
- * best so far and leaves the checkpoint. */
+ * best so far and saves the checkpoint. */
 bool rh_search(const rh_problem *problem, const rh_search_options *options,
                const rh_observer *observer, rh_search_result *result, rh_error *error);
 

@@ -23,9 +23,16 @@ static bool launch(rh_session *session, int launches, rh_error *error) {
                     (uint32_t)rh_hash(request->search.seed, (uint64_t)audit->launch_count));
     bool ok = rh_task_run(&task, request->ranks, request, error) &&
               rh_audit_add_launch(audit, &task.answer, task.result);
-    audit->setup = task.setup;
+    if (ok) audit->setup = task.setup;
     rh_task_free(&task);
     return ok;
+}
+
+/* The launches before a failure still make an audit, if they are enough. Returns false. */
+static bool judge_cut_short(rh_session *session, int launches) {
+    session->audit.launch_count = launches;
+    session->has_result = launches >= RH_LEAST_AUDIT_LAUNCHES && rh_audit_judge(&session->audit);
+    return false;
 }
 
 static bool check_request(const rh_request *request, rh_error *error) {
@@ -35,7 +42,7 @@ static bool check_request(const rh_request *request, rh_error *error) {
     if (request->device && strcmp(request->device, "none") != 0 &&
         strcmp(request->device, "auto") != 0)
         return RH_REFUSE(error, "guidelines are timed on host memory, so they take no device");
-    return !request->output || rh_file_check_writable(request->output, error);
+    return rh_request_check_output(request, request->output, error);
 }
 
 bool rh_session_audit(rh_session *session, rh_error *error) {
@@ -47,9 +54,10 @@ bool rh_session_audit(rh_session *session, rh_error *error) {
     rh_tell(&request->observer, RH_NOTE_STAGE, "timing the guidelines in %d launches", launches);
     for (int number = 1; number <= launches; number++) {
         rh_tell(&request->observer, RH_NOTE_PROGRESS, "launch %d of %d", number, launches);
-        if (!launch(session, launches, error)) return false;
+        if (!launch(session, launches, error)) return judge_cut_short(session, number - 1);
     }
     if (!rh_audit_judge(audit)) return rh_out_of_memory(error);
+    session->has_result = true;
     if (!request->output) return true;
     rh_writer writer = {0};
     rh_audit_write(audit, &writer, NULL);

@@ -102,6 +102,8 @@ static void write_candidates(rh_task *task, const rh_session *session) {
     rh_write_number(writer, "steps", session->request->steps);
     rh_write_number(writer, "most_steps", rh_most_steps(session->graph));
     rh_write_number(writer, "seed", (uint32_t)session->request->search.seed);
+    if (*session->unfinished.text) rh_write_string(writer, "unfinished", session->unfinished.text);
+    rh_write_bool(writer, "has_baseline", validation->has_baseline);
     rh_write_list(writer, "schedules", RH_MULTILINE);
     for (int i = 0; i < validation->rounds.candidate_count; i++)
         rh_schedule_write(validation->schedules[i], session->graph, writer, NULL);
@@ -148,11 +150,21 @@ static bool run_candidates(rh_session *session, rh_error *error) {
     return true;
 }
 
+/* Once the real run is paid for, an interrupt waits for these few simulations. */
+static bool predict_what_was_timed(rh_session *session, rh_error *error) {
+    const rh_request *given = session->request;
+    rh_request request = *given;
+    request.observer.stop = NULL;
+    session->request = &request;
+    bool ok = rh_session_predict(session, session->validation.steps, error) &&
+              rh_session_find_mispredicted(session, error);
+    session->request = given;
+    return ok;
+}
+
 bool rh_session_validate(rh_session *session, rh_error *error) {
     session->validation.timer = rh_timer_named(session->request->timer);
     /* Whatever stops the simulator should stop the command before the real run is paid for. */
     return rh_session_predict(session, rh_session_loop(session).steps, error) &&
-           run_candidates(session, error) &&
-           rh_session_predict(session, session->validation.steps, error) &&
-           rh_session_find_mispredicted(session, error);
+           run_candidates(session, error) && predict_what_was_timed(session, error);
 }

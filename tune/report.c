@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 static rh_path named_page(const char *output) {
-    if (rh_is_folder(output)) return rh_results_page_path(output);
+    if (rh_is_folder(output)) return rh_item_path(output, RH_ITEM_PAGE);
     rh_path path;
     snprintf(path.text, sizeof path.text, "%s", output);
     return path;
@@ -34,7 +34,7 @@ static bool place_page(const rh_request *request, rh_path *page, rh_error *error
     }
     bool is_beside = request->path_count == 1 && rh_is_folder(request->subject) &&
                      access(request->subject, W_OK) == 0;
-    *page = rh_results_page_path(is_beside ? request->subject : ".");
+    *page = rh_item_path(is_beside ? request->subject : ".", RH_ITEM_PAGE);
     return check_output(page->text, error) ||
            rh_error_locate(error, "name another place for the page with -o");
 }

@@ -51,6 +51,10 @@ typedef struct {
     rh_observer observer;
 } rh_request;
 
+/** Finds out early whether a file can be written, and refuses one that the request reads. Succeeds
+ *  for NULL. */
+bool rh_request_check_output(const rh_request *request, const char *path, rh_error *error);
+
 /** The search options with their defaults filled in. */
 rh_search_options rh_request_search_options(const rh_request *request);
 

@@ -3,125 +3,111 @@
 
 #include "base/random.h"
 
-#include <errno.h>
 #include <stdio.h>
-#include <string.h>
+#include <stdlib.h>
 #include <unistd.h>
 
-enum {
-    MACHINE,
-    TOPOLOGY,
-    GRAPH,
-    SEARCH,
-    SAMPLE,
-    RULES,
-    VALIDATION,
-    TIMELINES,
-    WINNER,
-    PAGE,
-    FILE_COUNT
-};
-static const char *const NAMES[FILE_COUNT] = {
-    "machine.json", "topology.xml",  "graph.json",     "search.json", "sample.json",
-    "rules.json",   "validate.json", "timelines.json", "winner.json", "report.html"};
+bool rh_is_results_folder(const char *path) {
+    return rh_is_file(rh_item_path(path, RH_ITEM_SEARCH).text);
+}
 
-static rh_path path_of(const char *folder, int file) { return rh_path_join(folder, NAMES[file]); }
+bool rh_results_have_begun(const char *path) {
+    return rh_is_file(rh_item_path(path, RH_ITEM_GRAPH).text);
+}
 
-bool rh_is_results_folder(const char *path) { return rh_is_file(path_of(path, SEARCH).text); }
+static bool read_platform(const rh_session *session, rh_text *platform, rh_error *error) {
+    const rh_topology *topology = &session->machine.topology;
+    return !session->has_machine || topology->kind != RH_PLATFORM_FILE ||
+           rh_file_read(topology->file.text, platform, error);
+}
 
-bool rh_results_have_begun(const char *path) { return rh_is_file(path_of(path, GRAPH).text); }
-
-/* Files of two runs side by side would contradict each other. */
-static bool set_aside(const char *folder, rh_error *error) {
-    rh_path previous = rh_path_join(folder, "previous");
-    bool any = false;
-    for (int file = 0; file < FILE_COUNT; file++) any |= rh_is_file(path_of(folder, file).text);
-    /* What a run that stopped early left behind must not push out the last that finished. */
-    bool finished = rh_is_results_folder(folder) || rh_is_file(path_of(folder, VALIDATION).text);
-    if (!any || (!finished && rh_is_folder(previous.text))) return true;
-    if (!rh_folder_make(previous.text, error)) return false;
-    for (int file = FILE_COUNT - 1; file >= 0; file--) {
-        rh_path old = path_of(folder, file);
-        rh_path aside = path_of(previous.text, file);
-        if (!rh_is_file(old.text))
-            unlink(aside.text);
-        else if (rename(old.text, aside.text) != 0)
-            return RH_FAIL(error, "%s: cannot be moved to %s: %s", old.text, previous.text,
-                           strerror(errno));
-    }
-    return true;
+static bool save_machine(const char *folder, const rh_session *session, const rh_text *platform,
+                         rh_error *error) {
+    rh_machine machine = session->machine;
+    snprintf(machine.topology.file.text, sizeof machine.topology.file.text, "%s",
+             rh_item_name(RH_ITEM_TOPOLOGY));
+    if (!machine.nodes) machine.nodes = rh_machine_node(&machine, session->graph->ranks - 1) + 1;
+    return (!platform->length ||
+            rh_file_write(rh_item_path(folder, RH_ITEM_TOPOLOGY).text, platform, error)) &&
+           rh_machine_save(&machine, rh_item_path(folder, RH_ITEM_MACHINE).text, error);
 }
 
 /* The folder has its own copy of a platform file, which is read before it could be moved aside. */
-static bool begin_with_machine(const char *folder, const rh_session *session, rh_error *error) {
-    rh_machine machine = session->machine;
-    bool has_file = machine.topology.kind == RH_PLATFORM_FILE;
+bool rh_results_begin(const char *folder, const rh_session *session, rh_newcomer newcomer,
+                      rh_error *error) {
+    if (!folder) return true;
     rh_text platform = {0};
-    bool ok = (!has_file || rh_file_read(machine.topology.file.text, &platform, error)) &&
-              set_aside(folder, error) &&
-              (!has_file || rh_file_write(path_of(folder, TOPOLOGY).text, &platform, error));
+    bool ok = read_platform(session, &platform, error) &&
+              rh_make_way(folder, newcomer, &session->request->observer, error) &&
+              (!session->has_machine || save_machine(folder, session, &platform, error)) &&
+              rh_graph_save(session->graph, rh_item_path(folder, RH_ITEM_GRAPH).text, error);
     rh_text_free(&platform);
-    snprintf(machine.topology.file.text, sizeof machine.topology.file.text, "%s", NAMES[TOPOLOGY]);
-    if (!machine.nodes) machine.nodes = rh_machine_node(&machine, session->graph->ranks - 1) + 1;
-    return ok && rh_machine_save(&machine, path_of(folder, MACHINE).text, error);
+    return ok;
 }
 
-bool rh_results_begin(const char *folder, const rh_session *session, rh_error *error) {
-    return !folder || (begin_with_machine(folder, session, error) &&
-                       rh_graph_save(session->graph, path_of(folder, GRAPH).text, error));
+bool rh_results_save_calibration(const char *folder, const rh_session *session, rh_error *error) {
+    return !folder || save_machine(folder, session, &(rh_text){0}, error);
 }
 
 bool rh_results_save_search(const char *folder, const rh_session *session, rh_error *error) {
     if (!folder) return true;
-    if (!rh_search_save_sample(&session->search, session->graph, path_of(folder, SAMPLE).text,
-                               error))
+    if (!rh_search_save_sample(&session->search, session->graph,
+                               rh_item_path(folder, RH_ITEM_SAMPLE).text, error))
         return false;
     rh_writer writer = {0};
     rh_search_write(&session->search, session->graph, &writer, NULL);
-    return rh_writer_save(&writer, path_of(folder, SEARCH).text, error);
+    return rh_writer_save(&writer, rh_item_path(folder, RH_ITEM_SEARCH).text, error);
 }
 
 bool rh_results_save_winner(const char *folder, const rh_graph *graph, const rh_schedule *winner,
                             rh_error *error) {
     if (!folder) return true;
-    if (winner) return rh_schedule_save(winner, graph, path_of(folder, WINNER).text, error);
-    unlink(path_of(folder, WINNER).text);
+    if (winner)
+        return rh_schedule_save(winner, graph, rh_item_path(folder, RH_ITEM_WINNER).text, error);
+    unlink(rh_item_path(folder, RH_ITEM_WINNER).text);
     return true;
 }
 
 static bool save_timelines(const char *folder, const rh_session *session, rh_error *error) {
     rh_writer writer = {0};
     rh_recordings_write(&session->validation.recordings, session->graph, &writer, NULL);
-    return rh_writer_save(&writer, path_of(folder, TIMELINES).text, error);
+    return rh_writer_save(&writer, rh_item_path(folder, RH_ITEM_TIMELINES).text, error);
 }
 
 bool rh_results_save_validation(const char *folder, const rh_session *session, rh_error *error) {
     if (!folder) return true;
     const rh_validation *validation = &session->validation;
     int winner = rh_validation_judge(validation).winner;
+    if (!rh_results_save_winner(folder, session->graph,
+                                winner == RH_NONE ? NULL : validation->schedules[winner], error))
+        return false;
     rh_writer writer = {0};
     rh_validation_write(validation, session->graph, &writer, NULL);
-    return rh_writer_save(&writer, path_of(folder, VALIDATION).text, error) &&
-           save_timelines(folder, session, error) &&
-           rh_results_save_winner(folder, session->graph,
-                                  winner == RH_NONE ? NULL : validation->schedules[winner], error);
+    if (!rh_writer_save(&writer, rh_item_path(folder, RH_ITEM_VALIDATION).text, error))
+        return false;
+    unlink(session->unfinished.text);
+    return save_timelines(folder, session, error);
 }
 
-rh_path rh_results_page_path(const char *folder) { return path_of(folder, PAGE); }
-rh_path rh_results_checkpoint_path(const char *folder) {
-    return rh_path_join(folder, "checkpoint");
+rh_path rh_results_unfinished_path(const char *folder) {
+    rh_path absolute;
+    if (!folder || !realpath(folder, absolute.text)) return (rh_path){""};
+    for (int number = 1;; number++) {
+        char name[32];
+        snprintf(name, sizeof name, "unfinished-%d.json", number);
+        rh_path path = rh_path_join(absolute.text, name);
+        if (!rh_is_file(path.text)) return path;
+    }
 }
-rh_path rh_results_rules_path(const char *folder) { return path_of(folder, RULES); }
-rh_path rh_results_validation_path(const char *folder) { return path_of(folder, VALIDATION); }
-rh_path rh_results_winner_path(const char *folder) { return path_of(folder, WINNER); }
 
 bool rh_results_load_problem(const char *folder, rh_session *session, rh_error *error) {
     const rh_request *request = session->request;
-    session->has_machine =
-        request->machine ? rh_session_read_machine(session, error)
-                         : rh_machine_read(path_of(folder, MACHINE).text, &session->machine, error);
+    session->has_machine = request->machine
+                               ? rh_session_read_machine(session, error)
+                               : rh_machine_read(rh_item_path(folder, RH_ITEM_MACHINE).text,
+                                                 &session->machine, error);
     if (!session->has_machine ||
-        !(session->graph = rh_graph_read(path_of(folder, GRAPH).text, error)))
+        !(session->graph = rh_graph_read(rh_item_path(folder, RH_ITEM_GRAPH).text, error)))
         return false;
     rh_session_size_machine(session);
     return rh_session_check_graph(session, error) &&
@@ -131,14 +117,15 @@ bool rh_results_load_problem(const char *folder, rh_session *session, rh_error *
 bool rh_results_load(const char *folder, rh_session *session, rh_error *error) {
     if (!rh_results_load_problem(folder, session, error)) return false;
     rh_problem problem = rh_session_problem(session);
-    return rh_search_read(path_of(folder, SEARCH).text, &problem, &session->search, error);
+    return rh_search_read(rh_item_path(folder, RH_ITEM_SEARCH).text, &problem, &session->search,
+                          error);
 }
 
 bool rh_results_identify_problem(const char *folder, uint64_t *identity, rh_error *error) {
     bool ok = true;
     *identity = 0;
-    for (int file = MACHINE; ok && file <= GRAPH; file++) {
-        rh_path path = path_of(folder, file);
+    for (rh_item item = RH_ITEM_MACHINE; ok && item <= RH_ITEM_GRAPH; item++) {
+        rh_path path = rh_item_path(folder, item);
         rh_text text = {0};
         ok = !rh_is_file(path.text) || rh_file_read(path.text, &text, error);
         *identity = rh_hash_string(*identity, rh_text_string(&text));
@@ -149,11 +136,12 @@ bool rh_results_identify_problem(const char *folder, uint64_t *identity, rh_erro
 
 bool rh_results_load_sample(const char *folder, rh_session *session, rh_error *error) {
     rh_problem problem = rh_session_problem(session);
-    return rh_search_read_sample(path_of(folder, SAMPLE).text, &problem, &session->search, error);
+    return rh_search_read_sample(rh_item_path(folder, RH_ITEM_SAMPLE).text, &problem,
+                                 &session->search, error);
 }
 
 bool rh_results_load_timelines(const char *folder, rh_session *session, rh_error *error) {
-    rh_path path = path_of(folder, TIMELINES);
+    rh_path path = rh_item_path(folder, RH_ITEM_TIMELINES);
     if (!rh_is_file(path.text)) return true;
     rh_validation *validation = &session->validation;
     rh_json json;

@@ -2,29 +2,32 @@
 #ifndef RH_TUNE_RESULTS_H
 #define RH_TUNE_RESULTS_H
 
+#include "tune/layout.h"
 #include "tune/session.h"
 
 /** Whether the folder has a search; whether it has at least a graph. */
 bool rh_is_results_folder(const char *path);
 bool rh_results_have_begun(const char *path);
 
-/** Saves the machine and the graph. Results already there move to the folder's "previous". */
-bool rh_results_begin(const char *folder, const rh_session *session, rh_error *error);
+/** Makes way for the newcomer, then saves the graph and, if there is one yet, the machine. */
+bool rh_results_begin(const char *folder, const rh_session *session, rh_newcomer newcomer,
+                      rh_error *error);
+
+/** Adds a machine that was calibrated since. */
+bool rh_results_save_calibration(const char *folder, const rh_session *session, rh_error *error);
 
 bool rh_results_save_search(const char *folder, const rh_session *session, rh_error *error);
 
-/** Saves validate.json, the measured timelines and the winner. */
+/** Saves validate.json, the measured timelines and the winner, in place of the unfinished rounds.
+ */
 bool rh_results_save_validation(const char *folder, const rh_session *session, rh_error *error);
 
 /** NULL for no winner. */
 bool rh_results_save_winner(const char *folder, const rh_graph *graph, const rh_schedule *winner,
                             rh_error *error);
 
-rh_path rh_results_page_path(const char *folder);
-rh_path rh_results_checkpoint_path(const char *folder);
-rh_path rh_results_rules_path(const char *folder);
-rh_path rh_results_validation_path(const char *folder);
-rh_path rh_results_winner_path(const char *folder);
+/** A free, absolute name for the rounds of a validation that has not finished; empty for NULL. */
+rh_path rh_results_unfinished_path(const char *folder);
 
 /** Read the machine and the graph; those and the search. */
 bool rh_results_load_problem(const char *folder, rh_session *session, rh_error *error);

@@ -86,7 +86,7 @@ static bool add_rival(rh_session *session, const rh_json *search, rh_tuning_run 
 static bool add_schedules(const char *folder, rh_session *session, rh_tuning_run *run,
                           rh_error *error) {
     rh_graph *graph = session->graph;
-    rh_path winner = rh_results_winner_path(folder);
+    rh_path winner = rh_item_path(folder, RH_ITEM_WINNER);
     bool has_real_times = !cJSON_IsTrue(rh_json_at(run->validation, "times_meaningless"));
     run->baseline.schedule =
         rh_schedule_baseline(graph, rh_machine_stages(&session->machine), &graph->arena, error);
@@ -143,13 +143,13 @@ bool rh_results_save_page(const char *folder, rh_error *error) {
     /* The stages before have given the warnings, and the verdict. */
     rh_observer quiet = {0};
     rh_text verdict = {0};
-    bool ok = !folder || rh_results_write_page(folder, rh_results_page_path(folder).text, &quiet,
-                                               &verdict, error);
+    bool ok = !folder || rh_results_write_page(folder, rh_item_path(folder, RH_ITEM_PAGE).text,
+                                               &quiet, &verdict, error);
     rh_text_free(&verdict);
     return ok;
 }
 
 bool rh_results_renew_page(const char *folder, rh_error *error) {
-    return !folder || !rh_is_file(rh_results_page_path(folder).text) ||
+    return !folder || !rh_is_file(rh_item_path(folder, RH_ITEM_PAGE).text) ||
            rh_results_save_page(folder, error);
 }

@@ -4,6 +4,7 @@
 #include "tune/lookup.h"
 #include "tune/results.h"
 #include "tune/results_page.h"
+#include "tune/shell.h"
 
 static const double QUICK_S = 3;
 
@@ -48,7 +49,7 @@ bool rh_session_add_quick_rules(rh_session *session, const char *folder, rh_erro
         .seconds = QUICK_S, .only_if_quick = true, .seed = search->seed, .jobs = search->jobs};
     return !folder || (learn_from_search(session, &options, error) &&
                        (!session->rules.specimen_count ||
-                        save(session, rh_results_rules_path(folder).text, error)));
+                        save(session, rh_item_path(folder, RH_ITEM_RULES).text, error)));
 }
 
 /* A search's finalists are too few, and too much alike, to learn from. */
@@ -71,7 +72,7 @@ static bool read_source(const rh_request *request, int *source, rh_error *error)
 static bool learn(rh_session *session, rh_json *validation, rh_error *error) {
     const rh_request *request = session->request;
     const char *folder = request->subject;
-    rh_path validation_path = rh_results_validation_path(folder);
+    rh_path validation_path = rh_item_path(folder, RH_ITEM_VALIDATION);
     bool has_search = rh_is_results_folder(folder);
     int source = EITHER;
     if (!read_source(request, &source, error)) return false;
@@ -80,7 +81,7 @@ static bool learn(rh_session *session, rh_json *validation, rh_error *error) {
         return RH_REFUSE(error,
                          "%s: has no validate.json; \"rehearse validate %s --sample 60\" "
                          "measures schedules",
-                         folder, folder);
+                         folder, rh_path_as_typed(folder).text);
     if (!has_search && !has_validation)
         return RH_REFUSE(error,
                          "%s: has no search.json; \"rehearse search -o\" makes a results "
@@ -103,10 +104,12 @@ static bool learn(rh_session *session, rh_json *validation, rh_error *error) {
 
 bool rh_flow_rules(rh_session *session, rh_error *error) {
     const rh_request *request = session->request;
-    rh_path in_folder = rh_results_rules_path(request->subject);
+    rh_path in_folder = rh_item_path(request->subject, RH_ITEM_RULES);
     rh_json validation = {0};
-    bool ok = (!request->output || rh_file_check_writable(request->output, error)) &&
-              (!request->csv || rh_file_check_writable(request->csv, error)) &&
+    bool is_in_place = !request->output && rh_results_have_begun(request->subject);
+    bool ok = rh_request_check_output(request, request->output, error) &&
+              rh_request_check_output(request, request->csv, error) &&
+              rh_claim_take(&session->claim, is_in_place ? request->subject : NULL, error) &&
               learn(session, &validation, error) &&
               save(session, request->output ? request->output : in_folder.text, error) &&
               (request->output || rh_results_renew_page(request->subject, error));

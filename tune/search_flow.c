@@ -3,6 +3,7 @@
 #include "tune/lookup.h"
 #include "tune/results.h"
 #include "tune/shards.h"
+#include "tune/shell.h"
 #include "tune/sweep.h"
 
 #include <stdio.h>
@@ -18,35 +19,50 @@ static bool save(const char *folder, const rh_session *session, rh_error *error)
 static bool get_problem(rh_session *session, rh_error *error) {
     const rh_request *request = session->request;
     bool was_measured = request->search.resumes && rh_names_workload(request->subject) &&
-                        rh_is_file(rh_results_checkpoint_path(request->output).text);
+                        rh_is_file(rh_item_path(request->output, RH_ITEM_CHECKPOINT).text);
     return was_measured ? rh_results_load_problem(request->output, session, error)
                         : rh_session_get_both(session, error);
 }
 
-/* Hours of search should not be lost because --resume was forgotten. */
-static bool set_checkpoint_aside(const rh_request *request, rh_error *error) {
-    const char *checkpoint = request->search.checkpoint;
-    if (!checkpoint || request->search.resumes || !rh_is_file(checkpoint)) return true;
-    rh_path previous = rh_path_join(request->output, "previous");
-    if (!rh_folder_make(previous.text, error)) return false;
-    if (rename(checkpoint, rh_results_checkpoint_path(previous.text).text) == 0)
+static bool has_checkpoints(const char *folder) {
+    return folder &&
+           (rh_has_item(folder, RH_ITEM_CHECKPOINT) || rh_has_item(folder, RH_ITEM_SHARDS));
+}
+
+static void drop_checkpoints(const rh_request *request) {
+    const char *stop_file = request->search.stop_file;
+    if (!request->output || rh_should_stop(&request->observer) ||
+        (stop_file && rh_is_file(stop_file)))
+        return;
+    remove(request->search.checkpoint);
+    rh_folder_remove(rh_item_path(request->output, RH_ITEM_SHARDS).text);
+}
+
+/* A resumed search leaves the folder alone until its checkpoint has proved to be of this problem.
+ */
+static bool search_and_save(rh_session *session, rh_error *error) {
+    const rh_request *request = session->request;
+    const char *folder = request->output;
+    bool spreads = request->launcher && !rh_names_workload(request->subject);
+    bool resumes = request->search.resumes && has_checkpoints(folder);
+    if (!resumes && has_checkpoints(folder))
         rh_tell(&request->observer, RH_NOTE_WARNING,
-                "starting afresh without --resume; %s moves to %s", checkpoint, previous.text);
-    return true;
+                "%s holds an unfinished search; without --resume this one starts afresh", folder);
+    session->has_result = (resumes || rh_results_begin(folder, session, RH_NEW_RUN, error)) &&
+                          (spreads ? rh_session_spread : rh_session_search)(session, error);
+    return session->has_result &&
+           (!resumes || rh_results_begin(folder, session, RH_RESUMED_SEARCH, error)) &&
+           save(folder, session, error);
 }
 
 bool rh_flow_search_loaded(rh_session *session, rh_error *error) {
     const rh_request *given = session->request;
-    const char *folder = given->output;
-    bool spreads = given->launcher && !rh_names_workload(given->subject);
-    rh_path checkpoint = rh_results_checkpoint_path(folder ? folder : "");
+    rh_path checkpoint = rh_item_path(given->output ? given->output : "", RH_ITEM_CHECKPOINT);
     rh_request request = *given;
-    request.search.checkpoint = folder ? checkpoint.text : NULL;
+    request.search.checkpoint = given->output ? checkpoint.text : NULL;
     session->request = &request;
-    bool ok = rh_session_check_legal(session, error) && rh_results_begin(folder, session, error) &&
-              set_checkpoint_aside(&request, error) &&
-              (spreads ? rh_session_spread : rh_session_search)(session, error) &&
-              save(folder, session, error);
+    bool ok = rh_session_check_legal(session, error) && search_and_save(session, error);
+    if (ok) drop_checkpoints(&request);
     session->request = given;
     return ok;
 }
@@ -62,7 +78,7 @@ static bool check_flags(rh_request *request, rh_error *error) {
         return RH_REFUSE(error,
                          "--shard needs a graph file, since each shard would measure other times; "
                          "\"rehearse measure %s -o FILE\" makes one",
-                         request->subject);
+                         rh_path_as_typed(request->subject).text);
     return !request->shard || rh_parse_shard(request->shard, &request->search.shard, error);
 }
 
@@ -80,7 +96,7 @@ bool rh_flow_search(rh_session *session, rh_error *error) {
         request.search.stop_file = stop.text;
     }
     session->request = &request;
-    bool ok = (!request.output || rh_folder_make(request.output, error)) &&
+    bool ok = rh_claim_take(&session->claim, request.output, error) &&
               get_problem(session, error) && rh_flow_search_loaded(session, error);
     session->request = given;
     return ok;
@@ -89,7 +105,7 @@ bool rh_flow_search(rh_session *session, rh_error *error) {
 bool rh_flow_merge(rh_session *session, rh_error *error) {
     const rh_request *request = session->request;
     const char *folder = request->output;
-    return rh_session_merge(session, request->paths, request->path_count, error) &&
-           (!folder || rh_folder_make(folder, error)) && rh_results_begin(folder, session, error) &&
-           save(folder, session, error);
+    return rh_claim_take(&session->claim, folder, error) &&
+           rh_session_merge(session, request->paths, request->path_count, error) &&
+           rh_results_begin(folder, session, RH_NEW_RUN, error) && save(folder, session, error);
 }

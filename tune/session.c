@@ -7,9 +7,10 @@
 
 #include <string.h>
 
-enum { DEFAULT_STREAMS = 2, DEFAULT_TOP = 8 };
+enum { DEFAULT_STREAMS = 2 };
 
 void rh_session_free(rh_session *session) {
+    rh_claim_release(&session->claim);
     rh_graph_free(session->graph);
     rh_text_free(&session->document);
     rh_search_result_free(&session->search);
@@ -77,12 +78,6 @@ rh_problem rh_session_problem(const rh_session *session) {
     const rh_request *request = session->request;
     return (rh_problem){session->graph, &session->machine, request->steps ? request->steps : 1,
                         .streams = request->streams ? request->streams : DEFAULT_STREAMS};
-}
-
-rh_search_options rh_request_search_options(const rh_request *request) {
-    rh_search_options options = request->search;
-    if (!options.top) options.top = DEFAULT_TOP;
-    return options;
 }
 
 bool rh_session_fold(const rh_session *session, rh_problem *problem, rh_error *error) {

@@ -4,6 +4,7 @@
 
 #include "search/rules/rules.h"
 #include "tune/check.h"
+#include "tune/claim.h"
 #include "tune/doctor.h"
 #include "tune/report.h"
 #include "tune/request.h"
@@ -13,6 +14,8 @@
 /** Starts as {request}; freed with rh_session_free(). */
 typedef struct {
     const rh_request *request;
+    rh_claim claim;  /* on the folder that is written to */
+    bool has_result; /* whether a failure from now on leaves a result that is worth printing */
     rh_graph *graph;
     rh_machine machine;
     bool has_machine;
@@ -22,7 +25,8 @@ typedef struct {
     rh_report report;
     int traced_status; /* how a traced command ended, as wait() gives it */
     rh_validation validation;
-    double timing_s; /* the budget of its rounds; 0 for the default */
+    double timing_s;    /* the budget of its rounds; 0 for the default */
+    rh_path unfinished; /* where those are kept as they are timed; empty for nowhere */
     rh_audit audit;
     rh_checked_run checked;
     rh_diagnosis diagnosis;

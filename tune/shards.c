@@ -1,6 +1,7 @@
 /* Names shards, and merges their results. */
 #include "tune/shards.h"
 
+#include "tune/previous.h"
 #include "tune/results.h"
 
 #include <dirent.h>
@@ -112,7 +113,7 @@ static bool add(merger *m, const char *folder, rh_error *error) {
 }
 
 static int may_be_shard(const struct dirent *entry) {
-    return entry->d_name[0] != '.' && strcmp(entry->d_name, "previous") != 0;
+    return entry->d_name[0] != '.' && !rh_is_previous(entry->d_name);
 }
 
 /* The folders within it that have results or, if there are none, the folder itself. */

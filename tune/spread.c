@@ -57,8 +57,7 @@ static bool make_folder(const rh_request *request, rh_path *folder, rh_error *er
     if (!request->output) return rh_task_make_folder(request, folder, error);
     if (!realpath(request->output, output.text))
         return RH_FAIL(error, "%s: %s", request->output, strerror(errno));
-    *folder = rh_path_join(output.text, ".shards");
-    if (!request->search.resumes) rh_folder_remove(folder->text);
+    *folder = rh_item_path(output.text, RH_ITEM_SHARDS);
     return rh_folder_make(folder->text, error);
 }
 
@@ -78,11 +77,13 @@ bool rh_session_spread(rh_session *session, rh_error *error) {
                         .stop = "stop"};
     rh_tell(&request->observer, RH_NOTE_STAGE,
             "searching the schedules of %s on each task of the launcher", session->graph->name);
-    bool ok = rh_arena_ok(&c.arena, error) && rh_results_begin(folder.text, session, error) &&
+    bool ok = rh_arena_ok(&c.arena, error) &&
+              rh_results_begin(folder.text, session, RH_RESUMED_SEARCH, error) &&
               rh_launch_program(&launch, c.words, &request->observer, error) &&
               rh_session_merge(session, &(const char *){folder.text}, 1, error);
     rh_arena_free(&c.arena);
-    if (!request->output || (ok && !rh_should_stop(&request->observer)))
-        rh_folder_remove(folder.text);
+    if (!request->output) rh_folder_remove(folder.text);
+    if (!ok && request->output && rh_is_folder(rh_shard_folder(folder.text, 0).text))
+        rh_tell(&request->observer, RH_NOTE_STAGE, "the shards' work is kept, for --resume");
     return ok;
 }

@@ -2,6 +2,7 @@
 #include "tune/sweep.h"
 
 #include "tune/flows.h"
+#include "tune/layout.h"
 #include "tune/lookup.h"
 #include "tune/variation.h"
 
@@ -82,10 +83,9 @@ static bool prepare(rh_session *whole, int index, rh_error *error) {
     *session =
         (rh_session){.request = &point->request, .machine = whole->machine, .has_machine = true};
     if (point->request.output)
-        point->request.output =
-            rh_arena_format(&sweep->arena, "%s/%d", whole->request->output, index + 1);
+        point->request.output = rh_arena_string(
+            &sweep->arena, rh_sweep_point_folder(whole->request->output, index).text);
     return (rh_arena_ok(&sweep->arena, error) &&
-            (!point->request.output || rh_folder_make(point->request.output, error)) &&
             (!rh_varies_machine(sweep->key) ||
              rh_machine_vary(&session->machine, (rh_variation){sweep->key, point->value}, observer,
                              error)) &&
@@ -160,7 +160,17 @@ static bool save(const rh_sweep *sweep, const char *folder, rh_error *error) {
     if (!folder) return true;
     rh_writer writer = {0};
     rh_sweep_write(sweep, &writer, NULL);
-    return rh_writer_save(&writer, rh_path_join(folder, "sweep.json").text, error);
+    return rh_writer_save(&writer, rh_item_path(folder, RH_ITEM_SWEEP).text, error);
+}
+
+static bool make_folders(const rh_sweep *sweep, const rh_request *request, rh_error *error) {
+    if (!request->output) return true;
+    bool ok =
+        rh_make_way(request->output, request->search.resumes ? RH_RESUMED_SEARCH : RH_NEW_SWEEP,
+                    &request->observer, error);
+    for (int i = 0; ok && i < sweep->count; i++)
+        ok = rh_folder_make(sweep->points[i].request.output, error);
+    return ok;
 }
 
 bool rh_flow_sweep(rh_session *session, rh_error *error) {
@@ -169,13 +179,16 @@ bool rh_flow_sweep(rh_session *session, rh_error *error) {
     rh_sweep *sweep = session->sweep = RH_NEW(&arena, rh_sweep, 1);
     if (!sweep) return rh_out_of_memory(error);
     sweep->arena = arena;
-    bool ok = parse(sweep, request->sweep, error) && rh_session_read_machine(session, error);
+    bool ok = parse(sweep, request->sweep, error) && rh_session_read_machine(session, error) &&
+              rh_claim_take(&session->claim, request->output, error);
     /* A wrong value should be refused before the first search is paid for. */
     for (int i = 0; ok && i < sweep->count; i++) ok = prepare(session, i, error);
+    ok = ok && make_folders(sweep, request, error);
     for (int i = 0; ok && i < sweep->count; i++) {
         rh_tell(&request->observer, RH_NOTE_STAGE, "%s = %s", sweep->key, sweep->points[i].value);
         ok =
             rh_flow_search_loaded(&sweep->points[i].session, error) && find_winner(sweep, i, error);
     }
+    session->has_result = ok;
     return ok && save(sweep, request->output, error);
 }

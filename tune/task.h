@@ -2,7 +2,7 @@
  *
  *   task.json        "task", "ranks" (0 for any), "device", and what the task needs: "workload" and
  *                    "path", or else "graph"; "staged", "schedules", "reference", "steps",
- *                    "most_steps", "hunts", "seed" and "plan"
+ *                    "most_steps", "hunts", "seed", "plan", "has_baseline" and any "unfinished"
  *                    To measure by parts, unless the launcher starts that many: "whole_ranks",
  *                    and the most "parts" to time
  *   reserve          holds room on the disk, until a rank has an answer to write

@@ -6,10 +6,10 @@
 #include "report/trace/load.h"
 #include "report/trace/steps.h"
 #include "tune/preload.h"
+#include "tune/previous.h"
 #include "tune/results.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,18 +22,24 @@ static bool is_from_tracer(const char *name) {
            fnmatch("process-*" RH_TRACE_SUFFIX, name, 0) == 0;
 }
 
-/* Moves a folder's traces into `to`, or removes them if that is NULL. */
-static bool move_traces(const char *from, const char *to, rh_error *error) {
-    DIR *folder = opendir(from);
-    bool ok = true;
-    for (const struct dirent *entry; ok && folder && (entry = readdir(folder));) {
-        if (!is_from_tracer(entry->d_name)) continue;
-        rh_path path = rh_path_join(from, entry->d_name);
-        ok = (to ? rename(path.text, rh_path_join(to, entry->d_name).text) : remove(path.text)) ==
-                 0 ||
-             RH_FAIL(error, "%s: cannot be put aside: %s", path.text, strerror(errno));
+static int is_traces_result(const struct dirent *entry) {
+    return is_from_tracer(entry->d_name) ||
+           strcmp(entry->d_name, rh_item_name(RH_ITEM_PAGE)) == 0;
+}
+
+/* Ranks of two runs side by side would be read as one. */
+static bool put_trace_aside(const char *folder, const rh_observer *observer, rh_error *error) {
+    struct dirent **entries = NULL;
+    int count = scandir(folder, &entries, is_traces_result, NULL);
+    rh_previous previous;
+    bool ok = count <= 0 || rh_previous_make(&previous, folder, true, observer, error);
+    for (int i = 0; ok && i < count; i++)
+        ok = rh_previous_take(&previous, entries[i]->d_name, error);
+    for (int i = 0; i < count; i++) {
+        if (ok) remove(rh_path_join(folder, entries[i]->d_name).text);
+        free(entries[i]);
     }
-    if (folder) closedir(folder);
+    free(entries);
     return ok;
 }
 
@@ -50,19 +56,11 @@ static bool holds_other_results(const char *path) {
     return entry || rh_results_have_begun(path);
 }
 
-/* Ranks of two runs side by side would be read as one. */
-static bool prepare_folder(const char *folder, const rh_observer *observer, rh_error *error) {
+static bool prepare_folder(const char *folder, rh_session *session, rh_error *error) {
     if (holds_other_results(folder))
         return RH_REFUSE(error, "%s: holds results of another kind; name another folder", folder);
-    if (!rh_folder_make(folder, error)) return false;
-    if (!rh_is_trace(folder)) return true;
-    rh_path previous = rh_path_join(folder, "previous");
-    if (!rh_folder_make(previous.text, error) || !move_traces(previous.text, NULL, error) ||
-        !move_traces(folder, previous.text, error))
-        return false;
-    rename(rh_results_page_path(folder).text, rh_results_page_path(previous.text).text);
-    rh_tell(observer, RH_NOTE_WARNING, "the earlier trace is now in %s", previous.text);
-    return true;
+    return rh_claim_take(&session->claim, folder, error) &&
+           put_trace_aside(folder, &session->request->observer, error);
 }
 
 static bool find_limit(long *mib, rh_error *error) {
@@ -97,7 +95,7 @@ bool rh_session_trace(rh_session *session, rh_error *error) {
                           .path_count = 1,
                           .observer = session->request->observer};
     long limit_mib = 0;
-    return find_limit(&limit_mib, error) && prepare_folder(folder, &request.observer, error) &&
+    return find_limit(&limit_mib, error) && prepare_folder(folder, session, error) &&
            run_traced(session, folder, limit_mib, error) &&
            rh_report_make(&request, &session->report, error);
 }

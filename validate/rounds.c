@@ -59,11 +59,13 @@ void rh_rounds_run(rh_rounds *rounds, rh_launch_plan plan, rh_sampler sampler, u
     for (int warming = 0; warming < rounds->candidate_count; warming++)
         sampler.time_us(sampler.context, warming);
     rounds->round_count = rh_launch_start(rounds, rounds->launch_count);
-    for (; wants_more(rounds, plan, sampler); rounds->round_count++) {
+    while (wants_more(rounds, plan, sampler)) {
         rh_random_permute(&random, order, rounds->candidate_count);
         for (int i = 0; i < rounds->candidate_count; i++)
             rh_rounds_of(rounds, order[i])[rounds->round_count] =
                 sampler.time_us(sampler.context, order[i]);
+        rounds->round_count++;
+        if (sampler.after_round) sampler.after_round(sampler.context);
     }
     rounds->launch_ends[rounds->launch_count++] = rounds->round_count;
     if (plan.is_last) rh_rounds_choose_pair(rounds);

@@ -57,6 +57,7 @@ typedef struct {
     double (*time_us)(void *context, int candidate);
     double (*elapsed_s)(void *context);
     void *context;
+    void (*after_round)(void *context); /* may be NULL */
 } rh_sampler;
 
 /** Adds a launch, for which there must be room. Ranks that get the same times and seed make the

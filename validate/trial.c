@@ -18,6 +18,7 @@ typedef struct {
     const rh_timer *timer;
     rh_mpi_cohort ranks;
     double start_s;
+    const rh_validation *validation;
 } trial;
 
 static double time_candidate(void *context, int candidate) {
@@ -30,6 +31,15 @@ static double time_candidate(void *context, int candidate) {
 static double elapsed_s(void *context) {
     const trial *t = context;
     return rh_largest(t->instance->step->comm, rh_clock_s() - t->start_s);
+}
+
+/* Rounds that a failed body has spoilt are not handed on. */
+static void after_round(void *context) {
+    const trial *t = context;
+    const rh_validation *validation = t->validation;
+    if (validation->after_round &&
+        !rh_largest(t->instance->step->comm, !rh_step_is_sound(t->instance->step)))
+        validation->after_round(validation->after_round_context);
 }
 
 static bool check_candidate(trial *t, rh_validation *validation, int candidate, uint64_t seed) {
@@ -119,8 +129,12 @@ bool rh_try_candidates(const rh_instance *instance, rh_validation *validation, i
                        uint64_t seed, rh_error *error) {
     rh_step *step = instance->step;
     int count = validation->rounds.candidate_count;
-    trial t = {instance, RH_NEW(&validation->arena, rh_instructions, count), .steps = 1,
-               .timer = &rh_multistep_timer, .ranks = rh_cohort_of(step->comm)};
+    trial t = {instance,
+               RH_NEW(&validation->arena, rh_instructions, count),
+               .steps = 1,
+               .timer = &rh_multistep_timer,
+               .ranks = rh_cohort_of(step->comm),
+               .validation = validation};
     int *order = RH_NEW(&validation->arena, int, count);
     bool ok = rh_step_agree(step, rh_arena_ok(&validation->arena, &step->error));
     for (int candidate = 0; ok && candidate < count; candidate++)
@@ -132,7 +146,7 @@ bool rh_try_candidates(const rh_instance *instance, rh_validation *validation, i
         t.timer = validation->timer;
         t.start_s = rh_clock_s();
         rh_rounds_run(&validation->rounds, validation->plan,
-                      (rh_sampler){time_candidate, elapsed_s, &t}, seed, order);
+                      (rh_sampler){time_candidate, elapsed_s, &t, after_round}, seed, order);
         if (rh_step_agree(step, rh_step_is_sound(step)) && validation->records)
             record(&t, validation);
     }

@@ -21,7 +21,7 @@ void rh_validation_free(rh_validation *validation) { rh_arena_free(&validation->
 
 rh_verdict rh_validation_judge(const rh_validation *validation) {
     const rh_rounds *rounds = &validation->rounds;
-    if (!validation->meaningless) return rh_rounds_judge(rounds);
+    if (!validation->meaningless || validation->is_unfinished) return rh_rounds_judge(rounds);
     int best = RH_NONE;
     for (int i = 0; i < rounds->candidate_count; i++)
         if (rounds->correct[i] &&
@@ -83,7 +83,9 @@ static void summarise_contest(const rh_validation *validation, rh_verdict verdic
 
 void rh_validation_summarise(const rh_validation *validation, rh_text *text) {
     rh_verdict verdict = rh_validation_judge(validation);
-    if (verdict.winner == RH_NONE) {
+    if (validation->is_unfinished) {
+        rh_text_format(text, "the timing was cut short, so there is no winner");
+    } else if (verdict.winner == RH_NONE) {
         rh_text_format(text, "no candidate gave the right result");
     } else if (validation->meaningless) {
         rh_text_format(text, "times on the emulated device are meaningless; ");

@@ -21,6 +21,9 @@ typedef struct {
     const rh_timer *timer;
     rh_launch_plan plan;
     void (*pause_checker)(bool is_paused); /* NULL in a program that does not link the checker */
+    void (*after_round)(void *context);    /* called between timed rounds; may be NULL */
+    void *after_round_context;
+    bool is_unfinished; /* whether more rounds were to follow */
 
     /* From the runner. */
     rh_rounds rounds;

@@ -40,7 +40,10 @@ static bool run_command(const rh_command *command, rh_arguments *arguments, rh_w
     arguments->request.observer = rh_terminal_observer();
     rh_session session = {.request = &arguments->request};
     bool ok = command->run(&session, error);
-    if (ok && arguments->request.json) command->print_json(&session, output, NULL);
+    bool is_rescued = !ok && session.has_result;
+    if (is_rescued)
+        rh_error_append(error, "\nSo that it is not lost, the result is printed as JSON.");
+    if (is_rescued || (ok && arguments->request.json)) command->print_json(&session, output, NULL);
     if (ok && !arguments->request.json) command->print_text(&session, &output->text);
     ok = ok && (!command->is_good || command->is_good(&session, error));
     rh_session_free(&session);
@@ -84,8 +87,10 @@ int main(int argc, char **argv) {
     rh_error error = {0};
     rh_terminal_prepare();
     bool ok = run(argv + (argc > 0), &output, &error);
-    ok = print(&output.text, &error) && ok;
+    rh_error unprinted = {0};
+    bool is_printed = print(&output.text, &unprinted);
     rh_text_free(&output.text);
     if (!ok) fprintf(stderr, "rehearse: %s\n", error.message);
-    return ok ? 0 : (int)error.status;
+    if (!is_printed) fprintf(stderr, "rehearse: %s\n", unprinted.message);
+    return (int)(ok ? unprinted.status : error.status);
 }

@@ -4,8 +4,9 @@
 
 static bool run(rh_session *session, rh_error *error) {
     const char *path = session->request->output;
-    return (!path || rh_file_check_writable(path, error)) && rh_session_measure(session, error) &&
-           (!path || rh_graph_save(session->graph, path, error));
+    session->has_result = rh_request_check_output(session->request, path, error) &&
+                          rh_session_measure(session, error);
+    return session->has_result && (!path || rh_graph_save(session->graph, path, error));
 }
 
 static void print_text(const rh_session *session, rh_text *text) {

@@ -21,7 +21,8 @@ static bool run(rh_session *session, rh_error *error) {
     const char *path = session->request->output;
     if (session->request->schedule_count > 1)
         return RH_REFUSE(error, "simulate takes one schedule");
-    bool ok = (!path || rh_file_check_writable(path, error)) &&
+    bool ok = rh_request_check_output(session->request, path, error) &&
+              rh_request_check_output(session->request, session->request->trace, error) &&
               rh_session_get_both(session, error) && rh_session_take_schedules(session, error) &&
               rh_session_predict(session, rh_session_problem(session).steps, error) &&
               rh_session_save_simulated_trace(session, error);

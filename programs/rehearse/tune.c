@@ -11,7 +11,7 @@ static void print_text(const rh_session *session, rh_text *text) {
                    search->evaluated, search->seconds);
     rh_validate_command.print_text(session, text);
     const char *folder = session->request->output;
-    if (folder) rh_text_format(text, "The page is %s\n", rh_results_page_path(folder).text);
+    if (folder) rh_text_format(text, "The page is %s\n", rh_item_path(folder, RH_ITEM_PAGE).text);
 }
 
 static void print_json(const rh_session *session, rh_writer *writer, const char *key) {

@@ -94,8 +94,8 @@ static void print_json(const rh_session *session, rh_writer *writer, const char 
 
 static bool run(rh_session *session, rh_error *error) {
     const char *trace = session->request->trace;
-    return (!trace || rh_file_check_writable(trace, error)) && rh_flow_validate(session, error) &&
-           rh_session_save_measured_trace(session, error);
+    return rh_request_check_output(session->request, trace, error) &&
+           rh_flow_validate(session, error) && rh_session_save_measured_trace(session, error);
 }
 
 static bool is_good(const rh_session *session, rh_error *error) {

@@ -25,7 +25,7 @@ static void launch(bench *b, rh_launch_plan plan) {
     int order[CANDIDATES];
     if (!b->rounds.room)
         assert_true(rh_rounds_init(&b->rounds, CANDIDATES, RH_MAX_ROUNDS, &b->arena));
-    rh_rounds_run(&b->rounds, plan, (rh_sampler){time_us, elapsed_s, b}, 1, order);
+    rh_rounds_run(&b->rounds, plan, (rh_sampler){time_us, elapsed_s, b, NULL}, 1, order);
 }
 
 static bench sample(double noise, double seconds) {

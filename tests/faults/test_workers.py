@@ -1,0 +1,60 @@
+"""A simulator that dies or is stopped is replaced, and one that never works is given up."""
+import json
+import os
+import signal
+import unittest
+
+from commands import BUILD, FAILED, GRAPH
+from faults import ENDLESS, PROBLEM, SEARCH, FaultTest
+
+
+class Workers(FaultTest):
+    def replace_simulator(self, text):
+        self.install_in("copy")
+        self.script("copy/libexec/rehearse-simulator", text)
+
+    def test_a_worker_that_never_answers_is_given_up(self):
+        for text, cause in (("exit 0", "exited with status 0"), ("kill -STOP $$", "was killed"),
+                            ("printf %0800d 0 >&0; exec sleep 600", "was killed")):
+            with self.subTest(text):
+                self.replace_simulator(text)
+                self.assertRegex(self.message(*SEARCH, status=FAILED), f"failed 3 times.*{cause}")
+
+    def test_a_stopped_worker_is_replaced_even_before_it_has_read_a_large_graph(self):
+        messages = [{"from": 0, "to": 1, "bytes": 1}] * 12000
+        self.write("graph.json", {**GRAPH, "channels": {"halo": messages}})
+        expected = self.result("simulate", *PROBLEM)
+        self.replace_simulator(f'mkdir once 2>&- && kill -STOP $$\n'
+                               f'exec "{BUILD}/libexec/rehearse-simulator"')
+        self.assertEqual(self.result("simulate", *PROBLEM), expected)
+
+    def test_a_stopped_worker_does_not_hold_up_a_timeline(self):
+        self.replace_simulator("kill -STOP $$")
+        self.assertIn("gave no timeline", self.message("show", *PROBLEM, status=FAILED))
+
+    def test_ctrl_c_ends_the_wait_for_a_worker_that_hangs(self):
+        self.replace_simulator("exec sleep 600")
+        process = self.start(*SEARCH)
+        self.wait_for_descendant("sleep", process)
+        process.send_signal(signal.SIGINT)
+        self.assertIn("interrupted", self.finish(process, FAILED).stderr)
+
+    def test_a_stopped_worker_does_not_outlive_a_killed_search(self):
+        self.replace_simulator("trap '' TERM HUP; exec sleep 600")
+        process = self.start(*SEARCH)
+        worker = self.wait_for_descendant("sleep", process)
+        process.send_signal(signal.SIGSTOP)
+        os.kill(worker, signal.SIGSTOP)
+        process.kill()
+        self.wait_for_orphans(process)
+
+    def test_sigterm_to_the_search_and_its_worker_gives_the_best_so_far(self):
+        process = self.start(*ENDLESS, "-o", "out", "--json")
+        self.wait_for("out/checkpoint", process)
+        os.kill(self.wait_for_descendant("rehearse-simulator", process), signal.SIGTERM)
+        process.terminate()
+        self.assertEqual(json.loads(self.finish(process, 0).stdout), self.read("out/search.json"))
+
+
+if __name__ == "__main__":
+    unittest.main()
