@@ -18,11 +18,18 @@ list(APPEND test_environment REHEARSE_BUILD=${PROJECT_BINARY_DIR} PYTHONDONTWRIT
   OMPI_MCA_pml=ob1) # or Open MPI spends half of each launch looking for fabrics
 include(tools/sanitizers.cmake)
 
+# These repeat many times what other tests do once. To keep CI short, only `./run test-all` runs
+# them under the sanitizers too.
+set(costly_tests library-forgotten mutation.every-op simulated.search_parts simulated.search_quality)
+
 # Labels: "slow" for what only `./run test-all` runs, "gpu" for what needs one, "plain" for what
 # cannot run under the sanitizers, and "alone" for what crawls beside another test.
 # rehearse_test(NAME COMMAND word... [LABELS label...])
 function(rehearse_test name)
   cmake_parse_arguments(TEST "" "" "COMMAND;LABELS" ${ARGN})
+  if(name IN_LIST costly_tests)
+    list(APPEND TEST_LABELS costly)
+  endif()
   add_test(NAME ${name} COMMAND ${TEST_COMMAND})
   set_tests_properties(${name} PROPERTIES LABELS "${TEST_LABELS}" TIMEOUT 900
     SKIP_RETURN_CODE ${SKIPPED} ENVIRONMENT "${test_environment}")

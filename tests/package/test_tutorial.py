@@ -24,6 +24,8 @@ class Tutorial(installation.Case):
         super().setUp()
         self.install()
         self.project = self.copy_example("jacobi")
+        for source in self.project.glob("*.c"):  # a thinner strip takes the same steps sooner
+            source.write_text(source.read_text().replace("ROWS = 256,", "ROWS = 32,"))
         self.plain = (self.project / "jacobi.c").read_text()
         self.tuned = (self.project / "jacobi_tuned.c").read_text()
 
