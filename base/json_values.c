@@ -38,7 +38,7 @@ static void describe_step(const cJSON *parent, const cJSON *child, bool is_last,
 
 bool rh_json_locate(const rh_json *json, const cJSON *item) {
     const cJSON *way[RH_MAX_JSON_DEPTH + 2] = {json->root};
-    int length = find_way(json->root, item, way + 1, RH_COUNT(way) - 1);
+    int length = find_way(json->root, item, way + 1, RH_MAX_JSON_DEPTH + 1);
     rh_error place = {0};
     for (int i = 1; i <= length; i++) describe_step(way[i - 1], way[i], i == length, &place);
     return rh_error_locate(json->error, "%s%.*s", json->source, LONGEST_PLACE, place.message);
