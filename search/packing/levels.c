@@ -35,20 +35,33 @@ static rh_ticks common_divisor(const rh_tasks *tasks) {
     return rh_later(divisor, 1);
 }
 
-static void add_mark(profile *p, mark added) {
-    int place = p->count++;
-    for (; place > 0 && p->marks[place - 1].before_end < added.before_end; place--)
-        p->marks[place] = p->marks[place - 1];
-    p->marks[place] = added;
+/* The first mark that is at most so long before the end. */
+static mark *find_mark(const profile *p, rh_ticks before_end) {
+    int low = 0;
+    for (int high = p->count; low < high;) {
+        int middle = low + (high - low) / 2;
+        if (p->marks[middle].before_end > before_end)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return p->marks + low;
 }
 
-/* The least time from when the first task of the set starts until the end. */
-static rh_ticks least_span(const profile *p, const uint64_t *set) {
+static void add_mark(profile *p, mark added) {
+    mark *place = find_mark(p, added.before_end);
+    memmove(place + 1, place, (size_t)(p->marks + p->count++ - place) * sizeof *place);
+    *place = added;
+}
+
+/* The least time from when the first task of the set starts until the end. None of them has a
+ * level above `highest`. */
+static rh_ticks least_span(const profile *p, const uint64_t *set, rh_ticks highest) {
     rh_ticks most = 0; /* on all lanes together */
     rh_ticks work = 0;
     rh_ticks before_end = 0;
     int running = 0;
-    for (const mark *m = p->marks; m < p->marks + p->count; m++) {
+    for (const mark *m = find_mark(p, highest); m < p->marks + p->count; m++) {
         if (!rh_set_has(set, m->task)) continue;
         work += running * (before_end - m->before_end);
         before_end = m->before_end;
@@ -64,7 +77,8 @@ static void measure(profile *p, bool is_forward, rh_ancestry all) {
     for (int i = 0; i < tasks->count; i++) {
         int task = is_forward ? tasks->count - 1 - i : i;
         RH_EACH (later, tasks->needed_by[task]) rh_inherit(all, task, *later);
-        rh_ticks sequel = least_span(p, rh_ancestors_of(all, task));
+        rh_ticks sequel = least_span(p, rh_ancestors_of(all, task),
+                                     rh_task_release(tasks->mirror, task, tasks->level));
         tasks->level[task] = tasks->duration[task] + sequel;
         if (tasks->duration[task] == 0) continue;
         add_mark(p, (mark){tasks->level[task], task, 1});
@@ -80,7 +94,7 @@ static rh_ticks bound_openings(const profile *p, const profile *mirror, uint64_t
     for (int i = mirror->count - 1, openers = 0; i >= 0 && openers < MOST_OPENERS; i--) {
         mark opener = mirror->marks[i];
         if (opener.change > 0) continue;
-        bound = rh_later(bound, opener.before_end + least_span(p, set));
+        bound = rh_later(bound, opener.before_end + least_span(p, set, INFINITY));
         rh_set_flip(set, opener.task);
         openers++;
     }
