@@ -1,5 +1,6 @@
 """How well the rules of the fastest class hold, in simulation and once in real runs."""
 import os
+import statistics
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -31,26 +32,35 @@ def explain(name: str, graph: object, machine: object, folder: Path) -> None:
           *(f"{rule['precision']:6.1%}" if rule else "     -" for rule in fastest), flush=True)
 
 
+def show_trial(rule: Any, candidates: list[Any], fastest_to_us: float) -> None:
+    """A rule's times are of one step, and those of a validation are of a loop of steps."""
+    predicted_us, measured_us = (statistics.median(each[key] for each in candidates)
+                                 for key in ("predicted_us", "measured_us"))
+    inside = sum(each["measured_us"] <= fastest_to_us for each in candidates)
+    print(f"{rule['text']}\n  {inside} of {len(candidates)} in the fastest measured class;",
+          f"in a loop, {predicted_us:.0f} us predicted and {measured_us:.0f} us measured")
+
+
 def confirm(folder: Path) -> None:
     """Times fresh schedules of every rule in the same rounds, and classes the measured times."""
     rules = learn(folder, 0)["rules"]
     if not rules:
         print("spmv has no rules to confirm")
         return
-    fast = rules[0]["examples"]
-    slow = [each for rule in rules if rule["class"] for each in rule["examples"][:SLOW_EXAMPLES]]
-    paths = [write_json(folder / f"{i}.json", each) for i, each in enumerate(fast + slow)]
+    drawn = [(rule, each) for rule in rules if rule is rules[0] or rule["class"]
+             for each in rule["examples"][:SLOW_EXAMPLES if rule["class"] else None]]
+    paths = [write_json(folder / f"{i}.json", each) for i, (_, each) in enumerate(drawn)]
     timed = rehearse("validate", folder, "--seconds", 15, *TWO_HOSTS, "--schedule", *paths)
     classes = rehearse("rules", folder, "--times", "measured")["classes"]
-    inside = [each["measured_us"] <= classes[0]["to_us"] for each in timed["candidates"]]
-    print(f"spmv on two hosts. {rules[0]['text']}")
     if len(classes) == 1:
         print("The noise hides every difference, so nothing is confirmed.")
         return
-    print(f"The fastest of {len(classes)} measured classes,",
-          f"{classes[0]['from_us']:.0f}-{classes[0]['to_us']:.0f} us,",
-          f"holds {sum(inside[:len(fast)])} of the {len(fast)} schedules drawn under that rule",
-          f"and {sum(inside[len(fast):])} of the {len(slow)} drawn under slower classes' rules.")
+    print(f"spmv on two hosts. The fastest of {len(classes)} measured classes takes",
+          f"{classes[0]['from_us']:.0f}-{classes[0]['to_us']:.0f} us.")
+    for rule in rules:
+        own = [each for (under, _), each in zip(drawn, timed["candidates"]) if under is rule]
+        if own:
+            show_trial(rule, own, classes[0]["to_us"])
 
 
 def run() -> None:
