@@ -110,6 +110,13 @@ class EmitTest(unittest.TestCase):
             self.assertIn("finished", glue.run_harness(BUILD, "check", self.folder,
                                                        "emulated").stderr)
 
+    def test_a_program_keeps_its_own_macro_named_try(self):
+        graph = self.write("graph.json", {"format": "rehearse-graph/1", "ranks": 1, "ops": [
+            {"name": "work", "kind": "cpu", "time_us": 1}]})
+        source = self.emit(self.search(graph)[0])
+        source.write_text(f"#define TRY 7\n{source.read_text()}#if TRY != 7\n#error lost\n#endif\n")
+        glue.compile_alone(BUILD, source)
+
     def test_names_stay_text(self):
         names = ["*/ abort(); /*", "int", "a-b", "a_b", "a b", "größe", "??/", 'q"\\', "%s%n",
                  "\u202eright"]

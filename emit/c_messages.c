@@ -1,0 +1,136 @@
+/* Writes posts, polls and waits as the MPI calls that the runtime would make for them. */
+#include "emit/c_messages.h"
+
+#include <ctype.h>
+
+#define REDUCED "c->input, c->output, c->count, c->type, c->op, "
+#define SENT "c->input, c->count, c->type, "
+#define RECEIVED "c->output, c->count, c->type, "
+#define SENT_V "c->input, c->input_counts, c->input_offsets, c->type, "
+#define RECEIVED_V "c->output, c->output_counts, c->output_offsets, c->type, "
+
+static const struct {
+    const char *function, *arguments, *vector_arguments;
+} CALLS[] = {
+    [RH_BARRIER] = {"barrier", "", NULL},
+    [RH_BCAST] = {"bcast", RECEIVED, NULL},
+    [RH_REDUCE] = {"reduce", REDUCED, NULL},
+    [RH_ALLREDUCE] = {"allreduce", REDUCED, NULL},
+    [RH_SCAN] = {"scan", REDUCED, NULL},
+    [RH_EXSCAN] = {"exscan", REDUCED, NULL},
+    [RH_REDUCE_SCATTER] = {"reduce_scatter_block", REDUCED, NULL},
+    [RH_GATHER] = {"gather", SENT RECEIVED, SENT RECEIVED_V},
+    [RH_SCATTER] = {"scatter", SENT RECEIVED, SENT_V RECEIVED},
+    [RH_ALLGATHER] = {"allgather", SENT RECEIVED, SENT RECEIVED_V},
+    [RH_ALLTOALL] = {"alltoall", SENT RECEIVED, SENT_V RECEIVED_V},
+};
+
+static void emit_call(const rh_emitter *e, int index, bool is_vector) {
+    const rh_op *op = &e->graph->ops[index];
+    const char *function = CALLS[op->call].function;
+    rh_text_format(e->text, "        TRY(MPI_%s%c%s%s(%s%sc->comm", op->has_wait ? "I" : "",
+                   op->has_wait ? *function : toupper(*function), function + 1,
+                   is_vector ? "v" : "",
+                   is_vector ? CALLS[op->call].vector_arguments : CALLS[op->call].arguments,
+                   rh_call_has_root(op->call) ? "c->root, " : "");
+    if (op->has_wait) rh_text_format(e->text, ", &request_of_%s", rh_field(e, index));
+    rh_text_format(e->text, "));\n");
+}
+
+static void emit_collective(const rh_emitter *e, int index) {
+    const rh_op *op = &e->graph->ops[index];
+    if (op->has_wait)
+        RH_LINE(e, "MPI_Request request_of_%s = MPI_REQUEST_NULL;", rh_field(e, index));
+    RH_LINE(e, "c = &ops->%s;", rh_field(e, index));
+    if (CALLS[op->call].vector_arguments) {
+        RH_LINE(e, "if (c->comm != MPI_COMM_NULL && c->%s_counts)",
+                op->call == RH_SCATTER ? "input" : "output");
+        emit_call(e, index, true);
+    }
+    RH_LINE(e, "%sif (c->comm != MPI_COMM_NULL)", CALLS[op->call].vector_arguments ? "else " : "");
+    emit_call(e, index, false);
+}
+
+void rh_emit_post(const rh_emitter *e, const rh_instruction *post) {
+    const rh_op *op = &e->graph->ops[post->op];
+    const char *name = rh_field(e, post->op);
+    e->in_flight[post->op] = op->has_wait;
+    if (op->kind == RH_OP_COLLECTIVE) {
+        emit_collective(e, post->op);
+        return;
+    }
+    if (op->kind == RH_OP_EXCHANGE) {
+        const char *prefix = e->names.prefix;
+        e->in_flight[post->op] = true;
+        RH_LINE(e, "%s_run run_of_%s;", prefix, name);
+        RH_LINE(e, "TRY(%s_start(&run_of_%s, &%s_plan_of_%s, &ops->%s, ops->comm));", prefix, name,
+                prefix, name, name);
+        return;
+    }
+    RH_LINE(e, "for (int i = 0; i < ops->%s.count; i++) {", name);
+    RH_LINE(e, "    const %s_message *m = &ops->%s.messages[i];", e->names.prefix, name);
+    RH_LINE(e, "    TRY(MPI_%s(m->buffer, m->count, m->type, m->peer, %d, ops->comm,",
+            op->kind == RH_OP_SEND ? "Isend" : "Irecv", post->other);
+    RH_LINE(e, "                  &ops->%s.requests[i]));", name);
+    RH_LINE(e, "}");
+}
+
+static bool is_exchange_in_flight(const rh_emitter *e, int op) {
+    return e->in_flight[op] && e->graph->ops[op].kind == RH_OP_EXCHANGE;
+}
+
+static void emit_advances(const rh_emitter *e, const char *condition) {
+    for (int op = 0; op < e->graph->op_count; op++)
+        if (is_exchange_in_flight(e, op))
+            RH_LINE(e, "    %sTRY(%s_advance(&run_of_%s));", condition, e->names.prefix,
+                    rh_field(e, op));
+}
+
+static void emit_test(const rh_emitter *e, int op, const char *condition, const char *flag) {
+    const char *name = rh_field(e, op);
+    if (e->graph->ops[op].kind == RH_OP_COLLECTIVE)
+        RH_LINE(e, "    %sTRY(MPI_Test(&request_of_%s, &%s, MPI_STATUS_IGNORE));", condition, name,
+                flag);
+    else
+        RH_LINE(e, "    %sTRY(MPI_Testall(ops->%s.count, ops->%s.requests, &%s, no_statuses));",
+                condition, name, name, flag);
+}
+
+/* An exchange's next round starts only when it is asked to, so a wait beside one must not block. */
+static void emit_polling_wait(const rh_emitter *e, int op) {
+    RH_LINE(e, "for (int over = 0; !over;) {");
+    emit_advances(e, "");
+    if (e->graph->ops[op].kind == RH_OP_EXCHANGE)
+        RH_LINE(e, "    over = run_of_%s.over;", rh_field(e, op));
+    else
+        emit_test(e, op, "", "over");
+    RH_LINE(e, "}");
+}
+
+void rh_emit_wait(const rh_emitter *e, const rh_instruction *wait) {
+    if (!e->in_flight[wait->other]) return;
+    bool polls = false;
+    for (int op = 0; op < e->graph->op_count; op++) polls |= is_exchange_in_flight(e, op);
+    RH_LINE(e, "/* %s: the buffers of %s are in use until here. */", rh_remark(e, wait->op),
+            rh_remark(e, wait->other));
+    const char *name = rh_field(e, wait->other);
+    if (polls)
+        emit_polling_wait(e, wait->other);
+    else if (e->graph->ops[wait->other].kind == RH_OP_COLLECTIVE)
+        RH_LINE(e, "TRY(MPI_Waitall(1, &request_of_%s, no_statuses));", name);
+    else
+        RH_LINE(e, "TRY(MPI_Waitall(ops->%s.count, ops->%s.requests, no_statuses));", name, name);
+    e->in_flight[wait->other] = false;
+}
+
+/* One test that finds something unfinished has let all messages progress. */
+void rh_emit_polls(const rh_emitter *e) {
+    emit_advances(e, "if (piece) ");
+    bool first = true;
+    for (int op = 0; op < e->graph->op_count; op++) {
+        if (!e->in_flight[op] || is_exchange_in_flight(e, op)) continue;
+        if (first) RH_LINE(e, "    int look = piece > 0;");
+        first = false;
+        emit_test(e, op, "if (look) ", "look");
+    }
+}
