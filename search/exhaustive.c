@@ -4,7 +4,7 @@
 #include "search/strategy.h"
 #include "search/walk.h"
 
-enum { STEPS_BETWEEN_PAUSES = 1000 };
+enum { STEPS_BETWEEN_PAUSES = 50 };
 
 typedef struct {
     const rh_brief *brief;

@@ -4,8 +4,7 @@
 
 #include "search/result.h"
 
-/** What a strategy is set up with. It outlives the strategy, and the problem's baseline is legal.
- */
+/** What a strategy is set up with. It outlives the strategy. The problem's baseline is legal. */
 typedef struct {
     const rh_problem *problem;
     uint64_t seed;
@@ -25,8 +24,7 @@ typedef enum {
 
 typedef struct {
     const char *name, *summary;
-    bool is_exhaustive; /* whether it proposes each schedule at most once, and misses no better one
-                         */
+    bool is_exhaustive; /* whether it repeats no schedule, and misses no better one */
 
     /** Returns the state; the caller checks the arena. */
     void *(*create)(const rh_brief *brief);
