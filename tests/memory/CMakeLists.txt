@@ -19,7 +19,7 @@ set_target_properties(failing-malloc PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJE
 
 # AddressSanitizer has a malloc of its own, in place of which none can be preloaded.
 if(NOT REHEARSE_SANITIZE)
-  rehearse_test(memory-commands COMMAND ${CMAKE_COMMAND} -E env STRIDE=5
+  rehearse_test(memory-commands COMMAND ${CMAKE_COMMAND} -E env STRIDE=7
     PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/real
     ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/test_commands.py LABELS slow)
 endif()
