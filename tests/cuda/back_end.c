@@ -94,6 +94,13 @@ static void memory_is_zeroed(void **state) {
     mock_close(device);
 }
 
+static rh_device *open_and_use(mock_state machine) {
+    rh_device *device = open_on(machine, 0);
+    assert_int_equal(mock.kernel_count, 0);
+    assert_int_equal(device->table->occupy(device, NULL, 1, 1), 0);
+    return device;
+}
+
 static void assert_takes(rh_device *device, double time_us, double share) {
     double start_us = mock.clock_us;
     assert_int_equal(device->table->occupy(device, NULL, time_us, share), 0);
@@ -102,9 +109,9 @@ static void assert_takes(rh_device *device, double time_us, double share) {
 
 static void fixed_work_takes_its_time_whichever_trial_was_disturbed(void **state) {
     (void)state;
-    mock_close(open_on((mock_state){.gpu_count = 1}, 0));
+    mock_close(open_and_use((mock_state){.gpu_count = 1}));
     for (int slow = mock.kernel_count; slow >= 0; slow--) {
-        rh_device *device = open_on((mock_state){.gpu_count = 1, .slow_kernel = slow}, 0);
+        rh_device *device = open_and_use((mock_state){.gpu_count = 1, .slow_kernel = slow});
         assert_takes(device, 0, 1e-6);
         assert_takes(device, 500, 0.5);
         assert_takes(device, 500, 1);
@@ -171,6 +178,8 @@ static void a_call_that_fails_in_a_body_names_the_op(void **state) {
     rh_device *device = open_on((mock_state){.gpu_count = 1}, 0);
     int stream = 0;
     assert_true(device->table->add_stream(device, false, &stream));
+    mock.failing_call = mock.call_count + 1; /* in measuring the clock */
+    assert_false(device->table->launch(device, stream, occupy_and_notify, device, "pack"));
     assert_true(device->table->launch(device, stream, occupy_and_notify, device, "pack"));
     for (int call = 1; call <= 2; call++) {
         mock.failing_call = mock.call_count + call;

@@ -26,15 +26,19 @@ typedef struct {
     block *blocks;
     int stream_count, event_count, block_count;
     int resident_blocks; /* of the spinning kernel, on the whole GPU */
-    double cycles_per_us;
-    double wave_gap_us; /* from the end of a block to the start of the one that takes its place */
+    int clock_events[2];
+    cudaError_t failure;  /* the latest */
+    double cycles_per_us; /* 0 until it is measured */
+    double wave_gap_us;   /* from the end of a block to the start of the one that takes its place */
 } cuda;
 
 static cuda *self(rh_device *device) { return (cuda *)device; }
 
-static bool check(const rh_device *device, cudaError_t status, const char *call) {
-    return status == cudaSuccess || RH_FAIL(device->error, "%s failed: %s (%s)", call,
-                                            cudaGetErrorString(status), cudaGetErrorName(status));
+static bool check(rh_device *device, cudaError_t status, const char *call) {
+    if (status == cudaSuccess) return true;
+    self(device)->failure = status;
+    return RH_FAIL(device->error, "%s failed: %s (%s)", call, cudaGetErrorString(status),
+                   cudaGetErrorName(status));
 }
 
 #define TRY(call, ...) check(device, call(__VA_ARGS__), #call)
@@ -162,23 +166,11 @@ static rh_spin in_waves(const cuda *c, unsigned width, unsigned waves, double wa
     return (rh_spin){width * waves, (long long)(wave_us * c->cycles_per_us), waves > 1 ? width : 0};
 }
 
-static int occupy(rh_device *device, void *stream, double time_us, double share) {
-    const cuda *c = self(device);
-    double waves = share < 1 ? 1 : fmax(1, fmin(ceil(time_us / WAVE_US), 1e5));
-    double width = fmax(1, floor(share * c->resident_blocks));
-    double wave_us = fmax(0, time_us - (waves - 1) * c->wave_gap_us) / waves;
-    return (int)rh_cuda_spin(stream, in_waves(c, (unsigned)width, (unsigned)waves, wave_us));
-}
-
-static int notify(rh_device *device, void *stream, void (*function)(void *), void *data) {
-    (void)device;
-    return (int)cudaLaunchHostFunc(stream, function, data);
-}
-
 /* The fastest trial counts: the first ones wake the GPU up, and a rank that shares it can take its
  * turn during any. The default stream serves, as one more would use up one of CUDA's few queues. */
-static bool time_spin(rh_device *device, const int events[2], rh_spin work, double *least_us) {
+static bool time_spin(rh_device *device, rh_spin work, double *least_us) {
     const cuda *c = self(device);
+    const int *events = c->clock_events;
     *least_us = INFINITY;
     for (int trial = 0; trial < CLOCK_TRIALS; trial++) {
         double time_us = 0;
@@ -196,19 +188,33 @@ static bool time_spin(rh_device *device, const int events[2], rh_spin work, doub
  * for free. */
 static bool measure_clock(rh_device *device) {
     cuda *c = self(device);
-    int events[2] = {0};
     double long_us = 0;
     double empty_us = 0;
     double waves_us = 0;
-    if (!(add_event(device, true, &events[0]) && add_event(device, true, &events[1]) &&
-          time_spin(device, events, (rh_spin){1, CLOCK_TRIAL_CYCLES, 0}, &long_us) &&
-          time_spin(device, events, (rh_spin){1, 0, 0}, &empty_us)))
+    if (!(time_spin(device, (rh_spin){1, CLOCK_TRIAL_CYCLES, 0}, &long_us) &&
+          time_spin(device, (rh_spin){1, 0, 0}, &empty_us)))
         return false;
     c->cycles_per_us = CLOCK_TRIAL_CYCLES / fmax(1, long_us - empty_us);
     rh_spin waves = in_waves(c, (unsigned)c->resident_blocks, TRIAL_WAVES, WAVE_US);
-    if (!time_spin(device, events, waves, &waves_us)) return false;
+    if (!time_spin(device, waves, &waves_us)) return false;
     c->wave_gap_us = fmax(0, waves_us - empty_us - TRIAL_WAVES * WAVE_US) / (TRIAL_WAVES - 1);
     return true;
+}
+
+/* The clock is measured at the first call, since that fills the GPU and most steps never need it.
+ */
+static int occupy(rh_device *device, void *stream, double time_us, double share) {
+    const cuda *c = self(device);
+    if (c->cycles_per_us == 0 && !measure_clock(device)) return (int)c->failure;
+    double waves = share < 1 ? 1 : fmax(1, fmin(ceil(time_us / WAVE_US), 1e5));
+    double width = fmax(1, floor(share * c->resident_blocks));
+    double wave_us = fmax(0, time_us - (waves - 1) * c->wave_gap_us) / waves;
+    return (int)rh_cuda_spin(stream, in_waves(c, (unsigned)width, (unsigned)waves, wave_us));
+}
+
+static int notify(rh_device *device, void *stream, void (*function)(void *), void *data) {
+    (void)device;
+    return (int)cudaLaunchHostFunc(stream, function, data);
 }
 
 static bool count_gpus(rh_device *device, int *count) {
@@ -247,9 +253,11 @@ static bool identify(rh_device *device, int gpu) {
 static bool open_device(rh_device *device, int local_rank) {
     int count = 0;
     int gpu = 0;
+    int *events = self(device)->clock_events;
     return count_gpus(device, &count) &&
            (local_rank < 0 || TRY(cudaSetDevice, local_rank % count)) && TRY(cudaGetDevice, &gpu) &&
-           identify(device, gpu) && measure_clock(device);
+           identify(device, gpu) && add_event(device, true, &events[0]) &&
+           add_event(device, true, &events[1]);
 }
 
 /* There is nobody left to tell of a failure here, and the rest must be freed all the same. */

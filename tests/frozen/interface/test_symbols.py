@@ -31,7 +31,7 @@ class Symbols(CommandTest):
                  for file in self.folder.rglob("*.so")}
         self.assertEqual(list(self.folder.rglob("*.a")), [])
         self.assertEqual(found.pop("lib/librehearse.so"), public_functions("checker_hooks.h"))
-        self.assertEqual(found.pop("lib/rehearse/cuda.so", {"rh_cuda_table"}), {"rh_cuda_table"})
+        self.assertEqual(foreign(found.pop("lib/rehearse/cuda.so", ())), set())
         for name, also in (("check", "rh_checker_"), ("trace", "kokkosp_")):
             exported = found.pop(f"lib/librehearse-{name}.so")
             self.assertIn("MPI_Allreduce", exported)

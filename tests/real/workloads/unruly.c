@@ -2,6 +2,7 @@
 #include <rehearse/workload.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 static const rh_parameter PARAMETERS[] = {
@@ -14,7 +15,7 @@ static const rh_parameter PARAMETERS[] = {
 typedef struct {
     const char *place, *fault;
     MPI_Comm comm;
-    volatile int *nowhere;
+    volatile char *read_only;
 } unruly;
 
 static __attribute__((noinline)) int recurse(const volatile int *outer) {
@@ -23,11 +24,17 @@ static __attribute__((noinline)) int recurse(const volatile int *outer) {
     return frame[0] < 0 ? 0 : recurse(frame) + frame[0];
 }
 
+/* Clusters often set no limit to the stack. */
+static int overflow(void) {
+    setrlimit(RLIMIT_STACK, &(struct rlimit){1 << 20, 1 << 20});
+    return recurse(&(int){0});
+}
+
 /* Returns the status of the function. */
 static int pass(const unruly *u, const char *place) {
     if (strcmp(u->place, place) != 0) return 0;
-    if (strcmp(u->fault, "segfault") == 0) *u->nowhere = 1;
-    if (strcmp(u->fault, "overflow") == 0) return recurse(&(int){0});
+    if (strcmp(u->fault, "segfault") == 0) *u->read_only = 0;
+    if (strcmp(u->fault, "overflow") == 0) return overflow();
     if (strcmp(u->fault, "abort") == 0) abort();
     if (strcmp(u->fault, "exit") == 0) exit(0);
     while (strcmp(u->fault, "hang") == 0) pause();
@@ -51,6 +58,7 @@ static bool create(void *state, rh_step *step, const rh_settings *settings, rh_e
     if (!rh_setting_int(settings, "rank", 0, rh_step_ranks(step) - 1, &rank, error)) return false;
     if (rank == rh_step_rank(step)) u->place = rh_setting(settings, "place");
     u->fault = rh_setting(settings, "fault");
+    u->read_only = (char *)PARAMETERS[0].name;
     u->comm = rh_step_comm(step);
     rh_step_cpu(step, "on_host", on_host, u);
     if (strcmp(rh_step_device(step), "emulated") == 0) rh_step_gpu(step, "on_stream", on_stream, u);
