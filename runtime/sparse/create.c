@@ -3,8 +3,8 @@
 
 #include "runtime/channels.h"
 #include "runtime/devices/open.h"
+#include "runtime/sparse/blocks.h"
 #include "runtime/sparse/neighbours.h"
-#include "runtime/sparse/types.h"
 
 #include <rehearse/checker_hooks.h>
 #include <stdio.h>
@@ -22,14 +22,6 @@ typedef struct {
     rh_sparse_options options;
 } call;
 
-typedef struct {
-    const char *name;
-    rh_blocks blocks;
-    const int *peers;
-    int peer_count;
-    bool has_one_block; /* for all its peers */
-} side;
-
 static bool check_same_call(const call *c, MPI_Comm comm, rh_error *error) {
     char own[128];
     char first[sizeof own];
@@ -38,67 +30,6 @@ static bool check_same_call(const call *c, MPI_Comm comm, rh_error *error) {
              c->options.ranks_per_node);
     MPI_Bcast(memcpy(first, own, sizeof own), sizeof first, MPI_CHAR, 0, comm);
     return strcmp(own, first) == 0 || RH_REFUSE(error, "calls %s, but rank 0 calls %s", own, first);
-}
-
-static bool check_block(const side *s, int count, rh_error *error) {
-    const rh_blocks *blocks = &s->blocks;
-    if (count < 0) return RH_REFUSE(error, "a %s count is %d", s->name, count);
-    if (!count) return true;
-    if (!blocks->type || blocks->type == MPI_DATATYPE_NULL)
-        return RH_REFUSE(error, "the %s buffer has no type", s->name);
-    if (blocks->buffer == MPI_IN_PLACE)
-        return RH_REFUSE(error, "the %s buffer cannot be MPI_IN_PLACE", s->name);
-    rh_reach reach = rh_type_reach(count, blocks->type);
-    return blocks->buffer || reach.low != 0 || reach.high == 0 ||
-           RH_REFUSE(error, "the %s buffer is NULL", s->name);
-}
-
-/* The user may free a derived type once planning is over. */
-static MPI_Datatype keep_type(rh_sparse *sparse, MPI_Datatype type) {
-    if (!type || type == MPI_DATATYPE_NULL) return MPI_BYTE;
-    if (!rh_type_is_derived(type)) return type;
-    MPI_Datatype *own = &sparse->duplicates[sparse->duplicate_count++];
-    MPI_Type_dup(type, own);
-    MPI_Type_commit(own);
-    return *own;
-}
-
-static bool list_blocks(rh_sparse *sparse, const side *s, rh_buffer_list *list, rh_error *error) {
-    const rh_blocks *blocks = &s->blocks;
-    if (s->has_one_block && (blocks->counts || blocks->displacements))
-        return RH_REFUSE(error, "the %s buffer is one block, so it takes no arrays", s->name);
-    list->items = RH_NEW(&sparse->arena, rh_buffer, s->peer_count);
-    if (!list->items) return rh_out_of_memory(error);
-    MPI_Datatype type = keep_type(sparse, blocks->type);
-    MPI_Aint extent = 0;
-    MPI_Type_get_extent(type, &(MPI_Aint){0}, &extent);
-    for (ptrdiff_t i = 0, next = 0; i < s->peer_count; i++) {
-        int count = blocks->counts ? blocks->counts[i] : blocks->count;
-        ptrdiff_t displacement = blocks->displacements ? blocks->displacements[i] : next;
-        if (!s->has_one_block) next += count;
-        if (s->peers[i] != MPI_PROC_NULL && !check_block(s, count, error)) return false;
-        list->items[list->count++] = (rh_buffer){
-            rh_address_plus(blocks->buffer, displacement * extent), count, type, s->peers[i]};
-    }
-    return true;
-}
-
-static void drop_null_peers(rh_buffer_list *list) {
-    int count = list->count;
-    list->count = 0;
-    for (int i = 0; i < count; i++)
-        if (list->items[i].peer != MPI_PROC_NULL) list->items[list->count++] = list->items[i];
-}
-
-/* On a grid, the first edge from a peer that is both neighbours on an axis is the one that it sent
- * downwards, which arrives from above. */
-static void swap_twins(rh_buffer_list list) {
-    for (int i = 0; i + 1 < list.count; i++) {
-        if (list.items[i].peer != list.items[i + 1].peer) continue;
-        rh_buffer lower = list.items[i];
-        list.items[i] = list.items[i + 1];
-        list.items[++i] = lower;
-    }
 }
 
 static bool stage(rh_sparse *sparse, const call *c, rh_error *error) {
@@ -120,19 +51,19 @@ static bool describe(rh_sparse *sparse, call *c, rh_error *error) {
     rh_ends *ends = &sparse->ends;
     bool is_grid = false;
     if (!rh_list_neighbours(&c->neighbourhood, &is_grid, &sparse->arena, error)) return false;
-    side send = {"send", c->send, n->destinations, n->destination_count,
+    rh_side send = {"send", c->send, n->destinations, n->destination_count,
                  c->kind == GATHER || (c->kind == REDUCE && !c->send.counts)};
-    side receive = {"receive", c->receive, n->sources, n->source_count, c->kind == REDUCE};
-    if (!list_blocks(sparse, &send, &ends->sent, error) ||
-        !list_blocks(sparse, &receive, &ends->received, error))
+    rh_side receive = {"receive", c->receive, n->sources, n->source_count, c->kind == REDUCE};
+    if (!rh_blocks_list(sparse, &send, &ends->sent, error) ||
+        !rh_blocks_list(sparse, &receive, &ends->received, error))
         return false;
-    drop_null_peers(&ends->sent);
-    drop_null_peers(&ends->received);
+    rh_blocks_drop_null_peers(&ends->sent);
+    rh_blocks_drop_null_peers(&ends->received);
     if (!stage(sparse, c, error)) return false;
     if (c->kind == REDUCE && !rh_reduction_create(&sparse->reduction, ends->received, c->op,
                                                   c->receive.type, &sparse->arena, error))
         return false;
-    if (is_grid) swap_twins(ends->received);
+    if (is_grid) rh_blocks_swap_twins(ends->received);
     return true;
 }
 

@@ -8,13 +8,31 @@
 /* Signatures are polynomials in this odd number, so that they can be joined and repeated. */
 static const uint64_t BASE = 0x9E3779B97F4A7C15U;
 
+/* MPI 4 refuses the older calls for a type that was built with large counts. */
+#if MPI_VERSION >= 4
+typedef MPI_Count array_size;
+#define GET_ENVELOPE(type, integers, addresses, large, ...) \
+    MPI_Type_get_envelope_c(type, integers, addresses, large, __VA_ARGS__)
+#define GET_CONTENTS(...) MPI_Type_get_contents_c(__VA_ARGS__)
+#else
+typedef int array_size;
+#define GET_ENVELOPE(type, integers, addresses, large, ...) \
+    MPI_Type_get_envelope(type, integers, addresses, __VA_ARGS__)
+#define GET_CONTENTS(type, integer_count, address_count, large_count, type_count, integers,    \
+                     addresses, large, types)                                                  \
+    MPI_Type_get_contents(type, integer_count, address_count, type_count, integers, addresses, \
+                          types)
+#endif
+
 typedef struct {
-    int integer_count, address_count, type_count, combiner;
+    array_size integer_count, address_count, large_count, type_count;
+    int combiner;
 } envelope;
 
 static envelope envelope_of(MPI_Datatype type) {
-    envelope e;
-    MPI_Type_get_envelope(type, &e.integer_count, &e.address_count, &e.type_count, &e.combiner);
+    envelope e = {0};
+    GET_ENVELOPE(type, &e.integer_count, &e.address_count, &e.large_count, &e.type_count,
+                 &e.combiner);
     return e;
 }
 
@@ -42,13 +60,19 @@ static rh_signature repeat(rh_signature part, uint64_t count) {
 }
 
 static rh_signature of_named(MPI_Datatype type) {
-    const MPI_Datatype pairs[][2] = {
-        {MPI_2INT, MPI_INT},          {MPI_FLOAT_INT, MPI_FLOAT},
-        {MPI_DOUBLE_INT, MPI_DOUBLE}, {MPI_LONG_INT, MPI_LONG},
-        {MPI_SHORT_INT, MPI_SHORT},   {MPI_LONG_DOUBLE_INT, MPI_LONG_DOUBLE}};
+    const MPI_Datatype pairs[][3] = {
+        {MPI_2INT, MPI_INT, MPI_INT},
+        {MPI_FLOAT_INT, MPI_FLOAT, MPI_INT},
+        {MPI_DOUBLE_INT, MPI_DOUBLE, MPI_INT},
+        {MPI_LONG_INT, MPI_LONG, MPI_INT},
+        {MPI_SHORT_INT, MPI_SHORT, MPI_INT},
+        {MPI_LONG_DOUBLE_INT, MPI_LONG_DOUBLE, MPI_INT},
+        {MPI_2INTEGER, MPI_INTEGER, MPI_INTEGER},
+        {MPI_2REAL, MPI_REAL, MPI_REAL},
+        {MPI_2DOUBLE_PRECISION, MPI_DOUBLE_PRECISION, MPI_DOUBLE_PRECISION}};
     for (int i = 0; i < RH_COUNT(pairs); i++) {
         if (type != pairs[i][0]) continue;
-        rh_signature pair = join(of_named(pairs[i][1]), of_named(MPI_INT));
+        rh_signature pair = join(of_named(pairs[i][1]), of_named(pairs[i][2]));
         pair.basic = type;
         return pair;
     }
@@ -66,14 +90,16 @@ static rh_signature of_type(MPI_Datatype type, rh_arena *scratch) {
     if (!e.type_count) return of_named(type);
     int *integers = RH_NEW(scratch, int, e.integer_count);
     MPI_Aint *addresses = RH_NEW(scratch, MPI_Aint, e.address_count);
+    MPI_Count *large = RH_NEW(scratch, MPI_Count, e.large_count);
     MPI_Datatype *parts = RH_NEW(scratch, MPI_Datatype, e.type_count);
     rh_signature whole = nothing();
     if (scratch->failed) return whole;
-    MPI_Type_get_contents(type, e.integer_count, e.address_count, e.type_count, integers, addresses,
-                          parts);
+    GET_CONTENTS(type, e.integer_count, e.address_count, e.large_count, e.type_count, integers,
+                 addresses, large, parts);
     for (int i = 0; i < e.type_count; i++) {
-        double count = e.combiner == MPI_COMBINER_STRUCT ? integers[1 + i]
-                                                         : size / rh_payload_bytes(1, parts[i]);
+        double count = e.combiner != MPI_COMBINER_STRUCT ? size / rh_payload_bytes(1, parts[i])
+                       : e.large_count                   ? (double)large[1 + i]
+                                                         : integers[1 + i];
         whole = join(whole, repeat(of_type(parts[i], scratch), (uint64_t)count));
         release(&parts[i]);
     }
@@ -94,7 +120,8 @@ bool rh_type_is_plain(MPI_Datatype type) {
     if (!e.type_count) return rh_type_is_dense(type);
     if (e.combiner != MPI_COMBINER_DUP && e.combiner != MPI_COMBINER_CONTIGUOUS) return false;
     MPI_Datatype part = MPI_DATATYPE_NULL;
-    MPI_Type_get_contents(type, e.integer_count, 0, 1, &(int){0}, &(MPI_Aint){0}, &part);
+    GET_CONTENTS(type, e.integer_count, 0, e.large_count, 1, &(int){0}, &(MPI_Aint){0},
+                 &(MPI_Count){0}, &part);
     bool is_plain = rh_type_is_plain(part);
     release(&part);
     return is_plain;

@@ -64,6 +64,29 @@ TEST(signatures_must_match_but_types_need_not) {
     }
 }
 
+static void assert_swaps(MPI_Datatype sent_type, rh_blocks receive) {
+    sent[1] = 7 + my_rank();
+    rh_sparse *sparse = rh_sparse_alltoall(pair(), items(sent, 1, sent_type), receive, NULL, &error);
+    assert_ok(sparse && rh_sparse_start(sparse, &error) && rh_sparse_wait(sparse, &error), &error);
+    assert_int_equal(received[1], 8 - my_rank());
+    received[1] = 0;
+    rh_sparse_free(sparse);
+}
+
+TEST(fortran_pairs_and_types_of_large_counts_are_no_mistake) {
+    assert_swaps(MPI_2INTEGER, items(received, 2, MPI_INTEGER));
+#if MPI_VERSION >= 4
+    MPI_Datatype types[2];
+    MPI_Type_contiguous_c(2, MPI_INT, &types[0]);
+    MPI_Type_create_struct_c(1, (MPI_Count[]){2}, (MPI_Count[]){0}, (MPI_Datatype[]){MPI_INT}, &types[1]);
+    for (int i = 0; i < 2; i++) {
+        MPI_Type_commit(&types[i]);
+        assert_swaps(types[i], items(received, 2, MPI_INT));
+        MPI_Type_free(&types[i]);
+    }
+#endif
+}
+
 TEST(ranks_must_agree_on_call_operator_and_algorithm) {
     rh_blocks receive = items(received, 2, MPI_INT);
     assert_refused(my_rank() ? reduce(MPI_INT, MPI_SUM) : swap(pair(), receive, NULL),
@@ -107,6 +130,7 @@ int main(void) {
         cmocka_unit_test(counts_must_match),
         cmocka_unit_test(both_ends_must_list_an_edge),
         cmocka_unit_test(signatures_must_match_but_types_need_not),
+        cmocka_unit_test(fortran_pairs_and_types_of_large_counts_are_no_mistake),
         cmocka_unit_test(ranks_must_agree_on_call_operator_and_algorithm),
         cmocka_unit_test(one_ranks_bad_argument_fails_on_all),
         cmocka_unit_test(a_handle_in_flight_is_neither_started_nor_planned_anew)};
