@@ -23,7 +23,10 @@ RH_API int MPI_Comm_dup_with_info(MPI_Comm comm, MPI_Info info, MPI_Comm *newcom
 }
 
 /* MPI may not be asked about the duplicate yet, but it is just like the original. */
-static int adopt_duplicate(const rh_call *call, int result, const MPI_Comm *made) {
+static int adopt_duplicate(const rh_call *call, int result, const MPI_Comm *made,
+                           const MPI_Request *request, rh_pending *pending) {
+    pending->duplicates = true;
+    rh_check_posted(result, request, pending);
     rh_checker_lock();
     rh_communicator *parent = result == MPI_SUCCESS ? rh_communicator_find(call->comm) : NULL;
     if (parent) {
@@ -42,7 +45,7 @@ RH_API int MPI_Comm_idup(MPI_Comm comm, MPI_Comm *newcomm, MPI_Request *request)
     rh_pending pending;
     if (!rh_check_nonblocking(&call, false, request, &pending)) return RH_SKIPPED;
     int result = PMPI_Comm_idup(comm, newcomm, request);
-    return adopt_duplicate(&call, rh_check_posted(result, request, &pending), newcomm);
+    return adopt_duplicate(&call, result, newcomm, request, &pending);
 }
 
 #if MPI_VERSION >= 4
@@ -52,7 +55,7 @@ RH_API int MPI_Comm_idup_with_info(MPI_Comm comm, MPI_Info info, MPI_Comm *newco
     rh_pending pending;
     if (!rh_check_nonblocking(&call, false, request, &pending)) return RH_SKIPPED;
     int result = PMPI_Comm_idup_with_info(comm, info, newcomm, request);
-    return adopt_duplicate(&call, rh_check_posted(result, request, &pending), newcomm);
+    return adopt_duplicate(&call, result, newcomm, request, &pending);
 }
 #endif
 

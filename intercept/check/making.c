@@ -1,7 +1,10 @@
 /* Checks the calls that make communicators, and gives the new ones ids that all members share. */
 #include "intercept/check/making.h"
 
+#include "intercept/check/waiting.h"
 #include "intercept/fortran.h"
+
+#include <sched.h>
 
 enum { SHOWN_VALUES = 12 };
 
@@ -44,9 +47,22 @@ void rh_making_confine(rh_making *m, const int *members, int count) {
     s->arguments = 0;
 }
 
+/* Open MPI 4 hangs if it makes a communicator while ranks have got unequally far with an
+ * MPI_Comm_idup(), as they may have by polling for the agreement. That shows that all have begun
+ * it. */
+static void finish_duplicates(const rh_communicator *c) {
+    while (rh_pending_duplicates(c)) {
+        rh_read_letter();
+        rh_checker_unlock();
+        sched_yield();
+        rh_checker_lock();
+    }
+}
+
 bool rh_making_agree(rh_making *m) {
     rh_communicator *c = m->statement.place.communicator;
     if (c) m->proceeds = rh_check_agree(&m->statement, &m->fault);
+    if (c && m->proceeds) finish_duplicates(c);
     rh_communicator_release(c);
     rh_checker_unlock();
     return m->proceeds;

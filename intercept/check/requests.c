@@ -38,6 +38,7 @@ void rh_pending_put_back(MPI_Request request, rh_pending *p) {
         mark_as_twin(twin);
         mark_as_twin(p);
     }
+    p->request = request;
     rh_map_put(&followed, RH_KEY(request), &p->node);
 }
 
@@ -97,6 +98,18 @@ void rh_request_stand_in(MPI_Request *request, bool is_persistent) {
     PMPIX_Barrier_init(MPI_COMM_SELF, MPI_INFO_NULL, request);
 #endif
     rh_pending_add(*request, &(rh_pending){.comm = MPI_COMM_SELF, .is_persistent = true});
+}
+
+bool rh_pending_duplicates(const rh_communicator *c) {
+    for (const rh_pending *p = NULL; (p = rh_map_next(&followed, p ? &p->node : NULL));) {
+        if (!p->duplicates || p->place.communicator != c || !p->agreements[0] ||
+            p->agreements[0]->state == RH_SKIP)
+            continue;
+        int is_done = true;
+        PMPI_Request_get_status(p->request, &is_done, MPI_STATUS_IGNORE);
+        if (!is_done) return true;
+    }
+    return false;
 }
 
 bool rh_pending_report_unfinished(void) {

@@ -7,6 +7,7 @@
 
 typedef struct {
     rh_node node;
+    MPI_Request request;
     double bytes;
 
     /* Of a message. */
@@ -17,6 +18,7 @@ typedef struct {
     /* Of a collective call, which has a communicator in `place`, with a reference. */
     rh_place place;
     bool is_persistent, is_active;
+    bool duplicates;             /* its communicator, as MPI_Comm_idup() does */
     rh_agreement *agreements[2]; /* on the call, and on its latest start; either may be NULL */
     long start_count;
     double held_since_s;
@@ -51,6 +53,9 @@ void rh_request_stand_in(MPI_Request *request, bool is_persistent);
 
 /** The size of all that is followed. */
 double rh_pending_bytes(void);
+
+/** Whether MPI is still making a duplicate of `c`. Lets it make progress. */
+bool rh_pending_duplicates(const rh_communicator *c);
 
 /** Publishes each collective call that was never completed, and returns whether there was any. */
 bool rh_pending_report_unfinished(void);

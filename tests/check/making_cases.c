@@ -150,11 +150,24 @@ static void edge_to_nowhere(stage s) {
         &made);
 }
 
+static void made_while_duplicating(stage s) {
+    enum { COPIES = 5 };
+    MPI_Comm made[COPIES + 1];
+    MPI_Request requests[COPIES];
+    for (int i = 0; i < COPIES; i++) MPI_Comm_idup(s.comm, &made[i], &requests[i]);
+    MPI_Comm_dup(s.comm, &made[COPIES]);
+    MPI_Barrier(made[COPIES]);
+    MPI_Waitall(COPIES, requests, MPI_STATUSES_IGNORE);
+    for (int i = 0; i <= COPIES; i++) use(MPI_SUCCESS, &made[i]);
+}
+
 /* The degrees still add up to one. */
 static void negative_degree(stage s) {
     MPI_Comm made;
     int degrees[] = {s.errs ? -1 : 0, s.errs ? 2 : 1};
-    use(MPI_Dist_graph_create(s.comm, 2, (int[]){0, 1}, degrees, (int[]){2, 2}, (int[]){1, 1}, MPI_INFO_NULL, 0, &made), &made);
+    use(MPI_Dist_graph_create(s.comm, 2, (int[]){0, 1}, degrees, (int[]){2, 2}, (int[]){1, 1},
+                              MPI_INFO_NULL, 0, &made),
+        &made);
 }
 
 /* Rank 0 has two edges to rank 1, and rank 2 has none. */
@@ -186,6 +199,7 @@ const test_case MAKING_CASES[] = {
     CASE(different_groups, "arguments"),
     CASE(made_from_a_group, "operator"),
     CASE(made_without_blocking, "operator"),
+    CASE(made_while_duplicating, NULL),
     CASE(made_by_node, "operator"),
     CASE(merge_order, "arguments"),
     CASE(no_root_among_two_groups, "root"),
