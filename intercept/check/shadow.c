@@ -43,7 +43,7 @@ rh_shadow *rh_shadow_create(const rh_block_list *received, void **buffer) {
     if (!received->has_memory || !*buffer) return NULL;
     rh_range_of_bytes span = span_of(received);
     size_t bytes = (size_t)(span.end - span.start);
-    if (bytes > MOST_BYTES || !rh_bytes_are_readable(span)) return NULL;
+    if (!span.start || bytes > MOST_BYTES || !rh_bytes_are_readable(span)) return NULL;
     size_t head = sizeof(rh_shadow) + (size_t)received->count * sizeof(piece);
     rh_shadow *s = rh_checker_reallocate(NULL, 1, head + 2 * bytes + ALIGNMENT);
     *s = (rh_shadow){.original = pointer(span.start), .before = (char *)s + head};
