@@ -41,7 +41,8 @@ typedef struct {
     const char *subject; /* the name of its channel, or of what a wait is for */
     rh_per_rank time_us, bytes;
     double share;
-    double host_us; /* negative for the machine's launch cost */
+    double host_us;             /* negative for the machine's launch cost */
+    double packing_bytes_per_s; /* of a send or receive whose datatypes have gaps; otherwise 0 */
     int pieces;
     rh_memory memory; /* of messages; for a copy, where it goes */
     rh_call call;

@@ -6,6 +6,7 @@
 static const rh_range TIME_US = {0, RH_MAX_TIME_US, false};
 static const rh_range BYTES = {0, RH_MAX_BYTES, true};
 static const rh_range TEAM = {-1, RH_MAX_RANKS, true};
+static const rh_range RATE = {1, 1e30, false};
 static const rh_range SHARE = {1e-6, 1, false};
 
 typedef struct {
@@ -28,8 +29,8 @@ static const struct {
     [RH_OP_CPU] = {1, {"time_us", "pieces"}},
     [RH_OP_GPU] = {1, {"time_us", "share", "host_us"}},
     [RH_OP_COPY] = {2, {"bytes", "to"}},
-    [RH_OP_SEND] = {1, {"channel", "memory"}},
-    [RH_OP_RECV] = {1, {"channel", "memory"}},
+    [RH_OP_SEND] = {1, {"channel", "memory", "packing_bytes_per_s"}},
+    [RH_OP_RECV] = {1, {"channel", "memory", "packing_bytes_per_s"}},
     [RH_OP_COLLECTIVE] = {1, {"call", "bytes", "root", "memory", "team", "emulate"}},
     [RH_OP_EXCHANGE] = {1, {"channel", "memory"}},
     [RH_OP_WAIT] = {1, {"for"}},
@@ -76,6 +77,8 @@ static bool read_op_values(reader *r, const cJSON *item, rh_op *op) {
            rh_json_int(json, rh_json_at(item, "pieces"), 1, RH_MAX_PIECES, &op->pieces) &&
            rh_json_number(json, rh_json_at(item, "share"), SHARE, &op->share) &&
            rh_json_number(json, rh_json_at(item, "host_us"), TIME_US, &op->host_us) &&
+           rh_json_number(json, rh_json_at(item, "packing_bytes_per_s"), RATE,
+                          &op->packing_bytes_per_s) &&
            read_memory(json, rh_json_at(item, "to"), &op->memory) &&
            read_memory(json, rh_json_at(item, "memory"), &op->memory) &&
            rh_json_copy(json, rh_json_at(item, "channel"), arena, &op->subject) &&

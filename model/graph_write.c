@@ -62,6 +62,8 @@ static void write_op_values(rh_writer *writer, const rh_op *op, int ranks) {
     case RH_OP_WAIT: rh_write_string(writer, "for", op->subject); break;
     default: break;
     }
+    if (op->packing_bytes_per_s > 0)
+        rh_write_number(writer, "packing_bytes_per_s", op->packing_bytes_per_s);
     if (op->kind != RH_OP_COPY && op->memory == RH_DEVICE)
         rh_write_string(writer, "memory", rh_memory_name(op->memory));
 }

@@ -40,6 +40,7 @@ typedef struct {
     bool posts_progress;   /* false where only polls and waits for unfinished messages do */
     bool in_order;         /* requests and answers queue behind data for the same peer */
     double buffered_bytes; /* a send of up to this is done once it is ready; negative if eager is */
+    double head_bytes;     /* of a large message that MPI packs, what goes with its request */
     double burst_bytes;    /* what passes at once after a pause */
     double both_ways;      /* how many times as long a message takes while another comes in */
     double ranks_to_fill;  /* the link's bandwidth over what one rank gets */

@@ -14,6 +14,7 @@ static const struct {
 } numbers[] = {{"eager_limit_bytes", AT(eager_limit_bytes), {0, 1e30, true}},
                {"poll_us", AT(poll_us), {0, RH_MAX_TIME_US, false}},
                {"buffered_bytes", AT(buffered_bytes), {0, 1e30, true}},
+               {"head_bytes", AT(head_bytes), {0, 1e30, true}},
                {"burst_bytes", AT(burst_bytes), {0, 1e12, false}},
                {"both_ways", AT(both_ways), {1, 100, false}},
                {"ranks_to_fill", AT(ranks_to_fill), {1, RH_MAX_RANKS, false}},

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/statistics.h"
 #include "calibrate/fit/fit.h"
+#include "calibrate/probes/packing.h"
 #include "calibrate/probes/stopwatch.h"
 
 #include <math.h>
@@ -174,7 +175,7 @@ static bool set_up(meter *m) {
 
 static bool measure(rh_step *step, rh_hook reset, double budget_us, rh_error *error) {
     meter m = {.step = step, .reset = reset, .budget_us = budget_us};
-    bool ok = rh_step_agree(step, set_up(&m));
+    bool ok = rh_step_agree(step, set_up(&m)) && rh_measure_packing(step);
     for (int op = 0; ok && op < step->graph->declared_count; op++)
         if (!m.records[op].measured && !rh_op_has_members(&step->graph->ops[op]))
             ok = measure_with(&m, op);

@@ -3,6 +3,7 @@
 
 #include "calibrate/probes/ledger.h"
 #include "calibrate/probes/ops.h"
+#include "calibrate/probes/packing.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -121,6 +122,7 @@ bool rh_measure_parts(rh_instance *whole, const rh_step *model, const rh_setting
     c.stand_ins = RH_NEW(&c.job.arena, int, ranks);
     c.distance = RH_NEW(&c.job.arena, double, ranks);
     bool ok = rh_arena_ok(&c.job.arena, error) && collect_sizes(&c, whole) &&
+              (rh_measure_packing(whole->step) || rh_step_report(whole->step, error)) &&
               collect_times(&c, most_timed < ranks ? most_timed : ranks) &&
               rh_ledger_close(c.ledger, c.stand_ins, error);
     rh_instance_end_workload(whole);

@@ -134,6 +134,20 @@ static bool is_overtaken(const rh_pair *pair, int bytes) {
     return rh_from_follower(pair, rh_timed_wait_us(&request) > small_us) != 0;
 }
 
+/* Every second word makes a message that MPI has to pack. It is a word above the eager limit. */
+static bool brings_head_with_request(const rh_pair *pair, int eager_bytes) {
+    enum { WORD = 8 };
+    int words = eager_bytes / WORD + 1;
+    MPI_Datatype spread = MPI_DATATYPE_NULL;
+    MPI_Type_vector(words, WORD, 2 * WORD, MPI_BYTE, &spread);
+    MPI_Type_commit(&spread);
+    if (pair->leads) MPI_Send(pair->out, 1, spread, pair->peer, RH_PROBE_DATA, pair->comm);
+    MPI_Type_free(&spread);
+    if (!pair->leads) rh_stay_away(ample_us(pair, eager_bytes));
+    MPI_Request request = pair->leads ? MPI_REQUEST_NULL : rh_pair_post(pair, words * WORD);
+    return has_next_to_come(pair, &request, eager_bytes);
+}
+
 static double probe_poll_us(const rh_pair *pair) {
     MPI_Request request = MPI_REQUEST_NULL;
     double times_us[TRIES];
@@ -172,4 +186,7 @@ void rh_probe_protocol(const rh_pair *pair, rh_link *link) {
         link->rendezvous = holds(costs_receiver_little, pair, large) ? RH_FETCHED : RH_COPIED;
     link->in_order = link->rendezvous != RH_COPIED && !holds(is_overtaken, pair, large);
     link->buffered_bytes = probe_buffered_bytes(pair, link);
+    if (link->rendezvous != RH_COPIED && link->eager_limit_bytes < pair->largest_bytes / 2.0 &&
+        holds(brings_head_with_request, pair, (int)link->eager_limit_bytes))
+        link->head_bytes = link->eager_limit_bytes;
 }

@@ -29,6 +29,13 @@ class Measure(CommandTest):
         prediction = self.result("simulate", "g.json", "--machine", self.machine())
         self.assertGreater(prediction["predicted_us"], 10)
 
+    def test_only_messages_with_gaps_get_a_packing_rate(self):
+        for parts in ([], ["--ranks", 2, "--parts", 2]):
+            graph = self.result("measure", "halo", "--set", "side=6", "--device", "none", *parts)
+            packed = [name for name, op in ops_by_name(graph["ops"]).items()
+                      if op.get("packing_bytes_per_s", 0) > 1e3]
+            self.assertCountEqual(packed, ["send_typed", "recv_typed"])
+
     def test_on_a_device_kernels_are_gpu_ops_and_messages_lie_in_its_memory(self):
         graph = self.result("measure", "halo", "--set", "side=6", "--device", "emulated")
         ops = ops_by_name(graph["ops"])

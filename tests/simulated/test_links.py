@@ -116,6 +116,33 @@ class Links(Case):
             on = machine({"posts_progress": posts_progress})
             self.assertAlmostEqual(self.folder.simulate(step, on, order), time_us)
 
+    def test_a_round_that_is_over_ends_before_a_request_is_answered(self):
+        halo = swap(100000) + messages(8, (0, 0), (1, 1))
+        step = graph([cpu("late", [20, 0]), op("swap", "exchange", "late", channel="halo")],
+                     halo=halo)
+        on = machine({"posts_progress": False, "in_order": True})
+        time_us = self.folder.simulate(step, on, schedule("late swap", swap="nodes"))
+        self.assertAlmostEqual(time_us, 20 + 62)  # an early answer would make them take turns
+
+
+class Packing(Case):
+    def time_us(self, halo, order, rates, **link):
+        ops = [*exchange(), cpu("local", 80)]
+        for index, rate in rates.items():
+            ops[index]["packing_bytes_per_s"] = rate
+        return round(self.folder.simulate(graph(ops, halo=halo), machine(link), schedule(order)), 1)
+
+    def test_each_host_pays_for_its_own_datatypes(self):
+        order = "local recv send recv_done send_done"
+        self.assertEqual(self.time_us(SMALL, order, {0: 4e9}), 80 + 6 + 16)
+        self.assertEqual(self.time_us(SMALL, order, {1: 8e9}), 80 + 16 + 3)
+
+    def test_the_head_of_a_packed_message_needs_no_answer(self):
+        order = "recv send local recv_done send_done"
+        self.assertEqual(self.time_us(LARGE, order, {}, head_bytes=60000), 80 + 4 + 50 + 4)
+        self.assertEqual(self.time_us(LARGE, order, {0: 1e11}, head_bytes=60000),
+                         1 + 80 + 3 + 20 + 4)
+
 
 class Collectives(Case):
     def time_us(self, call, *sizes):
@@ -162,7 +189,7 @@ def random_link(random):
                "ranks_to_fill": 1.5, "send_slowdown": 0.1, "receive_slowdown": 0.3,
                "send_overhead": flat(2), "receive_overhead": flat(1.5), "gap": flat(6),
                "one_way": [{"fixed_us": 3, "us_per_byte": 0.0007}],
-               "buffered_bytes": random.choice([0, 1e9]),
+               "buffered_bytes": random.choice([0, 1e9]), "head_bytes": 20000,
                "rendezvous": random.choice(["fetched", "copied"])}
     return {key: value for key, value in effects.items() if random.random() < 0.5}
 
@@ -173,6 +200,9 @@ class RandomLinks(Case):
         for seed in range(60):
             random = Random(seed)
             step = random_graph(random, 5, "cpu cpu gpu collective send send")
+            for each in step["ops"]:
+                if each["kind"] in ("send", "recv") and seed % 2:
+                    each["packing_bytes_per_s"] = 5e9
             on = random_machine(random)
             for link in sorted(on.keys() & {"network", "intra_node"}):
                 on[link] = on[link] | random_link(random)

@@ -62,10 +62,16 @@ void rh_request_complete_one(rh_simulation *simulation, rh_request *request, rh_
     if (--request->outstanding == 0) end_round(simulation, request);
 }
 
+/* The rounds of an exchange are ours to begin, not the MPI library's. */
+static bool is_ours(const rh_simulation *simulation, const rh_request *request) {
+    return simulation->problem.graph->ops[request->op].kind == RH_OP_EXCHANGE;
+}
+
 static void begin_round(rh_simulation *simulation, rh_request *request) {
     const rh_channel *channel = simulation->problem.graph->ops[request->op].channel;
     int first = simulation->network->ops[request->sender].first_transfer;
     int round = next_round(channel, request);
+    simulation->network->endpoints[request->rank].has_new_round |= is_ours(simulation, request);
     request->outstanding++; /* so that a message that is taken at once does not end the round */
     while (round < INT_MAX && round_ahead(channel, request, false) == round)
         rh_transfer_post_receive(simulation, request,
@@ -112,10 +118,9 @@ void rh_network_handle(rh_simulation *simulation, rh_event event) {
     } else if (event.kind == RH_ON_READY) {
         rh_parcel_ready(simulation, event);
     } else if (event.kind == RH_ON_ROUND) {
-        /* The rounds of an exchange are ours to begin, not the MPI library's. */
         const rh_request *request = &network->requests[event.subject];
-        bool is_ours = simulation->problem.graph->ops[request->op].kind == RH_OP_EXCHANGE;
-        notify(simulation, request->rank, network->widest_link->async && !is_ours, event);
+        notify(simulation, request->rank,
+               network->widest_link->async && !is_ours(simulation, request), event);
     } else {
         notify_of_transfer(simulation, event);
     }
@@ -164,6 +169,28 @@ static void make_progress(rh_simulation *simulation, rh_endpoint *endpoint) {
     endpoint->pending_count = 0;
 }
 
+/* To see that a round of ours is over takes no progress, so the next is posted before the library
+ * acts on what has come. Returns whether one may yet end at this instant, and then the host tries
+ * its call again. */
+static bool skips_ahead(rh_simulation *simulation, int rank) {
+    struct rh_network *network = simulation->network;
+    rh_endpoint *endpoint = &network->endpoints[rank];
+    if (network->widest_link->posts_progress || !endpoint->attends) return false;
+    int kept = 0;
+    for (int i = 0; i < endpoint->pending_count; i++) {
+        rh_event event = endpoint->pending[i];
+        if (event.kind == RH_ON_ROUND && is_ours(simulation, &network->requests[event.subject]))
+            act_on(simulation, event);
+        else
+            endpoint->pending[kept++] = event;
+    }
+    endpoint->pending_count = kept;
+    if (!endpoint->has_new_round) return false;
+    endpoint->has_new_round = false;
+    rh_at(simulation, rh_later(rh_now(simulation), endpoint->busy_until), RH_ON_HOST, rank);
+    return true;
+}
+
 bool rh_network_call(rh_simulation *simulation, int rank, const rh_instruction *call) {
     const rh_link *library = simulation->network->widest_link;
     rh_endpoint *endpoint = &simulation->network->endpoints[rank];
@@ -172,6 +199,7 @@ bool rh_network_call(rh_simulation *simulation, int rank, const rh_instruction *
     if (call->action == RH_DO_WAIT) {
         rh_request *request = last_request_of(simulation, call->other, rank);
         request->host_waits = false;
+        if (!endpoint->in_call && skips_ahead(simulation, rank)) return false;
         if (has_to_wait(simulation, request)) make_progress(simulation, endpoint);
         return await(simulation, rank, last_request_of(simulation, call->other, rank));
     }

@@ -6,6 +6,7 @@ typedef struct {
     struct rh_network *network;
     int first_node, first_port; /* stations: a node's link, and a rank's link within its node */
     int request_count;
+    bool unpacks; /* whether any receive does; which one takes a message depends on the schedule */
 } layout;
 
 static bool sends(const rh_op *op) {
@@ -22,6 +23,7 @@ static void number_ops(layout *l) {
             (rh_op_traffic){l->network->transfer_count, first_request, l->request_count, index};
         if (sends(op)) l->network->transfer_count += op->channel->message_count;
         if (rh_op_has_messages(op)) l->request_count += graph->ranks;
+        l->unpacks |= op->kind == RH_OP_RECV && op->packing_bytes_per_s > 0;
     }
 }
 
@@ -62,12 +64,20 @@ static void add_copying(const rh_machine *machine, rh_copying copying, rh_transf
     transfer->taken |= transfer->unpack_cost > 0;
 }
 
+static void add_packing(const rh_op *op, rh_transfer *transfer) {
+    transfer->pack_cost = rh_packing_cost(op, transfer);
+    if (transfer->eager || transfer->copied) return;
+    transfer->head_duration =
+        rint(transfer->duration * fmin(1, transfer->link->head_bytes / transfer->bytes));
+}
+
 /* Until the queues are made, an endpoint's counts say how long they must be. */
 static void make_room(const layout *l, const rh_transfer *transfer) {
     rh_endpoint *sender = &l->network->endpoints[transfer->from];
     rh_endpoint *receiver = &l->network->endpoints[transfer->to];
     int steps = l->problem->steps;
-    int signals = !transfer->eager && transfer->link->in_order ? steps : 0;
+    bool queues = !transfer->eager && (transfer->link->in_order || transfer->head_duration > 0);
+    int signals = queues ? steps : 0;
     sender->queued += steps + signals;
     receiver->queued += signals;
     sender->pending_count += !transfer->eager || !transfer->buffered;
@@ -76,9 +86,11 @@ static void make_room(const layout *l, const rh_transfer *transfer) {
 }
 
 static void add_transfers(const layout *l, int op, rh_ticks *arrivals) {
-    const rh_channel *channel = l->problem->graph->ops[op].channel;
+    const rh_op *sender = &l->problem->graph->ops[op];
+    const rh_channel *channel = sender->channel;
     struct rh_network *network = l->network;
     bool has_rounds = false;
+
     for (int m = 0; m < channel->message_count; m++) {
         has_rounds |= channel->messages[m].round != channel->messages[0].round;
         int index = network->ops[op].first_transfer + m;
@@ -88,6 +100,8 @@ static void add_transfers(const layout *l, int op, rh_ticks *arrivals) {
             channel->peers ? channel->peers[m] : (rh_peers){transfer->from, transfer->to};
         transfer->arrivals = arrivals + (ptrdiff_t)index * l->problem->steps;
         if (channel->copying) add_copying(l->problem->machine, channel->copying[m], transfer);
+        if (sender->packing_bytes_per_s > 0) add_packing(sender, transfer);
+        transfer->taken |= l->unpacks && sender->kind == RH_OP_SEND;
         transfer->receiving_chain = rh_channel_chain(channel, m, false);
         make_room(l, transfer);
         network->endpoints[transfer->from].attends |= transfer->pack_cost > 0;
@@ -113,7 +127,7 @@ struct rh_network *rh_network_create(const rh_problem *problem, rh_engine_plan *
     int node_count = rh_machine_node(machine, graph->ranks - 1) + 1;
     struct rh_network *network = RH_NEW(arena, struct rh_network, 1);
     if (!network || !(network->ops = RH_NEW(arena, rh_op_traffic, graph->op_count))) return NULL;
-    layout l = {problem, network, plan->station_count, plan->station_count + node_count, 0};
+    layout l = {problem, network, plan->station_count, plan->station_count + node_count, 0, false};
     number_ops(&l);
     network->widest_link =
         node_count > 1 || graph->is_folded ? &machine->network : &machine->intra_node;

@@ -12,6 +12,7 @@ typedef struct {
     const rh_link *link;
     double bytes;
     rh_ticks duration, latency, signal_latency;
+    rh_ticks head_duration; /* the part of `duration` that goes with its request */
     rh_ticks pack_cost, send_cost, receive_cost, unpack_cost; /* to the hosts */
     int port, receiving_chain;
     bool eager, buffered, copied; /* as in rh_message_cost */
@@ -60,6 +61,7 @@ typedef struct {
     bool attends;      /* whether the rank ever has to act on something that comes */
 
     bool is_sending, in_call;
+    bool has_new_round; /* of an exchange, which may be over as soon as it is begun */
     int queued, left, pending_count, handshake_count, open_request_count;
     rh_ticks uncopied; /* what its receivers have yet to spend on copying its messages */
     rh_ticks sending_since;
@@ -98,6 +100,12 @@ static inline rh_request *rh_request_of(const rh_simulation *simulation, int op,
     const rh_op_traffic *traffic = &simulation->network->ops[op];
     return &simulation->network
                 ->requests[(chain ? traffic->second_chain : traffic->first_request) + rank];
+}
+
+/** What MPI's packing or unpacking of the transfer costs the host of a send or receive. */
+static inline rh_ticks rh_packing_cost(const rh_op *op, const rh_transfer *transfer) {
+    rh_transfer_cost rate = {.bandwidth_bytes_per_s = op->packing_bytes_per_s};
+    return rh_to_ticks(rh_transfer_us(rate, transfer->bytes));
 }
 
 /** One of the messages that the request waits for is done at `time`. */

@@ -49,10 +49,13 @@ static void take(rh_simulation *simulation, int index) {
         copy_in(simulation, transfer);
     else
         read_in(simulation, transfer->to, transfer->receive_cost);
-    rh_ticks taken_at = rh_endpoint_occupy(simulation, transfer->to, transfer->unpack_cost);
+    int receiver = simulation->network->ops[transfer->op].receiver;
+    rh_ticks unpacking = transfer->unpack_cost +
+                         rh_packing_cost(&simulation->problem.graph->ops[receiver], transfer);
+    rh_ticks taken_at = rh_endpoint_occupy(simulation, transfer->to, unpacking);
     if (transfer->copied || (transfer->eager && !transfer->buffered))
         rh_at(simulation, taken_at + transfer->signal_latency, RH_ON_RELEASE, index);
-    land(simulation, transfer, taken_at + transfer->unpack_cost);
+    land(simulation, transfer, taken_at + unpacking);
 }
 
 static void answer_if_posted(rh_simulation *simulation, int index) {

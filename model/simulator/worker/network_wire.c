@@ -37,15 +37,26 @@ static void count_traffic(rh_simulation *simulation, const rh_transfer *transfer
     port->idle_since = now;
 }
 
-/* Returns what is left of the transfer's time on the wire after the port's savings are spent. */
-static rh_ticks spend_burst(rh_simulation *simulation, const rh_transfer *transfer) {
+static bool has_data(const rh_transfer *transfer, rh_parcel parcel) {
+    return parcel.kind == RH_ON_ARRIVAL ||
+           (parcel.kind == RH_ON_REQUEST && transfer->head_duration > 0);
+}
+
+static rh_ticks duration_of(const rh_transfer *transfer, rh_parcel parcel) {
+    if (parcel.kind == RH_ON_ARRIVAL) return transfer->duration - transfer->head_duration;
+    return parcel.kind == RH_ON_REQUEST ? transfer->head_duration : 0;
+}
+
+/* Returns what is left of a time on the wire after the port's savings are spent. */
+static rh_ticks spend_burst(rh_simulation *simulation, const rh_transfer *transfer,
+                            rh_ticks duration) {
     rh_port *port = &simulation->network->ports[transfer->port];
     if (!port->sender_count)
         port->saved = fmin(rh_to_ticks(rh_link_burst_us(transfer->link)),
                            port->saved + rh_now(simulation) - port->idle_since);
-    rh_ticks spent = fmin(port->saved, transfer->duration);
+    rh_ticks spent = fmin(port->saved, duration);
     port->saved -= spent;
-    return transfer->duration - spent;
+    return duration - spent;
 }
 
 static void send_next(rh_simulation *simulation, int rank) {
@@ -53,12 +64,11 @@ static void send_next(rh_simulation *simulation, int rank) {
     rh_endpoint *endpoint = &network->endpoints[rank];
     rh_parcel parcel = endpoint->outbox[endpoint->left];
     const rh_transfer *transfer = &network->transfers[parcel.transfer];
-    rh_job job = {transfer->station, transfer->destination,
-                  parcel.kind == RH_ON_ARRIVAL ? transfer->duration : 0,
+    rh_job job = {transfer->station, transfer->destination, duration_of(transfer, parcel),
                   .done = {.kind = RH_ON_DEPARTURE, .subject = rank}};
     endpoint->sending_since = rh_now(simulation);
-    if (parcel.kind == RH_ON_ARRIVAL && network->counts_traffic) {
-        endpoint->on_wire = spend_burst(simulation, transfer);
+    if (has_data(transfer, parcel) && network->counts_traffic) {
+        endpoint->on_wire = spend_burst(simulation, transfer, job.duration);
         endpoint->incoming_before = meter_read(&endpoint->incoming, rh_now(simulation));
         job.duration = rint(endpoint->on_wire / transfer->link->ranks_to_fill);
         count_traffic(simulation, transfer, 1);
@@ -109,7 +119,7 @@ void rh_parcel_send(rh_simulation *simulation, rh_parcel parcel, rh_ticks time) 
     if (time > rh_now(simulation)) {
         rh_engine_schedule(simulation->engine,
                            (rh_event){time, RH_ON_READY, parcel.transfer, (int)parcel.kind});
-    } else if (parcel.kind == RH_ON_ARRIVAL ||
+    } else if (has_data(transfer, parcel) ||
                (transfer->link->in_order &&
                 has_parcel_for(network, rank, receiver_of(transfer, parcel)))) {
         rh_endpoint *endpoint = &network->endpoints[rank];
@@ -129,7 +139,7 @@ int rh_outbox_depart(rh_simulation *simulation, int rank) {
     rh_endpoint *endpoint = &network->endpoints[rank];
     rh_parcel parcel = endpoint->outbox[endpoint->left];
     const rh_transfer *transfer = &network->transfers[parcel.transfer];
-    if (parcel.kind == RH_ON_ARRIVAL && network->counts_traffic) {
+    if (has_data(transfer, parcel) && network->counts_traffic) {
         rh_ticks more = lingering(simulation, endpoint, transfer->link);
         endpoint->on_wire = 0;
         if (more > 0) {
@@ -140,10 +150,8 @@ int rh_outbox_depart(rh_simulation *simulation, int rank) {
     }
     endpoint->left++;
     endpoint->is_sending = false;
-    if (parcel.kind == RH_ON_ARRIVAL) {
-        endpoint->last_arrival = rh_now(simulation) + transfer->latency;
-        return parcel.transfer;
-    }
+    if (has_data(transfer, parcel)) endpoint->last_arrival = rh_now(simulation) + transfer->latency;
+    if (parcel.kind == RH_ON_ARRIVAL) return parcel.transfer;
     /* A signal that queued behind data comes in with their last bytes. */
     signal_peer(simulation, parcel, rh_later(rh_now(simulation), endpoint->last_arrival));
     return RH_NONE;
