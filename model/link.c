@@ -15,17 +15,21 @@ static double sent_at_once_us(const rh_link *link, double wire_us) {
     return fmin(wire_us, rh_link_burst_us(link));
 }
 
+static double handshake_us(const rh_message_cost *cost) {
+    return cost->eager ? 0 : 2 * cost->signal_us;
+}
+
 /* What the wire does not explain of a measured time is latency, which keeps no link busy. */
 static void match_measured_time(const rh_link *link, double total_us, rh_message_cost *cost) {
     cost->signal_us = fmin(cost->signal_us, total_us / 3);
-    double data_us = cost->eager ? total_us : total_us - 2 * cost->signal_us;
+    double data_us = total_us - handshake_us(cost);
     cost->wire_us = fmin(cost->wire_us, data_us + rh_link_burst_us(link));
     cost->latency_us = fmax(0, data_us - cost->wire_us + sent_at_once_us(link, cost->wire_us));
 }
 
 static double total_us(const rh_link *link, const rh_message_cost *cost) {
-    return (cost->eager ? 0 : 2 * cost->signal_us) + cost->wire_us -
-           sent_at_once_us(link, cost->wire_us) + cost->latency_us;
+    return handshake_us(cost) + cost->wire_us - sent_at_once_us(link, cost->wire_us) +
+           cost->latency_us;
 }
 
 static rh_message_cost cost_on_wire(const rh_link *link, rh_memory memory, double bytes) {
@@ -51,9 +55,8 @@ rh_message_cost rh_link_cost(const rh_link *link, rh_memory memory, double bytes
     rh_message_cost cost = cost_on_wire(link, memory, bytes);
     double whole_us = total_us(link, &cost);
     /* A measured time has the overheads in it. */
-    double data_us = !link->one_way[RH_HOST].piece_count
-                         ? INFINITY
-                         : whole_us - (cost.eager ? 0 : 2 * cost.signal_us);
+    double data_us =
+        !link->one_way[RH_HOST].piece_count ? INFINITY : whole_us - handshake_us(&cost);
     bool from_host = memory == RH_HOST || !link->device.given;
     /* No processor copies device memory, so its messages cost the hosts what empty ones do. */
     double handled_bytes = from_host ? bytes : 0;

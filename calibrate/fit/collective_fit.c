@@ -66,9 +66,8 @@ static void keep_evidence(const fitter *f, const rh_collective_table *table,
     snprintf(name, sizeof name, "collectives.%s.%s", rh_call_name(samples->call),
              rh_collective_form_name(samples->nonblocking));
     double median = count ? rh_median(errors, count) : NAN;
-    rh_evidence_begin(evidence, name, median, count ? errors[count - 1] : NAN);
-    for (int i = 0; i < samples->count; i++)
-        rh_evidence_add(evidence, samples->items[i].bytes, samples->items[i].time_us);
+    rh_fit_keep(evidence, name, samples->items, samples->count, median,
+                count ? errors[count - 1] : NAN);
 }
 
 bool rh_fit_collective(const rh_collective_samples *samples, rh_machine *machine, rh_error *error) {

@@ -15,16 +15,22 @@ double rh_fit_round(double value) {
     return shift > 0 ? rint(value * scale) / scale : rint(value / scale) * scale;
 }
 
-rh_transfer_cost rh_fit_transfer(const rh_size_table *curve) {
+rh_transfer_cost rh_fit_transfer(const rh_size_sample *samples, int count) {
+    rh_size_sample smallest = samples[0];
     double us_per_byte[RH_MAX_SIZES];
-    int count = 0;
-    for (int i = (curve->count + 1) / 2; i < curve->count; i++)
-        us_per_byte[count++] = (curve->points[i].time_us - curve->points[0].time_us) /
-                               (curve->points[i].bytes - curve->points[0].bytes);
-    double slope = fmax(0, rh_median(us_per_byte, count));
-    return (rh_transfer_cost){
-        true, rh_fit_round(curve->points[0].time_us - slope * curve->points[0].bytes),
-        slope > 0 ? rh_fit_round(1e6 / slope) : 0};
+    int slope_count = 0;
+    for (int i = (count + 1) / 2; i < count; i++)
+        us_per_byte[slope_count++] =
+            (samples[i].time_us - smallest.time_us) / (samples[i].bytes - smallest.bytes);
+    double slope = fmax(0, rh_median(us_per_byte, slope_count));
+    return (rh_transfer_cost){true, rh_fit_round(smallest.time_us - slope * smallest.bytes),
+                              slope > 0 ? rh_fit_round(1e6 / slope) : 0};
+}
+
+void rh_fit_keep(rh_evidence *evidence, const char *name, const rh_size_sample *samples, int count,
+                 double median_error, double worst_error) {
+    rh_evidence_begin(evidence, name, median_error, worst_error);
+    for (int i = 0; i < count; i++) rh_evidence_add(evidence, samples[i].bytes, samples[i].time_us);
 }
 
 bool rh_fit_overlap(double first_us, double second_us, double together_us) {

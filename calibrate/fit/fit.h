@@ -2,22 +2,15 @@
 #ifndef RH_CALIBRATE_FIT_FIT_H
 #define RH_CALIBRATE_FIT_FIT_H
 
+#include "calibrate/fit/curve_fit.h"
 #include "model/machine.h"
 
 enum { RH_MAX_SIZES = 32 };
 
-/** The median time of each size, the smallest first. */
-typedef struct {
-    int count;
-    struct {
-        double bytes, time_us;
-    } points[RH_MAX_SIZES];
-} rh_size_table;
-
-/** Fits latency + size / bandwidth to at least two sizes: the bandwidth to the larger half, where
- * it decides the time, and the latency to the smallest. One stray sample among those moves neither
- *  much. */
-rh_transfer_cost rh_fit_transfer(const rh_size_table *curve);
+/** Fits latency + size / bandwidth to 2 to RH_MAX_SIZES sizes, the smallest first: the bandwidth to
+ *  the larger half, where it decides the time, and the latency to the smallest. One stray sample
+ *  among those moves neither much. */
+rh_transfer_cost rh_fit_transfer(const rh_size_sample *samples, int count);
 
 /** Whether two pieces of work overlap, from their times alone and together. */
 bool rh_fit_overlap(double first_us, double second_us, double together_us);
@@ -29,6 +22,10 @@ double rh_fit_share(double op_us, double filler_us, double filler_beside_us);
 /** What the host pays to learn that a kernel has ended, from the time to launch an empty one,
  * record an event and wait for it. */
 double rh_fit_host_sync_us(const rh_gpu *gpu, double round_trip_us);
+
+/** Adds a series with its samples, and the errors of the fit to them. */
+void rh_fit_keep(rh_evidence *evidence, const char *name, const rh_size_sample *samples, int count,
+                 double median_error, double worst_error);
 
 /** Rounds to the four digits that a measurement can carry. */
 double rh_fit_round(double value);

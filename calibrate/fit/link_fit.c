@@ -70,9 +70,8 @@ bool rh_fit_link(const rh_link_samples *samples, rh_memory memory, rh_link *link
         char name[sizeof machine->evidence.series->name];
         snprintf(name, sizeof name, "%s.%s%s", link == &machine->network ? "network" : "intra_node",
                  memory == RH_DEVICE ? "device_" : "", kind_names[kind]);
-        rh_evidence_begin(&machine->evidence, name, fit.median_error, fit.worst_error);
-        for (int i = 0; i < data.sample_count; i++)
-            rh_evidence_add(&machine->evidence, data.samples[i].bytes, data.samples[i].time_us);
+        rh_fit_keep(&machine->evidence, name, data.samples, data.sample_count, fit.median_error,
+                    fit.worst_error);
     }
     rh_link_set_ping_pong(link, memory, &link->one_way[memory]);
     if (memory == RH_HOST)

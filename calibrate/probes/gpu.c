@@ -99,13 +99,14 @@ static bool probe_calls(prober *p, rh_gpu *gpu) {
 }
 
 static bool probe_copies(prober *p, action direction, rh_transfer_cost *cost) {
-    rh_size_table curve = {0};
-    for (size_t bytes = 256; bytes <= LARGEST_COPY; bytes *= 4, curve.count++) {
+    rh_size_sample samples[RH_MAX_SIZES];
+    int count = 0;
+    for (size_t bytes = 256; bytes <= LARGEST_COPY; bytes *= 4, count++) {
         p->copy_bytes = bytes;
-        curve.points[curve.count].bytes = (double)bytes;
-        if (!time_on_device(p, direction, NULL, &curve.points[curve.count].time_us)) return false;
+        samples[count].bytes = (double)bytes;
+        if (!time_on_device(p, direction, NULL, &samples[count].time_us)) return false;
     }
-    *cost = rh_fit_transfer(&curve);
+    *cost = rh_fit_transfer(samples, count);
     return true;
 }
 

@@ -6,19 +6,17 @@
 enum { SIZE_COUNT = 10 };
 
 /* 6 us and 2.5 GB/s, from 8 bytes to 2 MiB. */
-static rh_size_table noisy_curve(double noise, uint64_t seed) {
+static void draw_samples(rh_size_sample samples[SIZE_COUNT], double noise, uint64_t seed) {
     rh_random random = {seed};
-    rh_size_table curve = {.count = SIZE_COUNT};
     for (int i = 0; i < SIZE_COUNT; i++) {
-        curve.points[i].bytes = 8 * pow(4, i);
-        curve.points[i].time_us = (6 + curve.points[i].bytes / 2500) *
-                                  (1 + noise * (2 * rh_random_fraction(&random) - 1));
+        double bytes = 8 * pow(4, i);
+        double factor = 1 + noise * (2 * rh_random_fraction(&random) - 1);
+        samples[i] = (rh_size_sample){bytes, (6 + bytes / 2500) * factor};
     }
-    return curve;
 }
 
-static void assert_fits(rh_size_table curve, double tolerance) {
-    rh_transfer_cost cost = rh_fit_transfer(&curve);
+static void assert_fits(const rh_size_sample *samples, int count, double tolerance) {
+    rh_transfer_cost cost = rh_fit_transfer(samples, count);
     assert_true(cost.given);
     assert_near(cost.latency_us, 6, 6 * tolerance);
     assert_near(cost.bandwidth_bytes_per_s, 2.5e9, 2.5e9 * tolerance);
@@ -26,22 +24,24 @@ static void assert_fits(rh_size_table curve, double tolerance) {
 
 static void exact_samples_give_the_exact_cost(void **state) {
     (void)state;
-    rh_size_table curve = noisy_curve(0, 0);
-    for (; curve.count >= 2; curve.count--) assert_fits(curve, 1e-9);
+    rh_size_sample samples[SIZE_COUNT];
+    draw_samples(samples, 0, 0);
+    for (int count = SIZE_COUNT; count >= 2; count--) assert_fits(samples, count, 1e-9);
 }
 
 static void noise_and_one_outlier_move_the_cost_little(void **state) {
     (void)state;
     for (int seed = 0; seed < 90; seed++) {
-        rh_size_table curve = noisy_curve(0.03, (uint64_t)seed);
-        curve.points[1 + seed % (SIZE_COUNT - 1)].time_us *= 10;
-        assert_fits(curve, 0.06);
+        rh_size_sample samples[SIZE_COUNT];
+        draw_samples(samples, 0.03, (uint64_t)seed);
+        samples[1 + seed % (SIZE_COUNT - 1)].time_us *= 10;
+        assert_fits(samples, SIZE_COUNT, 0.06);
     }
 }
 
 static void times_that_do_not_rise_give_no_negative_bandwidth(void **state) {
     (void)state;
-    rh_transfer_cost cost = rh_fit_transfer(&(rh_size_table){3, {{8, 5}, {64, 4.9}, {512, 4.8}}});
+    rh_transfer_cost cost = rh_fit_transfer((rh_size_sample[]){{8, 5}, {64, 4.9}, {512, 4.8}}, 3);
     assert_near(cost.latency_us, 5, 0);
     assert_near(cost.bandwidth_bytes_per_s, 0, 0);
 }

@@ -1,6 +1,7 @@
 /* Makes a machine's links from imported tables. */
 #include "calibrate/fit/import/links.h"
 
+#include "calibrate/fit/fit.h"
 #include <math.h>
 #include <stdio.h>
 
@@ -28,9 +29,8 @@ bool rh_listing_is_usable(const rh_listing *table) {
 
 static void note_fit(const importing *m, const char *name, const rh_curve_data *data,
                      const rh_curve_fit *fit) {
-    rh_evidence_begin(m->evidence, name, fit->median_error, fit->worst_error);
-    for (int i = 0; i < data->sample_count; i++)
-        rh_evidence_add(m->evidence, data->samples[i].bytes, data->samples[i].time_us);
+    rh_fit_keep(m->evidence, name, data->samples, data->sample_count, fit->median_error,
+                fit->worst_error);
     double largest_bytes = 0;
     for (int i = 0; i < data->sample_count; i++)
         largest_bytes = fmax(largest_bytes, data->samples[i].bytes);
