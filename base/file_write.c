@@ -53,9 +53,14 @@ static bool fill(const draft *d, int file, const rh_text *text) {
     return write_all(file, text) && fsync(file) == 0;
 }
 
-/* A file that gets its name only when it is whole leaves nothing behind after a kill. */
+/* A file that gets its name only when it is whole leaves nothing behind after a kill. Not every
+ * file system has such files. */
+static int open_unnamed(const draft *d) {
+    return open(d->folder.text, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+}
+
 static bool write_unnamed(const draft *d, const rh_text *text) {
-    int file = open(d->folder.text, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+    int file = open_unnamed(d);
     char handle[32];
     snprintf(handle, sizeof handle, "/proc/self/fd/%d", file);
     return file >= 0 &&
@@ -109,8 +114,11 @@ static rh_status status_of(int cause) {
 }
 
 static bool has_room(const char *path) {
+    const rh_text probe = {.bytes = "\n", .length = 1};
     draft d = draft_for(path);
-    return discard(&d, write_named(&d, &(rh_text){.bytes = "\n", .length = 1}));
+    int file = open_unnamed(&d);
+    return file >= 0 ? close_after(write_all(file, &probe), file)
+                     : discard(&d, write_named(&d, &probe));
 }
 
 bool rh_file_check_writable(const char *path, rh_error *error) {

@@ -1,13 +1,12 @@
 /* Starts the checked job, and merges the findings that its ranks leave behind. */
 #include "tune/check.h"
 
+#include "base/folder_names.h"
 #include "base/json.h"
 #include "intercept/check/settings.h"
 #include "tune/preload.h"
 #include "tune/task.h"
 
-#include <dirent.h>
-#include <stdlib.h>
 #include <string.h>
 
 static const char *text_at(const cJSON *object, const char *key) {
@@ -55,24 +54,15 @@ static bool merge(const rh_json *json, rh_checked_run *run) {
     return rh_arena_ok(&run->arena, json->error);
 }
 
-static int is_finding(const struct dirent *entry) {
-    const char *suffix = strrchr(entry->d_name, '.');
-    return strncmp(entry->d_name, RH_FINDING_PREFIX, strlen(RH_FINDING_PREFIX)) == 0 && suffix &&
-           strcmp(suffix, ".json") == 0;
-}
-
 static bool collect(const char *folder, rh_checked_run *run, rh_error *error) {
-    struct dirent **entries = NULL;
-    int count = scandir(folder, &entries, is_finding, versionsort);
-    bool ok = true;
-    for (int i = 0; i < count; i++) {
+    rh_folder_names names = rh_folder_list(folder, RH_FINDING_PREFIX "*.json", &run->arena);
+    bool ok = rh_arena_ok(&run->arena, error);
+    for (int i = 0; ok && i < names.count; i++) {
         rh_json json = {0};
-        rh_path path = rh_path_join(folder, entries[i]->d_name);
-        ok = ok && rh_json_read(&json, path.text, error) && merge(&json, run);
+        rh_path path = rh_path_join(folder, names.items[i]);
+        ok = rh_json_read(&json, path.text, error) && merge(&json, run);
         rh_json_free(&json);
-        free(entries[i]);
     }
-    free(entries);
     return ok;
 }
 

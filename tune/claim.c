@@ -3,8 +3,8 @@
 #include "tune/claim.h"
 
 #include "base/clock.h"
+#include "base/folder_names.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -66,13 +66,13 @@ static bool try_lock(rh_claim *claim, holder *before, rh_error *error) {
 }
 
 static void clear_after(holder killed, const char *folder) {
-    char prefix[32];
-    snprintf(prefix, sizeof prefix, ".rehearse-%d-", (int)killed.id);
-    DIR *entries = opendir(folder);
-    for (const struct dirent *entry; entries && (entry = readdir(entries));)
-        if (strncmp(entry->d_name, prefix, strlen(prefix)) == 0)
-            rh_folder_remove(rh_path_join(folder, entry->d_name).text);
-    if (entries) closedir(entries);
+    char pattern[32];
+    snprintf(pattern, sizeof pattern, ".rehearse-%d-*", (int)killed.id);
+    rh_arena arena = {0};
+    rh_folder_names names = rh_folder_list(folder, pattern, &arena);
+    for (int i = 0; i < names.count; i++)
+        rh_folder_remove(rh_path_join(folder, names.items[i]).text);
+    rh_arena_free(&arena);
 }
 
 bool rh_claim_take(rh_claim *claim, const char *folder, rh_error *error) {

@@ -5,10 +5,8 @@
 #include "tune/lookup.h"
 #include "tune/task.h"
 
-#include <dirent.h>
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* 20 us of work, then 1,000 bytes at 1 GB/s with a latency of 10 us. */
@@ -66,21 +64,14 @@ static void check_simulator(const rh_request *request, rh_diagnosis *diagnosis) 
                NULL);
 }
 
-/* Reports the names in a folder that end in `suffix` and have no other dot. */
-static void check_shelf(rh_diagnosis *diagnosis, const char *part, const char *folder,
-                        const char *suffix) {
-    rh_path path = rh_path_installed(folder);
-    struct dirent **entries = NULL;
-    int count = scandir(path.text, &entries, NULL, alphasort);
+static void check_shelf(rh_diagnosis *diagnosis, const char *part, const rh_shelf *shelf) {
+    rh_path path = rh_path_installed(shelf->folder);
+    rh_arena arena = {0};
+    rh_folder_names names = rh_shelf_list(shelf, &arena);
     rh_text text = {0};
-    for (int i = 0; i < count; i++) {
-        const char *name = entries[i]->d_name;
-        int length = (int)strcspn(name, ".");
-        if (strcmp(name + length, suffix) == 0)
-            rh_text_format(&text, "%s%.*s", text.length ? ", " : "", length, name);
-        free(entries[i]);
-    }
-    free(entries);
+    for (int i = 0; i < names.count; i++)
+        rh_text_format(&text, "%s%s", i ? ", " : "", names.items[i]);
+    rh_arena_free(&arena);
     rh_health health = text.length ? RH_PART_OK : RH_PART_BROKEN;
     if (health != RH_PART_OK) rh_text_format(&text, "there are none in %s", path.text);
     report(diagnosis, part, health, rh_text_string(&text), REINSTALL);
@@ -170,9 +161,9 @@ static void check_device(const rh_request *request, bool has_cuda, rh_diagnosis 
 bool rh_diagnose(const rh_request *request, rh_diagnosis *diagnosis, rh_error *error) {
     diagnosis->count = 0;
     check_simulator(request, diagnosis);
-    check_shelf(diagnosis, "platforms", "share/rehearse/platforms", ".json");
+    check_shelf(diagnosis, "platforms", &rh_machines_shelf);
     if (check_runner(diagnosis)) {
-        check_shelf(diagnosis, "workloads", "lib/rehearse/workloads", ".so");
+        check_shelf(diagnosis, "workloads", &rh_workloads_shelf);
         bool launches = check_launcher(request, diagnosis);
         bool has_cuda = check_cuda_module(diagnosis);
         if (launches) check_device(request, has_cuda, diagnosis);

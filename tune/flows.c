@@ -16,7 +16,7 @@ static bool take_candidates(rh_session *session, bool has_search, rh_error *erro
 }
 
 static bool validate_into(const char *folder, rh_session *session, rh_error *error) {
-    session->unfinished = rh_results_unfinished_path(folder);
+    session->unfinished = rh_unfinished_path(folder);
     session->has_result = rh_session_validate(session, error);
     if (!session->has_result && rh_is_file(session->unfinished.text))
         rh_tell(&session->request->observer, RH_NOTE_STAGE,

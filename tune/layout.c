@@ -1,10 +1,12 @@
 /* Names the items of a results folder, and puts them aside. */
 #include "tune/layout.h"
 
+#include "base/folder_names.h"
 #include "tune/previous.h"
 
+#include <ctype.h>
 #include <stdio.h>
-#include <string.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 typedef enum { GOES, IS_COPIED, STAYS } fate;
@@ -44,6 +46,17 @@ rh_path rh_sweep_point_folder(const char *folder, int index) {
     return rh_path_join(folder, name);
 }
 
+rh_path rh_unfinished_path(const char *folder) {
+    rh_path absolute;
+    if (!folder || !realpath(folder, absolute.text)) return (rh_path){""};
+    for (int number = 1;; number++) {
+        char name[32];
+        snprintf(name, sizeof name, "unfinished-%d.json", number);
+        rh_path path = rh_path_join(absolute.text, name);
+        if (!rh_is_file(path.text)) return path;
+    }
+}
+
 static bool any_goes(const char *folder, rh_newcomer newcomer) {
     for (rh_item item = 0; item < RH_ITEM_COUNT; item++)
         if (ITEMS[item].fates[newcomer] == GOES && rh_has_item(folder, item)) return true;
@@ -53,42 +66,51 @@ static bool any_goes(const char *folder, rh_newcomer newcomer) {
 static bool take_items(const rh_previous *previous, rh_newcomer newcomer, rh_error *error) {
     for (rh_item item = 0; item < RH_ITEM_COUNT; item++) {
         fate f = ITEMS[item].fates[newcomer];
-        if (f != STAYS && !(f == GOES ? rh_previous_take
-                                      : rh_previous_copy)(previous, ITEMS[item].name, error))
+        if (f != STAYS &&
+            !(f == GOES ? rh_previous_take : rh_previous_copy)(previous, ITEMS[item].name, error))
             return false;
     }
     return true;
 }
 
-/* Numbered folders may be a user's, unless a sweep was here or is to be. */
-static bool points_go(const char *folder, rh_newcomer newcomer) {
-    return rh_has_item(rh_sweep_point_folder(folder, 0).text, RH_ITEM_GRAPH) &&
-           (newcomer == RH_NEW_SWEEP ||
-            (newcomer == RH_NEW_RUN && rh_has_item(folder, RH_ITEM_SWEEP)));
+/* Unfinished rounds go with their problem, and points with their sweep. Numbered folders may be a
+ * user's, unless a sweep was here or is to be. */
+static rh_folder_names list_others(const char *folder, rh_newcomer newcomer, rh_arena *arena) {
+    if (newcomer != RH_NEW_RUN && newcomer != RH_NEW_SWEEP) return (rh_folder_names){0};
+    bool points_go = newcomer == RH_NEW_SWEEP || rh_has_item(folder, RH_ITEM_SWEEP);
+    rh_folder_names all = rh_folder_list(folder, "@(unfinished-+([0-9]).json|+([0-9]))", arena);
+    rh_folder_names going = {.items = all.items};
+    for (int i = 0; i < all.count; i++)
+        if (!isdigit((unsigned char)*all.items[i]) ||
+            (points_go && rh_has_item(rh_path_join(folder, all.items[i]).text, RH_ITEM_GRAPH)))
+            going.items[going.count++] = all.items[i];
+    return going;
 }
 
-static bool take_sweep_points(const rh_previous *previous, rh_error *error) {
-    for (int index = 0;; index++) {
-        rh_path point = rh_sweep_point_folder(previous->folder, index);
-        if (!rh_has_item(point.text, RH_ITEM_GRAPH)) return true;
-        if (!rh_previous_take(previous, basename(point.text), error)) return false;
-    }
-}
-
-bool rh_make_way(const char *folder, rh_newcomer newcomer, const rh_observer *observer,
-                 rh_error *error) {
-    bool has_points = points_go(folder, newcomer);
-    if (!has_points && !any_goes(folder, newcomer)) return true;
+static bool put_aside(const char *folder, rh_newcomer newcomer, rh_folder_names others,
+                      const rh_observer *observer, rh_error *error) {
     bool is_finished = rh_has_item(folder, RH_ITEM_SEARCH) ||
                        rh_has_item(folder, RH_ITEM_VALIDATION) ||
                        rh_has_item(folder, RH_ITEM_SWEEP);
     rh_previous previous;
-    if (!rh_previous_make(&previous, folder, is_finished, observer, error) ||
-        !take_items(&previous, newcomer, error) ||
-        (has_points && !take_sweep_points(&previous, error)))
-        return false;
+    bool ok = rh_previous_make(&previous, folder, is_finished, observer, error) &&
+              take_items(&previous, newcomer, error);
+    for (int i = 0; ok && i < others.count; i++)
+        ok = rh_previous_take(&previous, others.items[i], error);
+    for (int i = 0; ok && i < others.count; i++) unlink(rh_path_join(folder, others.items[i]).text);
     /* Backwards, so that a kill leaves no file without those that it builds on. */
-    for (rh_item item = RH_ITEM_COUNT; item-- > 0;)
-        if (ITEMS[item].fates[newcomer] == GOES) unlink(rh_item_path(folder, item).text);
-    return true;
+    for (int item = RH_ITEM_COUNT - 1; ok && item >= 0; item--)
+        if (ITEMS[item].fates[newcomer] == GOES)
+            unlink(rh_path_join(folder, ITEMS[item].name).text);
+    return ok;
+}
+
+bool rh_make_way(const char *folder, rh_newcomer newcomer, const rh_observer *observer,
+                 rh_error *error) {
+    rh_arena arena = {0};
+    rh_folder_names others = list_others(folder, newcomer, &arena);
+    bool ok = rh_arena_ok(&arena, error) && ((!others.count && !any_goes(folder, newcomer)) ||
+                                             put_aside(folder, newcomer, others, observer, error));
+    rh_arena_free(&arena);
+    return ok;
 }

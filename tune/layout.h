@@ -30,6 +30,9 @@ bool rh_has_item(const char *folder, rh_item item);
 /** The folder of a sweep's point, counted from 0. */
 rh_path rh_sweep_point_folder(const char *folder, int index);
 
+/** A free, absolute name for the rounds of a validation that has not finished; empty for NULL. */
+rh_path rh_unfinished_path(const char *folder);
+
 /** What is about to be written. */
 typedef enum { RH_NEW_RUN, RH_RESUMED_SEARCH, RH_NEW_VALIDATION, RH_NEW_SWEEP } rh_newcomer;
 

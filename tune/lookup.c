@@ -3,27 +3,29 @@
 
 #include "base/words.h"
 
-#include <dirent.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct {
-    const char *folder, *suffix, *what;
-    const char *in_results; /* the file of a results folder that would do instead */
-} shelf;
+const rh_shelf rh_workloads_shelf = {"lib/rehearse/workloads", ".so", "workload", "graph.json"};
+const rh_shelf rh_machines_shelf = {"share/rehearse/platforms", ".json", "machine", "machine.json"};
 
-static const shelf WORKLOADS = {"lib/rehearse/workloads", ".so", "workload", "graph.json"};
-static const shelf MACHINES = {"share/rehearse/platforms", ".json", "machine", "machine.json"};
+rh_folder_names rh_shelf_list(const rh_shelf *shelf, rh_arena *arena) {
+    char pattern[32];
+    snprintf(pattern, sizeof pattern, "+([!.])%s", shelf->suffix);
+    rh_folder_names names = rh_folder_list(rh_path_installed(shelf->folder).text, pattern, arena);
+    for (int i = 0; i < names.count; i++) *strchr(names.items[i], '.') = '\0';
+    return names;
+}
 
-static bool find_on(const shelf *s, const char *word, rh_path *path) {
+static bool find_on(const rh_shelf *s, const char *word, rh_path *path) {
     char name[NAME_MAX + 1];
     snprintf(name, sizeof name, "%s%s", word, s->suffix);
     *path = rh_path_join(rh_path_installed(s->folder).text, name);
     return !strpbrk(word, "/.") && rh_is_file(path->text);
 }
 
-static bool refuse(const shelf *s, const char *word, rh_error *error) {
+static bool refuse(const rh_shelf *s, const char *word, rh_error *error) {
     rh_path inside = rh_path_join(word, s->in_results);
     if (rh_is_file(inside.text))
         return RH_REFUSE(error, "%s: is a folder; did you mean \"%s\"?", word, inside.text);
@@ -31,19 +33,10 @@ static bool refuse(const shelf *s, const char *word, rh_error *error) {
                         : rh_is_file(word) ? "is no shared object (.so)"
                                            : "there is no such file or folder";
     RH_REFUSE(error, "%s: %s, and no %s of that name comes with Rehearse", word, state, s->what);
-    struct dirent **entries = NULL;
-    int entry_count = scandir(rh_path_installed(s->folder).text, &entries, NULL, alphasort);
-    const char *names[64];
-    int count = 0;
-    for (int i = 0; i < entry_count && count < RH_COUNT(names); i++) {
-        char *dot = strchr(entries[i]->d_name, '.');
-        if (!dot || strcmp(dot, s->suffix) != 0) continue;
-        *dot = '\0';
-        names[count++] = entries[i]->d_name;
-    }
-    rh_words_suggest(RH_WORDS_N(names, count), word, error);
-    for (int i = 0; i < entry_count; i++) free(entries[i]);
-    free(entries);
+    rh_arena arena = {0};
+    rh_folder_names names = rh_shelf_list(s, &arena);
+    rh_words_suggest(RH_WORDS_N(names.items, names.count), word, error);
+    rh_arena_free(&arena);
     return false;
 }
 
@@ -60,13 +53,13 @@ bool rh_names_workload(const char *word) {
 bool rh_find_workload(const char *word, rh_path *path, rh_error *error) {
     if (!rh_find_runner(path, error)) return false;
     if (is_shared_object(word))
-        return realpath(word, path->text) || refuse(&WORKLOADS, word, error);
-    return find_on(&WORKLOADS, word, path) || refuse(&WORKLOADS, word, error);
+        return realpath(word, path->text) || refuse(&rh_workloads_shelf, word, error);
+    return find_on(&rh_workloads_shelf, word, path) || refuse(&rh_workloads_shelf, word, error);
 }
 
 bool rh_find_machine(const char *word, rh_path *path, rh_error *error) {
     if (!rh_is_file(word) && !strpbrk(word, "/."))
-        return find_on(&MACHINES, word, path) || refuse(&MACHINES, word, error);
+        return find_on(&rh_machines_shelf, word, path) || refuse(&rh_machines_shelf, word, error);
     snprintf(path->text, sizeof path->text, "%s", word);
     return true;
 }

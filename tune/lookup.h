@@ -3,6 +3,18 @@
 #define RH_TUNE_LOOKUP_H
 
 #include "base/file.h"
+#include "base/folder_names.h"
+
+/** Where the installation has the files of one kind. */
+typedef struct {
+    const char *folder, *suffix, *what;
+    const char *in_results; /* the file of a results folder that would do instead */
+} rh_shelf;
+
+extern const rh_shelf rh_workloads_shelf, rh_machines_shelf;
+
+/** The names by which they are asked for. */
+rh_folder_names rh_shelf_list(const rh_shelf *shelf, rh_arena *arena);
 
 /** Whether the word is an example's name or a shared object, and so no graph file. */
 bool rh_names_workload(const char *word);

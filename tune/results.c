@@ -4,7 +4,6 @@
 #include "base/random.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 bool rh_is_results_folder(const char *path) {
@@ -36,6 +35,7 @@ static bool save_machine(const char *folder, const rh_session *session, const rh
 bool rh_results_begin(const char *folder, const rh_session *session, rh_newcomer newcomer,
                       rh_error *error) {
     if (!folder) return true;
+    unlink(session->unfinished.text); /* this run's own, which are no earlier result */
     rh_text platform = {0};
     bool ok = read_platform(session, &platform, error) &&
               rh_make_way(folder, newcomer, &session->request->observer, error) &&
@@ -89,23 +89,12 @@ bool rh_results_save_validation(const char *folder, const rh_session *session, r
     return save_timelines(folder, session, error);
 }
 
-rh_path rh_results_unfinished_path(const char *folder) {
-    rh_path absolute;
-    if (!folder || !realpath(folder, absolute.text)) return (rh_path){""};
-    for (int number = 1;; number++) {
-        char name[32];
-        snprintf(name, sizeof name, "unfinished-%d.json", number);
-        rh_path path = rh_path_join(absolute.text, name);
-        if (!rh_is_file(path.text)) return path;
-    }
-}
-
 bool rh_results_load_problem(const char *folder, rh_session *session, rh_error *error) {
     const rh_request *request = session->request;
-    session->has_machine = request->machine
-                               ? rh_session_read_machine(session, error)
-                               : rh_machine_read(rh_item_path(folder, RH_ITEM_MACHINE).text,
-                                                 &session->machine, error);
+    session->has_machine =
+        request->machine
+            ? rh_session_read_machine(session, error)
+            : rh_machine_read(rh_item_path(folder, RH_ITEM_MACHINE).text, &session->machine, error);
     if (!session->has_machine ||
         !(session->graph = rh_graph_read(rh_item_path(folder, RH_ITEM_GRAPH).text, error)))
         return false;

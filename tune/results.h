@@ -26,9 +26,6 @@ bool rh_results_save_validation(const char *folder, const rh_session *session, r
 bool rh_results_save_winner(const char *folder, const rh_graph *graph, const rh_schedule *winner,
                             rh_error *error);
 
-/** A free, absolute name for the rounds of a validation that has not finished; empty for NULL. */
-rh_path rh_results_unfinished_path(const char *folder);
-
 /** Read the machine and the graph; those and the search. */
 bool rh_results_load_problem(const char *folder, rh_session *session, rh_error *error);
 bool rh_results_load(const char *folder, rh_session *session, rh_error *error);

@@ -44,10 +44,13 @@ static bool search_and_save(rh_session *session, rh_error *error) {
     const rh_request *request = session->request;
     const char *folder = request->output;
     bool spreads = request->launcher && !rh_names_workload(request->subject);
-    bool resumes = request->search.resumes && has_checkpoints(folder);
+    bool resumes = request->search.resumes &&
+                   rh_has_item(folder, spreads ? RH_ITEM_SHARDS : RH_ITEM_CHECKPOINT);
     if (!resumes && has_checkpoints(folder))
         rh_tell(&request->observer, RH_NOTE_WARNING,
-                "%s holds an unfinished search; without --resume this one starts afresh", folder);
+                "%s holds an unfinished search, but this one starts afresh, %s", folder,
+                request->search.resumes ? "since only one of the two has a launcher"
+                                        : "without --resume");
     session->has_result = (resumes || rh_results_begin(folder, session, RH_NEW_RUN, error)) &&
                           (spreads ? rh_session_spread : rh_session_search)(session, error);
     return session->has_result &&

@@ -1,10 +1,10 @@
 /* Names shards, and merges their results. */
 #include "tune/shards.h"
 
+#include "base/folder_names.h"
 #include "tune/previous.h"
 #include "tune/results.h"
 
-#include <dirent.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -112,22 +112,16 @@ static bool add(merger *m, const char *folder, rh_error *error) {
     return ok;
 }
 
-static int may_be_shard(const struct dirent *entry) {
-    return entry->d_name[0] != '.' && !rh_is_previous(entry->d_name);
-}
-
 /* The folders within it that have results or, if there are none, the folder itself. */
 static bool add_all(merger *m, const char *folder, rh_error *error) {
-    struct dirent **entries = NULL;
-    int count = scandir(folder, &entries, may_be_shard, versionsort);
+    rh_folder_names names = rh_folder_list(folder, "*", &m->scratch);
     int before = m->merged;
-    bool ok = true;
-    for (int i = 0; i < count; i++) {
-        rh_path inner = rh_path_join(folder, entries[i]->d_name);
-        ok = ok && (!rh_is_results_folder(inner.text) || add(m, inner.text, error));
-        free(entries[i]);
+    bool ok = rh_arena_ok(&m->scratch, error);
+    for (int i = 0; ok && i < names.count; i++) {
+        rh_path inner = rh_path_join(folder, names.items[i]);
+        ok = rh_is_previous(names.items[i]) || !rh_is_results_folder(inner.text) ||
+             add(m, inner.text, error);
     }
-    free(entries);
     if (!ok || m->merged > before) return ok;
     return rh_is_results_folder(folder)
                ? add(m, folder, error)

@@ -2,11 +2,12 @@
 #include "tune/task.h"
 
 #include "base/calendar.h"
+#include "base/folder_names.h"
 #include "tune/launcher.h"
 #include "tune/lookup.h"
 
-#include <dirent.h>
 #include <errno.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,7 +25,10 @@ void rh_task_begin(rh_task *task, const char *name, int ranks, const char *devic
 /* Other nodes see the output folder or the working one, but seldom this node's /tmp. */
 bool rh_task_make_folder(const rh_request *request, rh_path *folder, rh_error *error) {
     const char *temporary = getenv("TMPDIR");
-    const char *places[] = {request->output, ".", temporary ? temporary : "/tmp"};
+    rh_path output;
+    snprintf(output.text, sizeof output.text, "%s", request->output ? request->output : ".");
+    const char *places[] = {request->output, ".", dirname(output.text),
+                            temporary ? temporary : "/tmp"};
     char name[32];
     snprintf(name, sizeof name, ".rehearse-%d-XXXXXX", (int)getpid());
     for (int i = 0; i < RH_COUNT(places); i++) {
@@ -37,28 +41,21 @@ bool rh_task_make_folder(const rh_request *request, rh_path *folder, rh_error *e
                    places[RH_COUNT(places) - 1], strerror(errno));
 }
 
-static int is_rank_error(const struct dirent *entry) {
-    const char *suffix = strrchr(entry->d_name, '.');
-    return strncmp(entry->d_name, "error-", strlen("error-")) == 0 && suffix &&
-           strcmp(suffix, ".json") == 0;
-}
-
 /* What a rank said says more than how the launcher ended. */
 static void prefer_rank_error(const char *folder, rh_error *error) {
-    struct dirent **entries = NULL;
-    int count = scandir(folder, &entries, is_rank_error, versionsort);
+    rh_arena arena = {0};
+    rh_folder_names names = rh_folder_list(folder, "error-*.json", &arena);
     rh_error unreadable;
     rh_json json = {0};
-    rh_path path = rh_path_join(folder, count > 0 ? entries[0]->d_name : "");
+    rh_path path = rh_path_join(folder, names.count ? names.items[0] : "");
     const char *message = NULL;
     int status = RH_FAILED;
-    if (count > 0 && rh_json_read(&json, path.text, &unreadable) &&
+    if (names.count && rh_json_read(&json, path.text, &unreadable) &&
         rh_json_int(&json, rh_json_at(json.root, "status"), RH_FAILED, RH_INVALID, &status) &&
         rh_json_string(&json, rh_json_at(json.root, "message"), &message) && message)
         rh_error_set(error, (rh_status)status, "%s", message);
     rh_json_free(&json);
-    for (int i = 0; i < count; i++) free(entries[i]);
-    free(entries);
+    rh_arena_free(&arena);
 }
 
 static bool read_answer(rh_task *task, const char *path, const rh_request *request,

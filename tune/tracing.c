@@ -1,6 +1,7 @@
 /* Traces a user's program, and saves simulated and measured steps as traces. */
 #include "tune/tracing.h"
 
+#include "base/folder_names.h"
 #include "base/process.h"
 #include "intercept/files.h"
 #include "report/trace/load.h"
@@ -9,51 +10,34 @@
 #include "tune/previous.h"
 #include "tune/results.h"
 
-#include <dirent.h>
-#include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { MOST_SIMULATED_RANKS = 64, MOST_TRACE_MIB = 1 << 20 };
 
-static bool is_from_tracer(const char *name) {
-    return fnmatch("rank-*" RH_TRACE_SUFFIX, name, 0) == 0 ||
-           fnmatch("process-*" RH_TRACE_SUFFIX, name, 0) == 0;
-}
-
-static int is_traces_result(const struct dirent *entry) {
-    return is_from_tracer(entry->d_name) ||
-           strcmp(entry->d_name, rh_item_name(RH_ITEM_PAGE)) == 0;
-}
+#define OWN_TRACES "@(rank|process)-*" RH_TRACE_SUFFIX
 
 /* Ranks of two runs side by side would be read as one. */
 static bool put_trace_aside(const char *folder, const rh_observer *observer, rh_error *error) {
-    struct dirent **entries = NULL;
-    int count = scandir(folder, &entries, is_traces_result, NULL);
+    rh_arena arena = {0};
+    rh_folder_names names = rh_folder_list(folder, "@(" OWN_TRACES "|report.html)", &arena);
     rh_previous previous;
-    bool ok = count <= 0 || rh_previous_make(&previous, folder, true, observer, error);
-    for (int i = 0; ok && i < count; i++)
-        ok = rh_previous_take(&previous, entries[i]->d_name, error);
-    for (int i = 0; i < count; i++) {
-        if (ok) remove(rh_path_join(folder, entries[i]->d_name).text);
-        free(entries[i]);
-    }
-    free(entries);
+    bool ok = rh_arena_ok(&arena, error) &&
+              (!names.count || rh_previous_make(&previous, folder, true, observer, error));
+    for (int i = 0; ok && i < names.count; i++)
+        ok = rh_previous_take(&previous, names.items[i], error);
+    for (int i = 0; ok && i < names.count; i++) remove(rh_path_join(folder, names.items[i]).text);
+    rh_arena_free(&arena);
     return ok;
 }
 
-static bool is_foreign(const struct dirent *entry) {
-    return !is_from_tracer(entry->d_name) && (fnmatch("*" RH_TRACE_SUFFIX, entry->d_name, 0) == 0 ||
-                                              fnmatch("*.cali", entry->d_name, 0) == 0);
-}
-
-static bool holds_other_results(const char *path) {
-    DIR *folder = opendir(path);
-    const struct dirent *entry = NULL;
-    while (folder && (entry = readdir(folder)) && !is_foreign(entry)) continue;
-    if (folder) closedir(folder);
-    return entry || rh_results_have_begun(path);
+static bool holds_other_results(const char *folder) {
+    rh_arena arena = {0};
+    int own = rh_folder_list(folder, OWN_TRACES, &arena).count;
+    int all = rh_folder_list(folder, "*@(.cali|" RH_TRACE_SUFFIX ")", &arena).count;
+    rh_arena_free(&arena);
+    return all > own || rh_results_have_begun(folder) || rh_has_item(folder, RH_ITEM_SWEEP);
 }
 
 static bool prepare_folder(const char *folder, rh_session *session, rh_error *error) {

@@ -15,18 +15,18 @@ enum {
     RH_FLAGS_CANDIDATES = 1 << 6,
     RH_FLAGS_ROUNDS = 1 << 7,
     RH_FLAGS_FORMAT = 1 << 8,
-    RH_FLAGS_IMPORT = 1 << 14,
-    RH_FLAGS_SHARDS = 1 << 11,
-    RH_FLAGS_MERGE = 1 << 12,
-    RH_FLAGS_EXPORT = 1 << 13,
-    RH_FLAGS_SAMPLE = 1 << 17,
-    RH_FLAGS_GUIDELINES = 1 << 18,
-    RH_FLAGS_COMMAND = 1 << 20, /* all that follows "--" is a command to run */
-    RH_FLAGS_CHECKER = 1 << 21,
-    RH_FLAGS_PATHS = 1 << 23, /* it takes any number of subjects */
-    RH_FLAGS_TRACE = 1 << 25,
-    RH_FLAGS_RULES = 1 << 27,
-    RH_FLAGS_SWEEP = 1 << 28,
+    RH_FLAGS_IMPORT = 1 << 9,
+    RH_FLAGS_SHARDS = 1 << 10,
+    RH_FLAGS_MERGE = 1 << 11,
+    RH_FLAGS_EXPORT = 1 << 12,
+    RH_FLAGS_SAMPLE = 1 << 13,
+    RH_FLAGS_GUIDELINES = 1 << 14,
+    RH_FLAGS_COMMAND = 1 << 15, /* all that follows "--" is a command to run */
+    RH_FLAGS_CHECKER = 1 << 16,
+    RH_FLAGS_PATHS = 1 << 17, /* it takes any number of subjects */
+    RH_FLAGS_TRACE = 1 << 18,
+    RH_FLAGS_RULES = 1 << 19,
+    RH_FLAGS_SWEEP = 1 << 20,
     RH_FLAGS_GRAPH = RH_FLAGS_LAUNCH | RH_FLAGS_SETTINGS | RH_FLAGS_MACHINE
 };
 

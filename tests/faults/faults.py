@@ -62,6 +62,10 @@ class FaultTest(CommandTest):
                  for i, after in enumerate(["pack", "recv_done", "send_done"] * 5)]
         self.write("wide.json", {**GRAPH, "ops": GRAPH["ops"] + extra})
 
+    def count_no_coverage(self):
+        """For a command that may leave its counts of lines half written."""
+        self.environment["GCOV_PREFIX"] = str(self.folder / ".coverage")
+
     def prepare_inputs(self):
         rows = "".join(f"{2 ** i} {2 + 2 ** i / 1000}\n" for i in range(20))
         (self.folder / "latency.txt").write_text(
@@ -72,7 +76,8 @@ class FaultTest(CommandTest):
 
     def start(self, *words, **options):
         """As from a terminal, the command has a process group of its own."""
-        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE,
+                   "stderr": subprocess.PIPE}
         return subprocess.Popen([str(word) for word in (self.program, *words)], cwd=self.folder,
                                 env=self.environment, text=True, start_new_session=True,
                                 **{**streams, **options})

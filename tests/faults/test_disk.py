@@ -6,7 +6,7 @@ import unittest
 from contextlib import suppress
 from pathlib import Path
 
-from commands import FAILED, FAULTY, WRONG_INPUT, skip_all
+from commands import FAILED, FAULTY, FEW_ROUNDS, WRONG_INPUT, skip_all
 from faults import (FILE_WRITERS, FOLDER_WRITERS, PROBLEM, REAL_FILE_WRITERS, REAL_FOLDER_WRITERS,
                     SEARCH, FaultTest, contents)
 
@@ -47,14 +47,16 @@ class Disk(FaultTest):
         spoil()
         launcher = self.script("launcher", "touch launched")
         calls = [*([*words, "disk/out"] for words in FOLDER_WRITERS), ["rules", "disk/out"],
-                 *([*words, "disk/file"] for words in FILE_WRITERS), ["report", "disk/out", "-o", "disk"],
+                 *([*words, "disk/file"] for words in FILE_WRITERS),
+                 ["report", "disk/out", "-o", "disk"],
                  *([*words, path, "--launcher", launcher] for writers, path in (
                      (REAL_FOLDER_WRITERS, "disk/out"), (REAL_FILE_WRITERS, "disk/file"),
                      ([["validate"]], "disk/out")) for words in writers),
                  ["trace", "-o", "disk", launcher]]
         for words in calls:
             with self.subTest(words):
-                self.assertRegex(self.message(*words, status=status), f"^rehearse: disk.*{cause}\n$")
+                self.assertRegex(self.message(*words, status=status),
+                                 f"^rehearse: disk.*{cause}\n$")
         self.assertEqual(contents(self.disk / "out"), earlier)
         self.assertEqual(contents(self.disk), {"file": b"earlier"})
         self.assertFalse((self.folder / "launched").exists())
@@ -81,7 +83,7 @@ class Disk(FaultTest):
 
     def test_the_ranks_can_answer_on_a_disk_that_filled_while_they_ran(self):
         launcher = self.script("launcher", 'cat /dev/zero >disk/.filler; launch "$@"')
-        result = self.result("validate", *PROBLEM, "--rounds=8", "--steps=2", "--launcher", launcher,
+        result = self.result("validate", *PROBLEM, *FEW_ROUNDS, "--launcher", launcher,
                              "-o", "disk/out")
         self.assertEqual(self.read("disk/out/validate.json"), result)
 

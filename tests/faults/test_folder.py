@@ -29,7 +29,8 @@ class Folder(FaultTest):
         self.assertEqual([path.name for path in self.folder.glob("out/[.p]*")], [])
 
         interrupted = self.held()
-        self.assertIn("another graph", self.message(*SEARCH, "-o", "out", "--resume", status=WRONG_INPUT))
+        self.assertIn("another graph",
+                      self.message(*SEARCH, "-o", "out", "--resume", status=WRONG_INPUT))
         self.assertEqual(self.held(), interrupted)
         self.assertIn("without --resume", self.rehearse(*SEARCH, "-o", "out").stderr)
         self.assertEqual(self.held("previous"), interrupted)
@@ -41,7 +42,8 @@ class Folder(FaultTest):
             said = self.rehearse(*SEARCH, "-o", "out").stderr
             self.assertEqual("keeping the earlier results in out/previous\n" in said, bool(runs))
             runs.append(self.held())
-        self.assertEqual([self.held(name) for name in ("previous-1", "previous-2", "previous", "")], runs)
+        places = ("previous-1", "previous-2", "previous", "")
+        self.assertEqual([self.held(name) for name in places], runs)
 
     def test_an_unfinished_run_is_kept_apart_from_the_last_that_finished(self):
         self.rehearse(*SEARCH, "-o", "out")

@@ -32,7 +32,8 @@ class Hangs(FaultTest):
         self.check(lingering, 0, "result is kept.*did not end within 15 s")
         self.check(after_error, FAILED, "the mesh of rank 1 is missing")
         queued.terminate()
-        self.check(queued, FAILED, "(?s)still waiting.*srun, has not started the ranks.*job 7 queued")
+        self.check(queued, FAILED,
+                   "(?s)still waiting.*srun, has not started the ranks.*job 7 queued")
         self.assertEqual((end_children(), list(self.folder.glob(".rehearse-*"))), ([], []))
 
     def test_a_second_ctrl_c_ends_a_command_that_does_not_heed_the_first(self):

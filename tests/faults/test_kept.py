@@ -35,6 +35,9 @@ class Kept(FaultTest):
         self.assertEqual((kept["launch_rounds"], kept["winner"]), ([8, 8], None))
         self.assertEqual([len(one["samples_us"]) for one in kept["candidates"]], [16, 16])
         self.assertIn("cut short", kept["verdict"])
+        self.rehearse("validate", *PROBLEM, *FEW_ROUNDS, "-o", "out")
+        self.assertEqual(list(self.folder.glob("out/**/unfinished-*")),
+                         [self.folder / "out/previous/unfinished-1.json"])
 
     def test_the_rounds_of_a_launch_outlast_a_kill(self):
         slow = {"name": "slow", "kind": "cpu", "time_us": 100000}
@@ -56,7 +59,7 @@ class Kept(FaultTest):
         launcher = self.script("launcher", '"$@"; exit 1')
         said = self.message(*SEARCH, "--launcher", launcher, "-o", "out", status=FAILED)
         self.assertIn("the shards' work is kept", said)
-        self.rehearse(*SEARCH, "-o", "out")
+        self.assertIn("starts afresh", self.rehearse(*SEARCH, "-o", "out", "--resume").stderr)
         self.assertIn("best", self.read("out/previous/.shards/shard-0/search.json"))
 
 

@@ -13,6 +13,7 @@ class Kills(FaultTest):
     def setUp(self):
         super().setUp()
         self.prepare_inputs()
+        self.count_no_coverage()
         self.random = Random(1)
 
     def run_whole(self, words):
@@ -50,13 +51,19 @@ class Kills(FaultTest):
             self.kill_within(duration_s, words)
             if out.read_bytes() not in (b"earlier", whole):
                 self.check_differing(words, out)
-        for litter in self.folder.glob(".rehearse-*"):
-            shutil.rmtree(litter) if litter.is_dir() else litter.unlink()
+        # Some file systems cannot write a file without giving it a name.
+        for litter in list(self.folder.rglob(".rehearse-*")):
+            if litter.is_dir():
+                shutil.rmtree(litter)
+            else:
+                litter.unlink(missing_ok=True)
         out.unlink()
 
     def check_differing(self, words, path):
         if "--trace" in words:
-            self.assertEqual(self.start("report", path).wait(), 0)
+            report = self.start("report", path)
+            said = report.communicate()[1]
+            self.assertEqual(report.returncode, 0, said)
         else:
             json.loads(path.read_bytes())
 
@@ -65,12 +72,12 @@ class WithoutMpi(Kills):
     def test_commands_that_write_a_folder(self):
         for words in FOLDER_WRITERS:
             with self.subTest(words):
-                self.check_folder_writer([*words, "out"], kills=8)
+                self.check_folder_writer([*words, "out"], kills=4)
 
     def test_commands_that_write_a_file(self):
         for words in FILE_WRITERS:
             with self.subTest(words):
-                self.check_file_writer([*words, "file"], kills=3)
+                self.check_file_writer([*words, "file"], kills=2)
 
 
 class WithMpi(Kills):

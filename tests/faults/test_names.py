@@ -1,9 +1,10 @@
 """Names and a launcher's words stay as they are, whatever a shell would make of them."""
 import re
+import shlex
 import subprocess
 import unittest
 
-from commands import FAILED, GRAPH, WRONG_INPUT
+from commands import FAILED, FEW_ROUNDS, GRAPH, WRONG_INPUT
 from faults import MPIRUN, PROGRAM, SEARCH, TUNING, FaultTest
 
 ODD = "-it's a \"$(touch expanded)\" `touch expanded`; é: *"
@@ -31,17 +32,17 @@ class Names(FaultTest):
         return ["--launcher", "srun -n 2 --job-name='$(touch expanded) *'"]
 
     def paste(self, command):
-        environment = {**self.environment, "PATH": f"{self.program.parent}:{self.environment['PATH']}"}
+        path = f"{self.program.parent}:{self.environment['PATH']}"
+        environment = {**self.environment, "PATH": path}
         return subprocess.run(["sh", "-c", command], cwd=self.folder, env=environment,
                               capture_output=True, text=True)
 
     def test_a_failed_tuning_goes_on_under_srun_by_the_command_that_it_prints(self):
         self.write(f"{ODD}.json", GRAPH)
-        said = self.message("tune", "--machine", "typed.json", *TUNING, "--launcher=false", "-o", ODD,
-                            "--", f"{ODD}.json", status=FAILED)
+        said = self.message("tune", "--machine", "typed.json", *TUNING, "--launcher=false",
+                            "-o", ODD, "--", f"{ODD}.json", status=FAILED)
         command = re.search("\n  (rehearse validate .*)\n", said)[1]
-        done = self.paste(f"{command} --top=1 --rounds=8 --steps=2 --launcher \"{self.srun()[1]}\""
-                          .replace("--job-name='$", "--job-name='\\$"))
+        done = self.paste(f"{command} {shlex.join(['--top=1', *FEW_ROUNDS, *self.srun()])}")
         self.assertEqual(done.returncode, 0, done.stderr)
         self.assertTrue(self.read(f"{ODD}/validate.json")["candidates"][0]["correct"])
         self.assertEqual((self.folder / "job-name").read_text(), "--job-name=$(touch expanded) *")

@@ -61,8 +61,8 @@ class Signals(FaultTest):
         self.assertIn("killed by signal 9", self.finish(process, FAILED).stderr)
 
     def test_a_child_that_the_command_was_born_with_is_left_alone(self):
-        shell = subprocess.Popen(["sh", "-c", 'sleep 600 & exec "$@"', "sh", self.program, "measure",
-                                  FAULTY, "--launcher=false"], cwd=self.folder,
+        shell = subprocess.Popen(["sh", "-c", 'sleep 600 & exec "$@"', "sh", self.program,
+                                  "measure", FAULTY, "--launcher=false"], cwd=self.folder,
                                  env=self.environment, stderr=subprocess.DEVNULL)
         self.assertEqual((shell.wait(), len(end_children())), (FAILED, 1))
 

@@ -1,11 +1,15 @@
 """Output that cannot be written gets a message, and what was saved stays."""
+import ctypes
 import json
 import os
 import resource
+import subprocess
 import unittest
 
 from commands import FAILED, WRONG_INPUT
 from faults import PROBLEM, SEARCH, FaultTest, contents
+
+PR_CAPBSET_DROP, CAP_DAC_OVERRIDE = 24, 1
 
 
 class Streams(FaultTest):
@@ -34,6 +38,7 @@ class Streams(FaultTest):
 
         self.rehearse(*SEARCH, "-o", "out")
         earlier = contents(self.folder / "out")
+        self.count_no_coverage()
         run = self.finish(self.start(*SEARCH, "-o", "out", preexec_fn=limit), FAILED)
         self.assertRegex(run.stderr, "(?s)out/.*File too large.*printed as JSON")
         self.assertEqual(json.loads(run.stdout)["best"], json.loads(earlier["search.json"])["best"])
@@ -50,7 +55,22 @@ class Streams(FaultTest):
         private = self.folder / "private"
         private.touch(0o600)
         self.rehearse("emit", "graph.json", "-o", private)
-        self.assertEqual((private.stat().st_mode & 0o777, private.stat().st_size > 0), (0o600, True))
+        self.assertEqual(private.stat().st_mode & 0o777, 0o600)
+        self.assertGreater(private.stat().st_size, 0)
+
+    def test_a_protected_file_or_folder_is_refused(self):
+        def be_bound_by_permissions():
+            ctypes.CDLL(None).prctl(PR_CAPBSET_DROP, CAP_DAC_OVERRIDE, 0, 0, 0)
+
+        (self.folder / "file").touch(0o444)
+        (self.folder / "folder").mkdir(0o555)
+        if subprocess.run(["test", "-w", self.folder / "file"],
+                          preexec_fn=be_bound_by_permissions).returncode == 0:
+            self.skipTest("this user may write anything")
+        for words in (["emit", "graph.json", "-o", "file"], [*SEARCH, "-o", "folder"],
+                      [*SEARCH, "-o", "folder/deep/out"], ["calibrate", "-o", "folder/m.json"]):
+            run = self.finish(self.start(*words, preexec_fn=be_bound_by_permissions), WRONG_INPUT)
+            self.assertRegex(run.stderr, f"^rehearse: {words[-1]}: .*Permission denied\n$")
 
     def test_an_input_is_not_overwritten(self):
         earlier = contents(self.folder)
