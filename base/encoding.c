@@ -26,6 +26,13 @@ static bool starts_with(const rh_text *text, const char *mark) {
     return strncmp(rh_text_string(text), mark, strlen(mark)) == 0;
 }
 
+/* By gzip, bzip2, xz, zstd or zip. */
+static bool is_compressed(const rh_text *text) {
+    return starts_with(text, "\x1F\x8B") || starts_with(text, "BZh91AY") ||
+           starts_with(text, "\xFD\x37zXZ") || starts_with(text, "\x28\xB5\x2F\xFD") ||
+           starts_with(text, "PK\x03\x04");
+}
+
 static bool convert_utf16(rh_text *text, rh_error *error) {
     iconv_t converter = iconv_open("UTF-8", "UTF-16");
     if ((intptr_t)converter == -1) return RH_REFUSE(error, "is UTF-16; save it as UTF-8");
@@ -65,6 +72,7 @@ static bool check_utf8(const rh_text *text, rh_error *error) {
 }
 
 bool rh_encoding_normalise(rh_text *text, rh_error *error) {
+    if (is_compressed(text)) return RH_REFUSE(error, "is compressed; unpack it first");
     bool utf16 = starts_with(text, "\xFF\xFE") || starts_with(text, "\xFE\xFF");
     if (utf16 && !convert_utf16(text, error)) return false;
     if (starts_with(text, "\xEF\xBB\xBF")) {

@@ -13,7 +13,7 @@ static const double SLOW = 1.4, LEAST_PART = 0.08, LEAST_PART_IF_BRIEF = 0.15;
 
 /* Time in MPI is at the mercy of the network and of other jobs, so it takes more. And if the loop
  * at its usual pace would be next to nothing, the program has several loops, not a slow phase. */
-static const double LEAST_PART_IN_MPI = 0.25, LEAST_USUAL_PART = 0.05;
+static const double LEAST_PART_IN_MPI = 0.25, LEAST_USUAL_PART = 0.05, MOST_UNEVENNESS = 0.2;
 
 typedef struct {
     int first, last; /* slices */
@@ -141,6 +141,15 @@ static void describe(const searching *s, const rh_trace_finding *f, phase p, rh_
                    f->ranks.count ? "" : ", across the ranks");
 }
 
+/* Other jobs delay some iterations much and others little; what a program does is more even. */
+static bool is_erratic(const searching *s, phase p) {
+    int count = p.last - p.first;
+    if (count < LASTING_SLICES) return false;
+    for (int i = 0; i < count; i++)
+        s->study->samples[i] = fabs(s->paces_us[p.first + i + 1] - s->paces_us[p.first + i]);
+    return rh_median(s->study->samples, count) > MOST_UNEVENNESS * p.stake_us / p.iterations;
+}
+
 static void report(searching *s, phase p) {
     rh_study *study = s->study;
     const rh_slice *slices = study->analysis->slices;
@@ -151,8 +160,8 @@ static void report(searching *s, phase p) {
     int worst = find_excess(s, p);
     bool is_work = s->excess_us[worst] >= p.stake_us / 2;
     double run_us = study->trace->end_us, usual_us = s->usual_us * study->analysis->iteration_count;
-    if (!is_work &&
-        (p.stake_us < LEAST_PART_IN_MPI * run_us || usual_us < LEAST_USUAL_PART * run_us))
+    if (!is_work && (p.stake_us < LEAST_PART_IN_MPI * run_us ||
+                     usual_us < LEAST_USUAL_PART * run_us || is_erratic(s, p)))
         return;
     if (is_work) f.ranks = rh_study_ranks_from(study, s->excess_us, s->excess_us[worst] / 2);
     if (2 * f.ranks.count > study->trace->rank_count) f.ranks.count = 0;

@@ -6,15 +6,16 @@
 
 #include <string.h>
 
-/* Not so in UTF-16, or if its lines end in CR alone. */
+/* Not so in UTF-16, if it is compressed, or if its lines end in CR alone. */
 static bool can_be_read_by_line(FILE *file) {
     char beginning[4096] = "";
     size_t length = fread(beginning, 1, sizeof beginning - 1, file);
     rewind(file);
     const char *cr = strchr(beginning, '\r');
-    bool is_utf16 =
-        length > 1 && ((unsigned char)beginning[0] >= 0xFE || !beginning[0] != !beginning[1]);
-    return !is_utf16 && (!cr || cr[1] == '\n' || !cr[1]);
+    /* A crash may leave zeros after the records, or in their place. */
+    bool is_other = strlen(beginning) < length && (beginning[0] || beginning[1]) &&
+                    !strstr(beginning, "__rec=");
+    return !is_other && (!cr || cr[1] == '\n' || !cr[1]);
 }
 
 static bool read_whole(FILE *file, rh_text *text, rh_error *error) {

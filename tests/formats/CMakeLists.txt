@@ -6,7 +6,7 @@ target_compile_definitions(test_checkpoint PRIVATE FROZEN="${PROJECT_SOURCE_DIR}
 rehearse_test(formats.checkpoint COMMAND test_checkpoint)
 
 set(python ${Python3_EXECUTABLE})
-foreach(topic frozen mistakes saving schemas)
+foreach(topic foreign_limits frozen mistakes saving schemas)
   rehearse_test(formats.${topic} COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/test_${topic}.py)
 endforeach()
 set(limits ${CMAKE_CURRENT_SOURCE_DIR}/test_limits.py)

@@ -1,4 +1,5 @@
 """Benchmark outputs as jobs, editors and spreadsheets leave them: read rightly, or refused."""
+import gzip
 import unittest
 
 from harness import Case
@@ -20,7 +21,8 @@ NETPIPE = "".join(f"{size} {size * 8 / us / 1.048576:f} {us / 1e6:.8f}\n" for si
 
 class Files(Case):
     def run_on(self, text):
-        name = self.folder.write("mesure d'été.txt", text.encode())
+        content = text if isinstance(text, bytes) else text.encode()
+        name = self.folder.write("mesure d'été.txt", content)
         return self.folder.run("calibrate", "--import", name, "-o", "m.json")
 
     def load(self, text):
@@ -72,6 +74,7 @@ class Files(Case):
                 (CLEAN.replace("MPI", "MPI_Put"), "cannot be imported"),
                 (RATES.replace("MPI", "MPI_Get-CUDA"), "cannot be imported"),
                 ("1 B 9 times --> 2.600 Mbps in 3.000 usecs\n" + newer_netpipe, "has no table"),
+                (gzip.compress(CLEAN.encode()), "is compressed"),
                 (table(rows=[[1, 1], [2, 9e9]]), "no sound machine")]:
             with self.subTest(cause):
                 done = self.run_on(text)

@@ -113,6 +113,30 @@ class Analysis(CommandTest):
         self.assertAlmostEqual(result["communication"]["late_sender_us"], 20 * 999, delta=1)
         self.assertEqual(result["communication"]["bytes"], 20 * 4 * 800)
 
+    def test_rank_that_is_only_slow_to_leave_a_collective_is_no_late_sender(self):
+        """So it is when a rank loses its processor there."""
+        ranks = world(4)
+        for _ in range(20):
+            shift(ranks, 1)
+            for rank in ranks:
+                rank.work("solve", 1000)
+            end = max(rank.now for rank in ranks) + 10
+            for rank in ranks:
+                rank.call("MPI_Reduce", end + 900 * (rank.rank == 1))
+            shift(ranks, 1)
+            for rank in ranks[0], ranks[2], ranks[3]:
+                rank.work("MPI_Test", 900)
+        self.assertEqual(self.causes(self.analyse(ranks)), [])
+
+    def test_slow_phase_in_mpi_is_found_unless_it_is_as_erratic_as_a_busy_machine(self):
+        for delays_us, expected in ([4000] * 10, [("slow_phase", [])]), ([1000, 7000] * 5, []):
+            ranks = world(4)
+            for delay_us in [10] * 15 + delays_us + [10] * 15:
+                for rank in ranks:
+                    rank.work("solve", 1000)
+                    rank.work("MPI_Allreduce", delay_us)
+            self.assertEqual(self.causes(self.analyse(ranks)), expected)
+
     def test_late_receiver_is_found(self):
         sender, receiver = ranks = world(2)
         for _ in range(20):

@@ -1,5 +1,6 @@
 """Trace files read alike however they were made and saved, and damaged ones get a message."""
 import ctypes
+import gzip
 import json
 import os
 import random
@@ -121,6 +122,11 @@ class Caliper(CommandTest):
             (self.folder / "x.cali").write_text(content)
             self.assertRegex(self.message("report", "x.cali", status=WRONG_INPUT),
                              f"x.cali: .*{cause}")
+        for content, cause in ((gzip.compress(text.encode()), "is compressed"),
+                               (text.encode("utf-16-le"), ".*UTF-16")):
+            (self.folder / "x.cali").write_bytes(content)
+            self.assertRegex(self.message("report", "x.cali", status=WRONG_INPUT),
+                             f"rehearse: x.cali: {cause}")
         (self.folder / "x.cali").write_text(text)
         self.assertIn("both hold rank 0",
                       self.message("report", "x.cali", "x.cali", status=WRONG_INPUT))
