@@ -80,18 +80,26 @@ static void find_slow(rh_study *study, double *values) {
     rh_study_add_finding(study, f, &text);
 }
 
-/* The time that a rank is held in MPI, other than by waiting for the last in a collective. */
-static double held_us(const rh_study *study, int rank) {
-    return rh_communicating_us(&study->analysis->ranks[rank]) -
+/* The time that a rank stays in collectives once the last has come, as when it loses its processor.
+ */
+static double lingering_us(const rh_study *study, int rank) {
+    return study->analysis->ranks[rank].activity_us[RH_ACTIVITY_COLLECTIVE] -
            study->blames[rank][RH_WAIT_COLLECTIVE].suffered_us;
+}
+
+static double held_us(const rh_study *study, int rank) {
+    return study->analysis->ranks[rank].activity_us[RH_ACTIVITY_MESSAGES] +
+           lingering_us(study, rank);
 }
 
 /* A rank that is itself held up in MPI only passes lateness on. */
 static double own_lateness_us(const rh_study *study, int rank, rh_wait_kind kind) {
-    const rh_blame *b = study->blames[rank];
-    double own_us = fmin(b[kind].victim_us, held_us(study, b[kind].victim) - held_us(study, rank));
+    const rh_blame *b = &study->blames[rank][kind];
+    double passed_on_us = fmax(0, lingering_us(study, rank) - lingering_us(study, b->victim));
+    double own_us =
+        fmin(b->victim_us - passed_on_us, held_us(study, b->victim) - held_us(study, rank));
     bool counts = !study->is_explained[rank] && !study->analysis->ranks[rank].is_partial;
-    return counts && own_us >= b[kind].victim_us / 2 ? own_us : 0;
+    return counts && own_us >= b->victim_us / 2 ? own_us : 0;
 }
 
 static void find_late(rh_study *study, rh_wait_kind kind, double *values) {

@@ -116,16 +116,14 @@ class Analysis(CommandTest):
     def test_rank_that_is_only_slow_to_leave_a_collective_is_no_late_sender(self):
         """So it is when a rank loses its processor there."""
         ranks = world(4)
+        allreduce(ranks)
         for _ in range(20):
-            shift(ranks, 1)
-            for rank in ranks:
-                rank.work("solve", 1000)
             end = max(rank.now for rank in ranks) + 10
             for rank in ranks:
                 rank.call("MPI_Reduce", end + 900 * (rank.rank == 1))
+                rank.work("solve", 1000)
             shift(ranks, 1)
-            for rank in ranks[0], ranks[2], ranks[3]:
-                rank.work("MPI_Test", 900)
+            ranks[2].work("MPI_Test", 900)
         self.assertEqual(self.causes(self.analyse(ranks)), [])
 
     def test_slow_phase_in_mpi_is_found_unless_it_is_as_erratic_as_a_busy_machine(self):
