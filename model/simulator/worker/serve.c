@@ -72,7 +72,7 @@ bool rh_worker_serve(int socket, rh_error *error) {
     rh_graph *graph = NULL;
     if (rh_wire_receive_frame(socket, &s.frame))
         graph = read_setup(&s, &problem, &machine, error);
-    else
+    else if (rh_text_ok(&s.frame, error))
         RH_REFUSE(error, "this program is started by rehearse, not by hand");
     if (graph && rh_machine_adopt(&machine, graph, error) && fold(&problem, &graph->arena, error))
         s.simulation = rh_simulation_create(&problem, &graph->arena, error);
