@@ -32,10 +32,6 @@ bool rh_step_add(rh_step *step, const char *name, rh_op_kind kind, rh_body body)
     return true;
 }
 
-bool rh_step_require(rh_step *step, bool truth, const char *cause) {
-    return truth || RH_OP_REFUSE(step->graph, step->latest, &step->error, "%s", cause);
-}
-
 bool rh_step_has_latest(rh_step *step, const char *function) {
     return rh_step_is_open(step) &&
            (step->latest != RH_NONE ||

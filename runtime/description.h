@@ -20,7 +20,9 @@ bool rh_step_add(rh_step *step, const char *name, rh_op_kind kind, rh_body body)
 bool rh_step_add_body(rh_step *step, int op);
 
 /** Refuses the latest op for `cause`, unless `truth` holds. */
-bool rh_step_require(rh_step *step, bool truth, const char *cause);
+static inline bool rh_step_require(rh_step *step, bool truth, const char *cause) {
+    return truth || RH_OP_REFUSE(step->graph, step->latest, &step->error, "%s", cause);
+}
 
 static inline rh_op *rh_step_latest(const rh_step *step) { return &step->graph->ops[step->latest]; }
 

@@ -21,6 +21,9 @@
 void *real_malloc(size_t size) __asm__("__libc_malloc");
 void *real_calloc(size_t count, size_t size) __asm__("__libc_calloc");
 void *real_realloc(void *block, size_t size) __asm__("__libc_realloc");
+EXPORTED void *failing_malloc(size_t size) __asm__("malloc");
+EXPORTED void *failing_calloc(size_t count, size_t size) __asm__("calloc");
+EXPORTED void *failing_realloc(void *block, size_t size) __asm__("realloc");
 
 static atomic_long left = -1;
 static bool counts_all;
@@ -34,7 +37,8 @@ static bool is_rank_meant(void) {
 __attribute__((constructor)) static void begin(void) {
     const char *program = getenv("FAIL_PROGRAM");
     const char *at = getenv("FAIL_AT");
-    if (!program || !at || strcmp(program, program_invocation_short_name) != 0 || !is_rank_meant()) return;
+    if (!program || !at || strcmp(program, program_invocation_short_name) != 0 || !is_rank_meant())
+        return;
     counts_all = strcmp(program, "rehearse") == 0;
     left = strtol(at, NULL, 10);
 }
@@ -61,14 +65,14 @@ static bool fails(const void *caller) {
     return true;
 }
 
-EXPORTED void *malloc(size_t size) {
+void *failing_malloc(size_t size) {
     return fails(__builtin_return_address(0)) ? NULL : real_malloc(size);
 }
 
-EXPORTED void *calloc(size_t count, size_t size) {
+void *failing_calloc(size_t count, size_t size) {
     return fails(__builtin_return_address(0)) ? NULL : real_calloc(count, size);
 }
 
-EXPORTED void *realloc(void *block, size_t size) {
+void *failing_realloc(void *block, size_t size) {
     return fails(__builtin_return_address(0)) ? NULL : real_realloc(block, size);
 }
