@@ -18,12 +18,18 @@ static bool is_indifferent_to_ties(const rh_link *link) {
            link->buffered_bytes < 0 && !rh_link_depends_on_traffic(link);
 }
 
+static bool is_packed(const rh_channel *channel, int message) {
+    return channel->copying &&
+           channel->copying[message].packed_bytes + channel->copying[message].unpacked_bytes > 0;
+}
+
 static bool has_plain_messages(const rh_machine *machine, const rh_op *op) {
     for (int m = 0; op->channel && m < op->channel->message_count; m++) {
         const rh_message *message = &op->channel->messages[m];
         const rh_link *link = rh_machine_link(machine, message);
         rh_message_cost cost = rh_machine_message_cost(machine, op, message);
-        bool costs_hosts = op->round_us > 0 || op->packing_bytes_per_s > 0 || op->channel->copying;
+        bool costs_hosts =
+            op->round_us > 0 || op->packing_bytes_per_s > 0 || is_packed(op->channel, m);
         if (!is_indifferent_to_ties(link) || costs_hosts) return false;
         if (link == &machine->network && rh_to_ticks(fmin(cost.latency_us, cost.signal_us)) == 0)
             return false;

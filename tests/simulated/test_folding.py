@@ -117,7 +117,7 @@ class Folding(harness.Case):
     def test_an_exchange_round_a_ring_folds_with_all_its_algorithms(self):
         step = swapping(shifts(16, (1, 60000), (3, 9000)), 16)
         result = self.search(step, cluster(), 60, 2)
-        self.assertEqual(result["folding"]["ranks"], 1)
+        self.assertEqual(result["folding"], {"ranks": 1, "exact": True})
         self.assertEqual(len({each["schedule"]["choices"]["swap"] for each in result["top"]}), 7)
         self.assert_whole_times(result, step, cluster(), 2)
 
