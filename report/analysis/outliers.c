@@ -13,8 +13,9 @@ typedef struct {
 static const threshold MORE_WORK = {0.10, 0.04, 4}, MORE_IN_A_REGION = {0.25, 0.04, 4},
                        LESS_WORK = {0.30, 0.10, 4};
 
-/* A rank that lost the processor once differs in one slice. It takes four alike to reach this. */
-static const double LEAST_PERSISTENCE = 1.95;
+/* A rank that lost the processor once differs in one slice. It takes four alike to reach this,
+ * unless the difference is longer than a system keeps a process waiting. */
+static const double LEAST_PERSISTENCE = 1.95, LONGEST_STALL_US = 250e3;
 
 static bool reaches(const rh_study *study, const rh_feature *f, double difference_us, threshold t) {
     return difference_us >= RH_LEAST_STAKE_US && difference_us >= t.of_typical * f->typical_us &&
@@ -36,7 +37,7 @@ static bool stands_out(const rh_study *study, int rank, double excess_us) {
 static bool is_accident(const rh_study *study, int rank, double difference_us) {
     bool recurs = difference_us >= LEAST_PERSISTENCE * study->wandering_us[rank];
     return rh_study_is_chance(study, difference_us, study->analysis->slice_count) ||
-           !(recurs || rh_study_is_large(study, difference_us));
+           !(recurs || difference_us > LONGEST_STALL_US || rh_study_is_large(study, difference_us));
 }
 
 void rh_study_outliers(rh_study *study) {

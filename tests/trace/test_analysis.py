@@ -55,6 +55,11 @@ class Analysis(CommandTest):
         self.assertEqual((self.causes(result), result["outlier_ranks"]),
                          ([("slow_rank", [3, 6])], [3, 6]))
 
+    def test_one_stall_makes_an_outlier_only_if_no_system_would_cause_it(self):
+        for work_us, outliers in (1e3, []), (1e5, [2]):
+            ranks = stencil(lambda rank, i: work_us * (8 if (rank, i) == (2, 9) else 1), size=4)
+            self.assertEqual(self.analyse(ranks)["outlier_ranks"], outliers)
+
     def test_slow_ranks_are_the_first_finding_the_outliers_a_group_and_the_critical_path(self):
         result = self.analyse(stencil(lambda rank, _: {3: 1300, 6: 1250}.get(rank, 800)))
         first = result["findings"][0]
