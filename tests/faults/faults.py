@@ -102,6 +102,14 @@ class FaultTest(CommandTest):
             shutil.copy(BUILD / file, self.folder / name / file)
         self.program = self.folder / name / "bin/rehearse"
 
+    def replace_simulator(self, text):
+        self.install_in("copy")
+        self.script("copy/libexec/rehearse-simulator", text)
+
+    def write_large_graph(self):
+        messages = [{"from": 0, "to": 1, "bytes": 1}] * 12000
+        self.write("graph.json", {**GRAPH, "channels": {"halo": messages}})
+
     def wait_until(self, condition, process=None):
         deadline = time.monotonic() + PATIENCE_S
         while not (found := condition()):

@@ -5,7 +5,7 @@ import time
 import unittest
 
 from commands import FAILED, FAULTY, PATIENCE_S, end_children
-from faults import FaultTest, name_of
+from faults import PROBLEM, FaultTest, name_of
 
 
 class Hangs(FaultTest):
@@ -37,10 +37,11 @@ class Hangs(FaultTest):
         self.assertEqual((end_children(), list(self.folder.glob(".rehearse-*"))), ([], []))
 
     def test_a_second_ctrl_c_ends_a_command_that_does_not_heed_the_first(self):
-        launcher = self.script("deaf", "trap '' TERM; exec sleep 600")
-        process = self.start("trace", launcher)
+        """It waits for a simulator to read a graph that does not fit in their socket."""
+        self.write_large_graph()
+        self.replace_simulator("exec sleep 600")
+        process = self.start("simulate", *PROBLEM)
         sleeper = self.wait_for_descendant("sleep", process)
-        # The keeper waits three seconds before it uses force.
         while process.poll() is None:
             os.killpg(process.pid, signal.SIGINT)
             time.sleep(0.05)

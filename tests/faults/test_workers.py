@@ -4,15 +4,11 @@ import os
 import signal
 import unittest
 
-from commands import BUILD, FAILED, GRAPH
+from commands import BUILD, FAILED
 from faults import ENDLESS, PROBLEM, SEARCH, FaultTest
 
 
 class Workers(FaultTest):
-    def replace_simulator(self, text):
-        self.install_in("copy")
-        self.script("copy/libexec/rehearse-simulator", text)
-
     def test_a_worker_that_never_answers_is_given_up(self):
         for text, cause in (("exit 0", "exited with status 0"), ("kill -STOP $$", "was killed"),
                             ("printf %0800d 0 >&0; exec sleep 600", "was killed")):
@@ -21,8 +17,7 @@ class Workers(FaultTest):
                 self.assertRegex(self.message(*SEARCH, status=FAILED), f"failed 3 times.*{cause}")
 
     def test_a_stopped_worker_is_replaced_even_before_it_has_read_a_large_graph(self):
-        messages = [{"from": 0, "to": 1, "bytes": 1}] * 12000
-        self.write("graph.json", {**GRAPH, "channels": {"halo": messages}})
+        self.write_large_graph()
         expected = self.result("simulate", *PROBLEM)
         self.replace_simulator(f'mkdir once 2>&- && kill -STOP $$\n'
                                f'exec "{BUILD}/libexec/rehearse-simulator"')
