@@ -3,11 +3,12 @@
 set(here ${CMAKE_CURRENT_SOURCE_DIR})
 find_package(Threads REQUIRED)
 
-# The programs that are checked. Their call sites and variables are to be seen as they are written.
+# The programs that are checked. Their call sites and variables are to be seen as they are written,
+# and their faults are for the checker to find, not the sanitizers.
 function(rehearse_checked_program name)
   add_executable(${name} ${ARGN})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
-  target_compile_options(${name} PRIVATE -O0 -g3)
+  target_compile_options(${name} PRIVATE -O0 -g3 -fno-sanitize=all)
   target_link_libraries(${name} PRIVATE MPI::MPI_C Threads::Threads)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 endfunction()

@@ -6,9 +6,13 @@ target_compile_definitions(test_checkpoint PRIVATE FROZEN="${PROJECT_SOURCE_DIR}
 rehearse_test(formats.checkpoint COMMAND test_checkpoint)
 
 set(python ${Python3_EXECUTABLE})
-foreach(topic foreign_limits frozen mistakes saving schemas)
+foreach(topic frozen mistakes saving schemas)
   rehearse_test(formats.${topic} COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/test_${topic}.py)
 endforeach()
+
+# These cap the address space, which a sanitized program cannot bear.
+rehearse_test(formats.foreign_limits
+  COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/test_foreign_limits.py LABELS plain)
 set(limits ${CMAKE_CURRENT_SOURCE_DIR}/test_limits.py)
-rehearse_test(formats.claims COMMAND ${python} ${limits} Claims)
-rehearse_test(formats.large_files COMMAND ${python} ${limits} LargeFiles LABELS slow)
+rehearse_test(formats.claims COMMAND ${python} ${limits} Claims LABELS plain)
+rehearse_test(formats.large_files COMMAND ${python} ${limits} LargeFiles LABELS slow plain)
