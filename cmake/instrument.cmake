@@ -16,7 +16,7 @@ if(REHEARSE_SANITIZE)
   add_compile_options(
     "$<$<COMPILE_LANGUAGE:C>:${sanitizers};-fno-sanitize-recover=all;-fno-omit-frame-pointer>")
   add_link_options(${sanitizers})
-  rehearse_wrap_everywhere(leaks_under_mpi MPI_Init MPI_Init_thread MPI_Finalize)
+  rehearse_wrap_everywhere(own_leaks MPI_Init MPI_Init_thread MPI_Finalize)
 endif()
 
 if(REHEARSE_COVERAGE)

@@ -25,6 +25,12 @@ static void append(spelt_type *to, const char *letters, int times) {
         memcpy(strchr(to->letters, 0), letters, length + 1);
 }
 
+static void release(MPI_Datatype type) {
+    int combiner = 0;
+    MPI_Type_get_envelope(type, &(int){0}, &(int){0}, &(int){0}, &combiner);
+    if (combiner != MPI_COMBINER_NAMED) MPI_Type_free(&type);
+}
+
 static void draw(rh_random *random, int depth, spelt_type *type);
 
 static void draw_structure(rh_random *random, int depth, spelt_type *type) {
@@ -38,6 +44,7 @@ static void draw_structure(rh_random *random, int depth, spelt_type *type) {
         append(type, field.letters, counts[i] = rh_random_below(random, 3));
     }
     MPI_Type_create_struct(field_count, counts, (MPI_Aint[]){4096, 0, 8192}, fields, &type->handle);
+    for (int i = 0; i < field_count; i++) release(fields[i]);
 }
 
 /* Returns how often the new type has the old one. */
@@ -79,6 +86,7 @@ static void draw(rh_random *random, int depth, spelt_type *type) {
         int a = 1 + rh_random_below(random, 3);
         append(type, old.letters,
                wrap(choice, a, 1 + rh_random_below(random, 2), old.handle, &type->handle));
+        release(old.handle);
     }
 }
 
@@ -96,6 +104,7 @@ static void messages_match_exactly_when_their_expansions_do(void **state) {
         periods[i] = rh_signature_of(type.handle).period;
         MPI_Type_size(type.handle, &sizes[i]);
         sizes[i] *= count;
+        release(type.handle);
     }
     int equal_count = 0;
     int lookalike_count = 0;
@@ -134,6 +143,10 @@ static void huge_types_are_not_expanded(void **state) {
                            &ends[1]);
     assert_true(rh_signature_of(ends[0]).period == rh_signature_of(MPI_INT).period);
     assert_true(rh_signature_of(ends[1]).period != rh_signature_of(MPI_INT).period);
+    release(ends[0]);
+    release(ends[1]);
+    release(plane);
+    release(row);
 }
 
 int main(int argc, char **argv) {

@@ -17,7 +17,8 @@ def main(build: pathlib.Path, named: list[str]) -> int:
             if entry["file"].endswith((".c", ".cpp"))
             and build.resolve() not in pathlib.Path(entry["file"]).parents}
     if named:
-        once = {file: once[file] for file in map(os.path.abspath, named) if file in once}
+        wanted = {os.path.abspath(file) for file in named}
+        once = {file: entry for file, entry in once.items() if file in wanted}
     folder = build / "tidy"
     folder.mkdir(exist_ok=True)
     (folder / "compile_commands.json").write_text(json.dumps(list(once.values())))
