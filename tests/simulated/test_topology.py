@@ -145,7 +145,7 @@ class PublishedPlatforms(Case):
         for path in PLATFORMS.glob("*.xml"):
             with self.subTest(path.name):
                 found = self.folder.result("search", "g.json", "--machine", path,
-                                           "--jobs", 1, "--json")
+                                           "--jobs", 1, "--evaluations", 100000, "--json")
                 self.assertGreater(found["lower_bound_us"], 0)
                 self.assertLessEqual(found["lower_bound_us"], found["best"]["predicted_us"])
                 self.assertLess(found["best"]["predicted_us"], found["baseline"]["predicted_us"])
