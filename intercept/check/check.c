@@ -121,6 +121,12 @@ static double bytes_of(const rh_statement *s) {
     return bytes;
 }
 
+/* In place, a reduce-scatter reads more of its receive buffer than it fills. */
+static bool can_be_shadowed(const rh_call *call) {
+    return call->receive_argument &&
+           !((call->traits & RH_SCATTERS_RESULT) && call->sides[RH_SEND].buffer == MPI_IN_PLACE);
+}
+
 static bool begin_nonblocking(const rh_call *call, const MPI_Request *request,
                               rh_pending *pending) {
     rh_statement statement = rh_statement_at(pending->place);
@@ -136,7 +142,7 @@ static bool begin_nonblocking(const rh_call *call, const MPI_Request *request,
         pending->place.communicator->size == 1 || (call->flow != RH_NO_DATA && pending->bytes == 0);
     pending->watched = rh_checksum_range(&traffic);
     pending->checksum = rh_checksum(pending->watched);
-    if (call->receive_argument && !fault.kind && !doubt.kind && !pending->is_ambiguous)
+    if (can_be_shadowed(call) && !fault.kind && !doubt.kind && !pending->is_ambiguous)
         pending->shadow = rh_shadow_create(&traffic.sides[RH_RECEIVE], call->receive_argument);
     if (!doubt.kind) return true;
     if (a && !rh_checker.warns) await(a, true);
