@@ -87,6 +87,10 @@ static bool write_dragonfly(const rh_dragonfly *shape, const rh_platform_nodes *
     return true;
 }
 
+const char *rh_platform_name(const rh_topology *topology) {
+    return topology->kind == RH_PLATFORM_FILE ? topology->file.text : "the machine's topology";
+}
+
 bool rh_platform_write(const rh_topology *topology, const rh_platform_nodes *nodes, rh_text *text,
                        rh_error *error) {
     if (topology->kind == RH_PLATFORM_FILE) return rh_file_read(topology->file.text, text, error);
@@ -94,7 +98,7 @@ bool rh_platform_write(const rh_topology *topology, const rh_platform_nodes *nod
     if (topology->kind == RH_ONE_SWITCH)
         write_switch(nodes, 0, nodes->count, text);
     else if (!write_dragonfly(&topology->dragonfly, nodes, text, error))
-        return false;
+        return rh_error_locate(error, "%s", rh_platform_name(topology));
     rh_text_format(text, "</zone>\n</platform>\n");
     return rh_text_ok(text, error);
 }

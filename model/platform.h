@@ -15,6 +15,9 @@ typedef struct {
 bool rh_platform_write(const rh_topology *topology, const rh_platform_nodes *nodes, rh_text *text,
                        rh_error *error);
 
+/** What messages call it: its file, if it has one. */
+const char *rh_platform_name(const rh_topology *topology);
+
 /** Whether the name ends in ".xml", and so stands for a platform and no machine file. */
 bool rh_names_platform(const char *path);
 

@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/process.h"
+#include "model/platform.h"
 
 #include <errno.h>
 #include <string.h>
@@ -76,7 +77,7 @@ bool rh_wire_write_setup(const rh_problem *problem, bool for_timeline, rh_writer
     const rh_topology *topology = &problem->machine->topology;
     return rh_text_ok(&writer->text, error) &&
            (topology->kind == RH_ONE_SWITCH ||
-            rh_wire_try_setup(&writer->text, topology->file.text, error));
+            rh_wire_try_setup(&writer->text, rh_platform_name(topology), error));
 }
 
 pid_t rh_wire_start_worker(const rh_text *setup, int *socket, rh_error *error) {

@@ -137,6 +137,12 @@ class Dragonfly(Case):
         self.assertEqual(self.time(*pairs), 16)
         self.assertEqual(self.time(*pairs, links_between_groups=2), 15)
 
+    def test_one_that_is_too_large_is_refused_by_name(self):
+        on = machine(nodes="any", topology={**self.SHAPE, "switches_per_group": 1})
+        done = self.folder.run("simulate", *self.folder.inputs(sending(8, (0, 2000)), on))
+        self.assertEqual(done.returncode, 2, done.stderr)
+        self.assertRegex(done.stderr, r"rehearse: the machine's topology: .*limit")
+
 
 @unittest.skipUnless(PLATFORMS.is_dir(), "the shared platform files are absent")
 class PublishedPlatforms(Case):

@@ -70,7 +70,7 @@ rh_stations *rh_stations_load(int count, rh_node_stations nodes, rh_arena *arena
     if (nodes.topology->kind == RH_ONE_SWITCH) nodes.count = 0;
     rh_stations *stations = RH_NEW(arena, rh_stations, 1);
     rh_stations filled = {RH_NEW(arena, sg_host_t, count), nodes,
-                          RH_NEW(arena, sg_host_t, nodes.count), nodes.topology->file.text,
+                          RH_NEW(arena, sg_host_t, nodes.count), rh_platform_name(nodes.topology),
                           INFINITY};
     if (!rh_arena_ok(arena, error)) return NULL;
     *stations = filled;
