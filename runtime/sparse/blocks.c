@@ -61,4 +61,3 @@ void rh_blocks_swap_twins(rh_buffer_list list) {
         list.items[++i] = lower;
     }
 }
-

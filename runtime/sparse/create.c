@@ -52,7 +52,7 @@ static bool describe(rh_sparse *sparse, call *c, rh_error *error) {
     bool is_grid = false;
     if (!rh_list_neighbours(&c->neighbourhood, &is_grid, &sparse->arena, error)) return false;
     rh_side send = {"send", c->send, n->destinations, n->destination_count,
-                 c->kind == GATHER || (c->kind == REDUCE && !c->send.counts)};
+                    c->kind == GATHER || (c->kind == REDUCE && !c->send.counts)};
     rh_side receive = {"receive", c->receive, n->sources, n->source_count, c->kind == REDUCE};
     if (!rh_blocks_list(sparse, &send, &ends->sent, error) ||
         !rh_blocks_list(sparse, &receive, &ends->received, error))

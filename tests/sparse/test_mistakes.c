@@ -66,7 +66,8 @@ TEST(signatures_must_match_but_types_need_not) {
 
 static void assert_swaps(MPI_Datatype sent_type, rh_blocks receive) {
     sent[1] = 7 + my_rank();
-    rh_sparse *sparse = rh_sparse_alltoall(pair(), items(sent, 1, sent_type), receive, NULL, &error);
+    rh_sparse *sparse =
+        rh_sparse_alltoall(pair(), items(sent, 1, sent_type), receive, NULL, &error);
     assert_ok(sparse && rh_sparse_start(sparse, &error) && rh_sparse_wait(sparse, &error), &error);
     assert_int_equal(received[1], 8 - my_rank());
     received[1] = 0;
@@ -78,7 +79,8 @@ TEST(fortran_pairs_and_types_of_large_counts_are_no_mistake) {
 #if MPI_VERSION >= 4
     MPI_Datatype types[2];
     MPI_Type_contiguous_c(2, MPI_INT, &types[0]);
-    MPI_Type_create_struct_c(1, (MPI_Count[]){2}, (MPI_Count[]){0}, (MPI_Datatype[]){MPI_INT}, &types[1]);
+    MPI_Type_create_struct_c(1, (MPI_Count[]){2}, (MPI_Count[]){0}, (MPI_Datatype[]){MPI_INT},
+                             &types[1]);
     for (int i = 0; i < 2; i++) {
         MPI_Type_commit(&types[i]);
         assert_swaps(types[i], items(received, 2, MPI_INT));
