@@ -90,7 +90,6 @@ static void add_transfers(const layout *l, int op, rh_ticks *arrivals) {
     const rh_channel *channel = sender->channel;
     struct rh_network *network = l->network;
     bool has_rounds = false;
-
     for (int m = 0; m < channel->message_count; m++) {
         has_rounds |= channel->messages[m].round != channel->messages[0].round;
         int index = network->ops[op].first_transfer + m;
