@@ -140,6 +140,7 @@ static void begin(rh_translator *t, const rh_schedule *schedule) {
     rh_translator_select(t, schedule);
     t->schedule = schedule;
     t->draft.count = 0;
+    t->list.high_priority_streams = schedule->high_priority_streams;
     for (int i = 0; i < t->streams * t->streams; i++) t->stream_clocks[i] = RH_NONE;
     for (int stream = 0; stream < t->streams; stream++) t->host_clock[stream] = RH_NONE;
 }
@@ -165,5 +166,5 @@ rh_instructions rh_operation_of(rh_instructions step) {
     int end = step.count;
     while (first < end && step.items[first].action != RH_DO_POST) first++;
     while (end > first && step.items[end - 1].action != RH_DO_WAIT) end--;
-    return end > first ? (rh_instructions){step.items + first, end - first} : step;
+    return end > first ? rh_instructions_part(step, first, end - first) : step;
 }

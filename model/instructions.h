@@ -30,7 +30,12 @@ static inline bool rh_goes_on_stream(const rh_instruction *instruction) {
 typedef struct {
     rh_instruction *items;
     int count;
+    rh_stream_set high_priority_streams; /* those that have the device's highest priority */
 } rh_instructions;
+
+static inline rh_instructions rh_instructions_part(rh_instructions whole, int first, int count) {
+    return (rh_instructions){whole.items + first, count, whole.high_priority_streams};
+}
 
 /** The part of a step that communicates, from its first post to its last wait for messages; all of
  *  a step that has none. */

@@ -18,7 +18,7 @@ bool rh_schedule_equal(const rh_schedule *a, const rh_schedule *b) {
 }
 
 uint64_t rh_schedule_hash(const rh_schedule *schedule) {
-    uint64_t hash = 0;
+    uint64_t hash = schedule->high_priority_streams;
     for (int i = 0; i < schedule->length; i++) {
         rh_entry entry = schedule->order[i];
         hash = rh_hash(hash, (uint64_t)entry.op << 32 | (uint64_t)entry.pieces << 8 |
@@ -34,8 +34,17 @@ int rh_schedule_stream_count(const rh_schedule *schedule) {
     return count;
 }
 
+rh_stream_set rh_schedule_used_streams(const rh_schedule *schedule, const rh_graph *graph) {
+    rh_stream_set used = 0;
+    for (int i = 0; i < schedule->length; i++)
+        if (rh_op_is_on_stream(&graph->ops[schedule->order[i].op]))
+            used |= rh_stream_set_of(schedule->order[i].stream);
+    return used;
+}
+
 void rh_schedule_from_ordering(rh_schedule *schedule, const rh_ordering *ordering) {
     schedule->length = ordering->length;
+    schedule->high_priority_streams = 0;
     for (int i = 0; i < ordering->length; i++)
         schedule->order[i] = (rh_entry){.op = ordering->order[i], .pieces = 1};
 }

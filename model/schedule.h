@@ -10,9 +10,18 @@ typedef struct {
     int op, stream, pieces;
 } rh_entry;
 
+/** Bit s stands for stream s. */
+typedef uint32_t rh_stream_set;
+_Static_assert(RH_MAX_STREAMS <= 32, "a set of streams has a bit for each");
+
+static inline rh_stream_set rh_stream_set_of(int stream) { return (rh_stream_set)1 << stream; }
+
+static inline bool rh_stream_set_has(rh_stream_set set, int stream) { return set >> stream & 1; }
+
 /** The choices are not stored: they follow from the ops that are in the order. */
 typedef struct {
     int length;
+    rh_stream_set high_priority_streams; /* only streams that the order uses */
     rh_entry order[];
 } rh_schedule;
 
@@ -29,6 +38,9 @@ uint64_t rh_schedule_hash(const rh_schedule *schedule);
 
 /** One more than the highest stream that it uses. */
 int rh_schedule_stream_count(const rh_schedule *schedule);
+
+/** The streams on which it has a kernel or a copy. */
+rh_stream_set rh_schedule_used_streams(const rh_schedule *schedule, const rh_graph *graph);
 
 /** Takes over a complete order, on one stream and uncut. */
 void rh_schedule_from_ordering(rh_schedule *schedule, const rh_ordering *ordering);

@@ -175,8 +175,27 @@ static bool check_legal(reader *r, const cJSON *order) {
     return true;
 }
 
+static bool read_priorities(reader *r, const cJSON *list) {
+    int count = 0;
+    if (!list) return true;
+    if (!rh_json_list(r->json, list, &count)) return false;
+    rh_stream_set used = rh_schedule_used_streams(r->schedule, r->graph);
+    for (const cJSON *item = list->child; item; item = item->next) {
+        int stream = 0;
+        if (!rh_json_int(r->json, item, 0, RH_MAX_STREAMS - 1, &stream)) return false;
+        if (!rh_stream_set_has(used, stream))
+            return RH_JSON_REFUSE(
+                r->json, item, "no op in \"order\" is on stream %d; streams count from 0", stream);
+        if (rh_stream_set_has(r->schedule->high_priority_streams, stream))
+            return RH_JSON_REFUSE(r->json, item, "stream %d is listed twice", stream);
+        r->schedule->high_priority_streams |= rh_stream_set_of(stream);
+    }
+    return true;
+}
+
 static bool read_schedule(reader *r, const cJSON *object) {
-    static const char *const keys[] = {"format", "name", "choices", "order"};
+    static const char *const keys[] = {"format", "name", "choices", "order",
+                                       "high_priority_streams"};
     const cJSON *order = rh_json_at(object, "order");
     const char *name = NULL;
     r->choices = rh_json_at(object, "choices");
@@ -184,7 +203,8 @@ static bool read_schedule(reader *r, const cJSON *object) {
            rh_json_keys(r->json, object, RH_WORDS(keys)) &&
            rh_json_string(r->json, rh_json_at(object, "name"), &name) &&
            rh_json_require(r->json, object, "order") && read_order(r, order) &&
-           read_choices(r, r->choices) && check_legal(r, order);
+           read_choices(r, r->choices) && check_legal(r, order) &&
+           read_priorities(r, rh_json_at(object, "high_priority_streams"));
 }
 
 rh_schedule *rh_schedule_from_json(const rh_json *json, const cJSON *object, const rh_graph *graph,

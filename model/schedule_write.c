@@ -38,6 +38,14 @@ static void write_entry(rh_entry entry, const rh_graph *graph, rh_writer *writer
     rh_write_object_end(writer);
 }
 
+static void write_priorities(rh_stream_set streams, rh_writer *writer) {
+    if (!streams) return;
+    rh_write_list(writer, "high_priority_streams", RH_INLINE);
+    for (int stream = 0; stream < RH_MAX_STREAMS; stream++)
+        if (rh_stream_set_has(streams, stream)) rh_write_number(writer, NULL, stream);
+    rh_write_list_end(writer);
+}
+
 void rh_schedule_write(const rh_schedule *schedule, const rh_graph *graph, rh_writer *writer,
                        const char *key) {
     rh_write_object(writer, key, RH_MULTILINE);
@@ -46,6 +54,7 @@ void rh_schedule_write(const rh_schedule *schedule, const rh_graph *graph, rh_wr
     rh_write_list(writer, "order", RH_INLINE);
     for (int i = 0; i < schedule->length; i++) write_entry(schedule->order[i], graph, writer);
     rh_write_list_end(writer);
+    write_priorities(schedule->high_priority_streams, writer);
     rh_write_object_end(writer);
 }
 

@@ -14,14 +14,12 @@ typedef struct {
 
 static void run(void *context, int parts) {
     const subject *s = context;
-    rh_instruction *begin = s->operation.items;
-    rh_instruction *end = begin + s->operation.count;
-    int before = (int)(begin - s->whole.items);
-    if (parts & RH_PART_BEFORE) rh_step_execute(s->step, (rh_instructions){s->whole.items, before});
+    int before = (int)(s->operation.items - s->whole.items);
+    int end = before + s->operation.count;
+    if (parts & RH_PART_BEFORE) rh_step_execute(s->step, rh_instructions_part(s->whole, 0, before));
     if (parts & RH_PART_OPERATION) rh_step_execute(s->step, s->operation);
     if (parts & RH_PART_AFTER)
-        rh_step_execute(s->step,
-                        (rh_instructions){end, s->whole.count - before - s->operation.count});
+        rh_step_execute(s->step, rh_instructions_part(s->whole, end, s->whole.count - end));
 }
 
 static void settle(void *context) {

@@ -146,7 +146,8 @@ const char *job_op_name(const job *j, int op) {
 }
 
 rh_instructions job_without(job *j, rh_instructions program, int index) {
-    rh_instructions rest = {RH_NEW(&j->arena, rh_instruction, program.count), 0};
+    rh_instructions rest = {RH_NEW(&j->arena, rh_instruction, program.count), 0,
+                            program.high_priority_streams};
     require(rest.items, &(rh_error){RH_FAILED, "out of memory"});
     for (int i = 0; i < program.count; i++)
         if (i != index) rest.items[rest.count++] = program.items[i];
