@@ -3,7 +3,9 @@
 #include "runtime/sparse/route.h"
 
 bool rh_step_compile(rh_step *step, const rh_schedule *schedule, rh_instructions *program) {
-    if (!rh_step_make_streams(step, rh_schedule_stream_count(schedule))) return false;
+    if (!rh_step_make_streams(step, rh_schedule_stream_count(schedule),
+                              schedule->high_priority_streams))
+        return false;
     *program = rh_translate(step->translator, schedule);
     program->items = rh_arena_copy(&step->graph->arena, program->items, (size_t)program->count,
                                    sizeof *program->items);
@@ -124,6 +126,7 @@ void rh_step_perform(rh_step *step, const rh_instruction *instruction) {
 }
 
 bool rh_step_execute(rh_step *step, rh_instructions program) {
+    rh_step_use_streams(step, program);
     for (int i = 0; i < program.count; i++) rh_step_perform(step, &program.items[i]);
     return rh_step_is_sound(step);
 }

@@ -109,18 +109,3 @@ void *rh_step_upload(rh_step *step, const void *from, size_t bytes) {
     if (copy) rh_step_transfer(step, copy, from, bytes);
     return copy;
 }
-
-bool rh_step_make_streams(rh_step *step, int count) {
-    while (step->device && rh_step_is_sound(step) && step->stream_count < count)
-        step->stream_count += step->device->table->add_stream(step->device, false,
-                                                              &step->streams[step->stream_count]);
-    return rh_step_is_sound(step);
-}
-
-void *rh_step_stream(rh_step *step, int index) {
-    if (rh_step_is_sound(step) && (index < 0 || index >= RH_MAX_STREAMS))
-        RH_REFUSE(&step->error, "%s: streams are numbered from 0 to %d, not %d", step->graph->name,
-                  RH_MAX_STREAMS - 1, index);
-    if (!rh_step_make_streams(step, index + 1) || !step->device) return NULL;
-    return step->device->table->handle(step->device, step->streams[index]);
-}

@@ -54,6 +54,12 @@ typedef struct {
     void *context;
 } rh_witness;
 
+/** The device's streams of one priority, which all schedules of a step share. */
+typedef struct {
+    int streams[RH_MAX_STREAMS];
+    int count;
+} rh_stream_pool;
+
 struct rh_duplicate {
     MPI_Comm own;
     struct rh_duplicate *next;
@@ -77,8 +83,9 @@ struct rh_step {
 
     MPI_Request *requests;
     int request_count;
-    int streams[RH_MAX_STREAMS];
-    int stream_count;
+    rh_stream_pool pools[2];     /* of normal and of high priority */
+    int streams[RH_MAX_STREAMS]; /* the device's, by their numbers in the program that runs */
+    rh_stream_set high_priority_streams; /* of that program */
     rh_translator *translator;
     const rh_schedule *baseline; /* NULL until it is committed */
     rh_instructions baseline_program;
@@ -103,8 +110,13 @@ static inline bool rh_step_agree(rh_step *step, bool ok) {
 /** Gives every rank each rank's `own` value. Collective; a failure sticks. */
 bool rh_step_pool(rh_step *step, double own, rh_per_rank *quantity);
 
-/** Makes streams until there are `count`. A failure sticks. */
-bool rh_step_make_streams(rh_step *step, int count);
+/** Makes the streams that a schedule with `count` of them lacks, and uses them. A failure sticks.
+ */
+bool rh_step_make_streams(rh_step *step, int count, rh_stream_set high_priority);
+
+/** Issues on the streams of a compiled program from now on. It comes before a run of calls of
+ *  rh_step_perform(), while the device is idle; rh_step_execute() calls it itself. */
+void rh_step_use_streams(rh_step *step, rh_instructions program);
 
 /** The instructions of a legal schedule, which live as long as the step. A failure sticks. */
 bool rh_step_compile(rh_step *step, const rh_schedule *schedule, rh_instructions *program);

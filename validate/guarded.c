@@ -152,6 +152,7 @@ static bool is_fenced(const rh_instruction *instruction, rh_manner manner) {
 
 void rh_execute_in_manner(rh_step *step, rh_instructions program, rh_manner manner,
                           rh_error *fault) {
+    rh_step_use_streams(step, program);
     rh_arena arena = {0};
     const shadow *shadows = manner.guarded ? make_shadows(step, program, &arena) : NULL;
     bool ready = !manner.guarded ||

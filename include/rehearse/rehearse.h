@@ -50,7 +50,8 @@ RH_API bool rh_step_run(rh_step *step, rh_error *error);
 
 /** Stream `index` of the step, from 0 to 31, as a cudaStream_t. Each is made once and lasts as long
  *  as the step, so a Kokkos execution space can wrap it. Can be called before the commit.
- *  NULL without CUDA, and on a failure, which sticks. */
+ *  These have normal priority; an op on a high-priority stream is handed another, which lasts as
+ *  long. NULL without CUDA, and on a failure, which sticks. */
 RH_API void *rh_step_stream(rh_step *step, int index);
 
 /** Uses the schedule in a file, or the winner in a results folder, from now on. One that was made

@@ -32,6 +32,7 @@ typedef struct {
 typedef struct {
     task *ring;
     long capacity, issued, done;
+    bool high_priority;
 } queue;
 
 typedef struct {
@@ -48,6 +49,7 @@ typedef struct {
     marker *events;
     int stream_count, event_count;
     int mode;
+    const int *numbered; /* NULL while the modes count streams as they were added */
     rh_random random;
     rh_work work;
 } emulated;
@@ -81,15 +83,25 @@ static bool advance(emulated *e, int stream) {
 }
 
 static bool is_early(const emulated *e, int stream) {
-    return e->mode == RH_PACE_EARLY || (e->mode >= RH_PACE_LAG && stream != e->mode - RH_PACE_LAG);
+    if (e->mode < RH_PACE_LAG) return e->mode == RH_PACE_EARLY;
+    int lagging = e->mode - RH_PACE_LAG;
+    return stream != (e->numbered ? e->numbered[lagging] : lagging);
+}
+
+/* Returns -1 if none can advance. */
+static int next_early_stream(const emulated *e) {
+    int next = -1;
+    for (int stream = 0; stream < e->stream_count; stream++) {
+        if (!is_early(e, stream) || !can_advance(e, stream)) continue;
+        if (e->streams[stream].high_priority) return stream;
+        if (next < 0) next = stream;
+    }
+    return next;
 }
 
 static bool run_early_streams(emulated *e) {
-    for (int stream = 0; stream < e->stream_count;) {
-        bool runs = is_early(e, stream) && can_advance(e, stream);
-        if (runs && !advance(e, stream)) return false;
-        stream = runs ? 0 : stream + 1;
-    }
+    for (int stream = next_early_stream(e); stream >= 0; stream = next_early_stream(e))
+        if (!advance(e, stream)) return false;
     return true;
 }
 
@@ -196,12 +208,12 @@ static bool elapsed_us(rh_device *device, int start, int end, double *time_us) {
 }
 
 static bool add_stream(rh_device *device, bool urgent, int *stream) {
-    (void)urgent;
     emulated *e = self(device);
     queue *streams = rh_arena_grow(&e->arena, e->streams, e->stream_count, sizeof *streams);
     if (!streams) return rh_out_of_memory(device->error);
     e->streams = streams;
     if (!make_room(e, &streams[e->stream_count])) return false;
+    streams[e->stream_count].high_priority = urgent;
     *stream = e->stream_count++;
     return true;
 }
@@ -269,6 +281,10 @@ static void close_device(rh_device *device) {
 void rh_emulated_set_mode(rh_device *device, int mode, uint64_t seed) {
     self(device)->mode = mode;
     self(device)->random = (rh_random){seed};
+}
+
+void rh_emulated_number_streams(rh_device *device, const int *streams) {
+    self(device)->numbered = streams;
 }
 
 void rh_emulated_name_mode(int mode, char *name, size_t size) {

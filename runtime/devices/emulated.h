@@ -6,7 +6,9 @@
 
 #include <stdint.h>
 
-/** When the streams do their work. Each is an order that a real GPU may take. */
+/** When the streams do their work. Each is an order that a real GPU may take. Of the streams that
+ *  are due at once, those of high priority go first. A priority is no synchronisation, so it never
+ *  makes a stream due: one that lags is overtaken whatever its priority. */
 typedef enum {
     RH_PACE_LATE,   /* only when the host waits for it */
     RH_PACE_EARLY,  /* as soon as it is issued */
@@ -25,6 +27,10 @@ static inline int rh_emulated_mode_count(int streams) {
 
 /** Sets the mode of an emulated device whose streams are idle. It starts as RH_PACE_LATE. */
 void rh_emulated_set_mode(rh_device *device, int mode, uint64_t seed);
+
+/** Has RH_PACE_LAG + s mean the device's stream `streams[s]`. The array must outlast the device's
+ *  use, and may change while the streams are idle. */
+void rh_emulated_number_streams(rh_device *device, const int *streams);
 
 /** "late", "early", "random" or "stream 1 lagging". */
 void rh_emulated_name_mode(int mode, char *name, size_t size);

@@ -19,6 +19,7 @@ typedef struct {
 static bool set_up(recorder *r, rh_arena *arena) {
     rh_step *step = r->step;
     rh_device *device = step->device;
+    rh_step_use_streams(step, r->program);
     for (int take = 0; take < TAKES; take++)
         r->takes[take] = rh_arena_take(arena, 1, rh_timeline_size(r->program.count));
     r->events = RH_NEW(arena, int, 2 * r->program.count);

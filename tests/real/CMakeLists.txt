@@ -32,6 +32,9 @@ target_link_libraries(real_support PUBLIC rh_trial rh_search)
 rehearse_test_program(test-buffers SOURCES test_buffers.c USES real_support)
 rehearse_test(buffers COMMAND ${here}/on-ranks 1 $<TARGET_FILE:test-buffers>)
 
+rehearse_test_program(test-priorities SOURCES test_priorities.c USES real_support)
+rehearse_test(priorities COMMAND ${here}/on-ranks 1 $<TARGET_FILE:test-priorities>)
+
 rehearse_test_program(test-timing-ranks SOURCES test_timing_ranks.c USES rh_duels)
 target_link_options(test-timing-ranks PRIVATE -Wl,--wrap=clock_gettime)
 rehearse_test(timing-ranks COMMAND ${here}/on-ranks 3 $<TARGET_FILE:test-timing-ranks>)

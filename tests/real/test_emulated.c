@@ -114,6 +114,23 @@ static void lagging_stream_is_overtaken_by_all_that_does_not_wait_for_it(void **
     drain_and_close(&b);
 }
 
+static void of_two_streams_that_become_ready_the_one_of_high_priority_runs_first(void **state) {
+    (void)state;
+    bench b;
+    open_bench(&b, RH_PACE_LAG + 0, 0);
+    int high = 0;
+    assert_true(CALL(&b, add_stream, true, &high));
+    launch(&b, 0, 'a');
+    assert_true(CALL(&b, record, 0, 0));
+    assert_true(CALL(&b, stream_wait, 1, 0));
+    launch(&b, 1, 'x');
+    assert_true(CALL(&b, stream_wait, high, 0));
+    launch(&b, high, 'H');
+    assert_true(CALL(&b, host_wait, 0));
+    assert_string_equal(b.ran, "aHx");
+    drain_and_close(&b);
+}
+
 /* Streams 0 and 1 run a to z and A to Z; stream 2 runs '!' once m and M are done. */
 static void run_alphabets(bench *b, int mode, uint64_t seed) {
     open_bench(b, mode, seed);
@@ -267,6 +284,7 @@ int main(void) {
         cmocka_unit_test(late_runs_only_what_the_host_waits_for),
         cmocka_unit_test(early_runs_work_as_it_is_issued),
         cmocka_unit_test(lagging_stream_is_overtaken_by_all_that_does_not_wait_for_it),
+        cmocka_unit_test(of_two_streams_that_become_ready_the_one_of_high_priority_runs_first),
         cmocka_unit_test(every_mode_keeps_stream_order_and_waits),
         cmocka_unit_test(random_order_depends_on_the_seed_alone),
         cmocka_unit_test(stream_waits_for_the_record_before_the_wait_not_a_later_one),

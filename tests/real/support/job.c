@@ -126,6 +126,9 @@ rh_instructions job_draw_schedule(job *j, int most_streams) {
     j->schedule = rh_schedule_create(j->instance.step->graph, &j->arena);
     require(rh_arena_ok(&j->arena, &j->error), &j->error);
     rh_draw_schedule(&j->drafts[most_streams - 1], &j->randoms[most_streams - 1], j->schedule);
+    j->schedule->high_priority_streams =
+        (rh_stream_set)rh_random_below(&j->randoms[most_streams - 1], 1 << most_streams) &
+        rh_schedule_used_streams(j->schedule, j->instance.step->graph);
     return compile(j);
 }
 
