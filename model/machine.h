@@ -11,6 +11,7 @@
 typedef struct {
     int per_node; /* 0 on a machine without GPUs */
     bool aware_mpi;
+    bool mps; /* whether the kernels of ranks that share a GPU run side by side */
     double launch_us, event_record_us, stream_wait_us, host_sync_us;
     double copy_bandwidth_bytes_per_s;
     rh_transfer_cost copy_to[2]; /* by rh_memory, where a direction has its own costs */

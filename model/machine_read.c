@@ -17,6 +17,7 @@ static bool read_time(const rh_json *json, const cJSON *object, const char *key,
 static bool read_gpu(const rh_json *json, const cJSON *object, rh_gpu *gpu) {
     static const char *const keys[] = {"per_node",
                                        "aware_mpi",
+                                       "mps",
                                        "launch_us",
                                        "event_record_us",
                                        "stream_wait_us",
@@ -31,6 +32,7 @@ static bool read_gpu(const rh_json *json, const cJSON *object, rh_gpu *gpu) {
     return rh_json_keys(json, object, RH_WORDS(keys)) &&
            rh_json_int(json, rh_json_at(object, "per_node"), 0, RH_MAX_RANKS, &gpu->per_node) &&
            rh_json_bool(json, rh_json_at(object, "aware_mpi"), &gpu->aware_mpi) &&
+           rh_json_bool(json, rh_json_at(object, "mps"), &gpu->mps) &&
            read_time(json, object, "launch_us", &gpu->launch_us) &&
            read_time(json, object, "event_record_us", &gpu->event_record_us) &&
            read_time(json, object, "stream_wait_us", &gpu->stream_wait_us) &&

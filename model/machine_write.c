@@ -10,6 +10,7 @@ static void write_gpu(rh_writer *writer, const rh_gpu *gpu) {
     rh_write_object(writer, "gpu", RH_MULTILINE);
     rh_write_number(writer, "per_node", gpu->per_node);
     rh_write_bool(writer, "aware_mpi", gpu->aware_mpi);
+    if (gpu->mps) rh_write_bool(writer, "mps", true);
     write_nonzero(writer, "launch_us", gpu->launch_us);
     write_nonzero(writer, "event_record_us", gpu->event_record_us);
     write_nonzero(writer, "stream_wait_us", gpu->stream_wait_us);

@@ -14,6 +14,9 @@ typedef struct {
     bool
         times_operation; /* whether to time only rh_operation_of() each step, on the slowest rank */
     int folded_ranks;    /* that stand for all, from rh_folding_find(); 0 to simulate all */
+    /* To see whether a time hangs on a race: of a rank's kernels of one priority, or its copies,
+     * that become ready within so long of each other, the later is served first. 0 for none. */
+    double race_us;
 } rh_problem;
 
 enum { RH_MAX_LAG = 1024, RH_MAX_JOBS = 512 };

@@ -72,6 +72,7 @@ bool rh_wire_write_setup(const rh_problem *problem, bool for_timeline, rh_writer
     rh_write_number(writer, "streams", problem->streams);
     rh_write_bool(writer, "operation", problem->times_operation);
     rh_write_number(writer, "folded_ranks", for_timeline ? 0 : problem->folded_ranks);
+    rh_write_number(writer, "race_us", problem->race_us);
     rh_write_bool(writer, "timeline", for_timeline);
     rh_write_object_end(writer);
     const rh_topology *topology = &problem->machine->topology;

@@ -9,7 +9,8 @@ SIZES_BYTES = (0, 800, 24000, 32768, 50000, 300000)
 
 def random_machine(random):
     progress = random.choice(["in_calls", "in_calls", "async"])
-    gpu = {"aware_mpi": random.random() < 0.4, "per_node": random.randint(1, 2)}
+    gpu = {"aware_mpi": random.random() < 0.4, "per_node": random.randint(1, 2),
+           "mps": random.random() < 0.5}
     if random.random() < 0.3:
         gpu.update(event_record_us=1, stream_wait_us=0.5, host_sync_us=2, copies_overlap=False)
     return documents.machine(
@@ -107,3 +108,9 @@ def random_schedule(random, step, most_streams):
                                     if name not in order and needs.issubset(order)]))
     streams = random.randint(1, most_streams)
     return [random.choice(step.forms(name, streams)) for name in order]
+
+
+def random_priorities(random, step, schedule):
+    """Some of the streams that a schedule uses."""
+    used = sorted({stream for name, stream, _ in schedule if step.on_stream(name)})
+    return [stream for stream in used if random.random() < 0.4]

@@ -3,6 +3,7 @@
 It knows no collectives and no overheads but the launch. It derives no synchronisation: whatever
 needs an op simply waits for it. Hosts and streams are generators that yield what they wait for."""
 from fractions import Fraction
+from itertools import takewhile
 from types import SimpleNamespace
 
 
@@ -29,8 +30,20 @@ def share_out(jobs):
         rising = [job for job, limit in zip(rising, limits) if limit > min(limits)]
 
 
+def serve(queue):
+    """Sets the rates of what is ready on one engine of a GPU. Only jobs with the first one's
+    `turn` run, and only up to the first with another."""
+    queue = sorted(queue, key=lambda job: job.order)
+    running = list(takewhile(lambda job: job.turn == queue[0].turn, queue))
+    for job in queue:
+        job.rate = 0
+    for job in sorted(running, key=lambda job: not job.urgent):
+        job.rate = min(job.cap, 1 - sum(other.rate for other in running))
+
+
 class Simulation:
-    def __init__(self, step, machine, schedule, step_count):
+    def __init__(self, step, machine, schedule, step_count, high_priority_streams=()):
+        self.high_priority_streams, self.engines = high_priority_streams, {}
         self.step, self.machine, self.schedule = step, machine, schedule
         self.now, self.jobs, self.done, self.waiting = Fraction(0), [], set(), []
         ranks = range(step.graph["ranks"])
@@ -63,9 +76,13 @@ class Simulation:
             if not self.hosts:
                 return
             share_out(self.jobs)
-            elapsed = min(job.left / job.rate for job in self.jobs)
+            for queue in self.engines.values():
+                queue[:] = [job for job in queue if job.left]
+                serve(queue)
+            moving = [job for job in sum(self.engines.values(), self.jobs) if job.rate]
+            elapsed = min(job.left / job.rate for job in moving)
             self.now += elapsed
-            for job in self.jobs:
+            for job in moving:
                 job.left -= elapsed * job.rate
 
     def work(self, time_us, resources=(), cap=Fraction(1)):
@@ -83,12 +100,13 @@ class Simulation:
     def host(self, rank, step_count):
         for turn in range(step_count):
             last_on = {}
-            for name, stream, pieces in self.schedule:
+            for place, (name, stream, pieces) in enumerate(self.schedule):
                 op, key = self.step.ops[name], (turn, rank, name)
                 needs = [(turn, rank, need) for need in self.step.needs[name]]
                 if self.step.on_stream(name):
                     yield self.work(self.machine["gpu"]["launch_us"])
-                    self.start(self.device_op(op, key, needs + last_on.get(stream, [])))
+                    self.start(self.device_op(op, key, needs + last_on.get(stream, []), stream,
+                                              (self.now, rank, place)))
                     last_on[stream] = [key]
                     continue
                 yield self.all_done(needs)
@@ -158,13 +176,17 @@ class Simulation:
         return sum(message[2] for message in self.step.messages(self.step.ops[op["serves"]])
                    if message[end] == rank)
 
-    def device_op(self, op, key, needs):
+    def device_op(self, op, key, needs, stream, issue):
         rank, gpu = key[1], self.machine["gpu"]
         device = (self.node(rank), rank % self.machine["ranks_per_node"] % gpu["per_node"])
         yield self.all_done(needs)
+        job = SimpleNamespace(order=(self.now, *issue), cap=Fraction(1), turn=key, urgent=False)
         if op["kind"] == "gpu":
-            yield self.work(on_rank(op["time_us"], rank), [device], Fraction(str(op["share"])))
+            job.cap, job.turn = Fraction(str(op["share"])), "all" if gpu.get("mps") else rank
+            job.left = on_rank(op["time_us"], rank) * job.cap
+            job.urgent = stream in self.high_priority_streams
         else:
-            time_us = duration_us(self.copied_bytes(op, rank), gpu["copy_bandwidth_bytes_per_s"])
-            yield self.work(time_us, [(device, op["to"])])
+            job.left = duration_us(self.copied_bytes(op, rank), gpu["copy_bandwidth_bytes_per_s"])
+        self.engines.setdefault((device, op.get("to")), []).append(job)
+        yield lambda: not job.left
         self.done.add(key)

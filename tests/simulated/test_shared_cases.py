@@ -30,6 +30,20 @@ class SharedCases(Case):
             with self.subTest(**row):
                 self.check(row)
 
+    def test_schedule_files_take_the_times_in_the_table_of_the_gpus_order(self):
+        folder = CASES / "next"
+        table = (folder / "expected.tsv").read_text("utf-8").splitlines()
+        rows = [row for row in csv.DictReader(table, delimiter="\t")
+                if (folder / f"{row['schedule']}.schedule.json").is_file()]
+        self.assertTrue(rows)
+        for row in rows:
+            with self.subTest(**row):
+                found = self.folder.result(
+                    "simulate", folder / f"{row['graph']}.graph.json", "--json",
+                    "--machine", folder / f"{row['machine']}.machine.json",
+                    "--schedule", folder / f"{row['schedule']}.schedule.json")
+                self.assertAlmostEqual(found["predicted_us"], float(row["us"]), delta=0.01)
+
 
 if __name__ == "__main__":
     if not TABLE.is_file():

@@ -5,7 +5,7 @@ from random import Random
 import documents
 import reference
 from harness import Case
-from random_inputs import random_graph, random_machine, random_schedule
+from random_inputs import random_graph, random_machine, random_priorities, random_schedule
 from reference_timing import Simulation
 
 GRAPH_COUNT, SCHEDULES_EACH = 100, 6
@@ -17,14 +17,16 @@ class Timing(Case):
         graph = random_graph(random, random.randint(3, 6), "cpu cpu gpu gpu copy send send")
         machine = random_machine(random)
         machine["gpu"] = documents.machine(
-            gpu={key: machine["gpu"][key] for key in ("aware_mpi", "per_node")})["gpu"]
+            gpu={key: machine["gpu"][key] for key in ("aware_mpi", "per_node", "mps")})["gpu"]
         step, step_count = random.choice(reference.steps_of(graph, machine)), random.choice([1, 3])
         drawn = [random_schedule(random, step, 3) for _ in range(SCHEDULES_EACH)]
         legal = [one for one in drawn if not step.deadlocks([name for name, _, _ in one])]
-        times_us = self.folder.examine("times", graph, machine,
-                                       [reference.to_document(one) for one in legal], step_count)
-        for schedule, time_us in zip(legal, times_us):
-            expected_us = float(Simulation(step, machine, schedule, step_count).time_us)
+        urgent = [random_priorities(random, step, one) for one in legal]
+        files = [{**reference.to_document(one), "high_priority_streams": streams}
+                 for one, streams in zip(legal, urgent)]
+        times_us = self.folder.examine("times", graph, machine, files, step_count)
+        for schedule, streams, time_us in zip(legal, urgent, times_us):
+            expected_us = float(Simulation(step, machine, schedule, step_count, streams).time_us)
             self.assertAlmostEqual(time_us, expected_us, delta=0.01, msg=schedule)
         return len(legal)
 

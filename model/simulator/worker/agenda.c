@@ -9,24 +9,32 @@ static bool precedes(const rh_event *a, const rh_event *b) {
     return a->turn != b->turn ? a->turn < b->turn : a->subject < b->subject;
 }
 
-void rh_agenda_add(rh_agenda *agenda, rh_event event) {
-    rh_event *events = agenda->events;
-    int hole = agenda->count++;
+static void put(rh_agenda *agenda, int place, rh_event event) {
+    agenda->events[place] = event;
+    if (event.kind == RH_ON_GPU) agenda->gpu_places[event.subject] = place + 1;
+}
+
+/* Fills the hole, after moving it up or down to where the event belongs. */
+static void settle(rh_agenda *agenda, int hole, rh_event event) {
+    const rh_event *events = agenda->events;
     for (; hole && precedes(&event, &events[(hole - 1) / 2]); hole = (hole - 1) / 2)
-        events[hole] = events[(hole - 1) / 2];
-    events[hole] = event;
+        put(agenda, hole, events[(hole - 1) / 2]);
+    for (int child = 2 * hole + 1; child < agenda->count; hole = child, child = 2 * child + 1) {
+        child += child + 1 < agenda->count && precedes(&events[child + 1], &events[child]);
+        if (!precedes(&events[child], &event)) break;
+        put(agenda, hole, events[child]);
+    }
+    put(agenda, hole, event);
+}
+
+void rh_agenda_add(rh_agenda *agenda, rh_event event) {
+    int replaced = event.kind == RH_ON_GPU ? agenda->gpu_places[event.subject] : 0;
+    settle(agenda, replaced ? replaced - 1 : agenda->count++, event);
 }
 
 rh_event rh_agenda_take(rh_agenda *agenda) {
-    rh_event *events = agenda->events;
-    rh_event first = events[0];
-    rh_event last = events[--agenda->count];
-    int hole = 0;
-    for (int child = 1; child < agenda->count; hole = child, child = 2 * child + 1) {
-        child += child + 1 < agenda->count && precedes(&events[child + 1], &events[child]);
-        if (!precedes(&events[child], &last)) break;
-        events[hole] = events[child];
-    }
-    events[hole] = last;
+    rh_event first = agenda->events[0];
+    if (first.kind == RH_ON_GPU) agenda->gpu_places[first.subject] = 0;
+    if (--agenda->count) settle(agenda, 0, agenda->events[agenda->count]);
     return first;
 }

@@ -13,6 +13,7 @@ typedef enum {
     RH_ON_ANSWER,    /* its answer does */
     RH_ON_RELEASE,   /* word arrives that the receiver has taken the data */
     RH_ON_ROUND,     /* a round of a collective is done */
+    RH_ON_GPU,       /* a kernel or a copy ends; it replaces the pending one of its subject */
     RH_ON_STREAM,    /* a stream can go on */
     RH_ON_HOST,      /* a host can */
     RH_ON_END
@@ -29,6 +30,7 @@ typedef struct {
 typedef struct {
     rh_event *events;
     int count;
+    int *gpu_places; /* by subject: where its RH_ON_GPU is, counted from 1; 0 if it has none */
 } rh_agenda;
 
 static inline rh_ticks rh_agenda_next_time(const rh_agenda *agenda) {

@@ -5,7 +5,6 @@
 
 #include <simgrid/actor.h>
 #include <simgrid/engine.h>
-#include <simgrid/exec.h>
 #include <simgrid/host.h>
 #include <simgrid/semaphore.h>
 
@@ -54,6 +53,7 @@ rh_engine *rh_engine_create(const rh_engine_plan *plan, rh_arena *arena, rh_erro
                         .lanes = RH_NEW(arena, lane, plan->lane_count),
                         .to_wake = RH_NEW(arena, lane *, plan->lane_count),
                         .agenda.events = RH_NEW(arena, rh_event, plan->event_capacity),
+                        .agenda.gpu_places = RH_NEW(arena, int, plan->gpu_engine_count),
                         .alarm = -1};
     if (!rh_arena_ok(arena, error)) return NULL;
     *engine = filled;
@@ -96,18 +96,6 @@ static void handle_due_events(rh_engine *engine) {
     while (engine->wake_count) sg_sem_release(engine->to_wake[--engine->wake_count]->bell);
 }
 
-static void perform(const rh_engine *engine, const rh_job *job) {
-    if (job->destination >= 0) {
-        rh_stations_transfer(engine->stations, job->station, job->destination, job->duration);
-        return;
-    }
-    sg_exec_t work = sg_actor_exec_init(job->duration * job->share);
-    sg_exec_set_host(work, rh_stations_host(engine->stations, job->station));
-    sg_exec_set_bound(work, job->share * RH_TICKS_PER_S);
-    sg_exec_start(work);
-    sg_exec_wait(work);
-}
-
 static void alert_conductor(rh_engine *engine) {
     bool oversleeps = rh_agenda_next_time(&engine->agenda) < engine->alarm;
     if (engine->alarm < 0 || (engine->busy_count && !oversleeps)) return;
@@ -123,7 +111,7 @@ static void run_lane(int argc, char **argv) {
     for (;;) {
         l->asleep = !l->busy;
         if (l->asleep) sg_sem_acquire(l->bell);
-        perform(engine, &l->job);
+        rh_stations_transfer(engine->stations, l->job.station, l->job.destination, l->job.duration);
         read_clock(engine);
         l->busy = false;
         engine->busy_count--;

@@ -1,4 +1,4 @@
-/* All that the simulator asks of SimGrid: a clock, and the sharing of links and devices. */
+/* All that the simulator asks of SimGrid: a clock, and the sharing of links. */
 #ifndef RH_MODEL_SIMULATOR_WORKER_ENGINE_H
 #define RH_MODEL_SIMULATOR_WORKER_ENGINE_H
 
@@ -9,20 +9,20 @@
 typedef struct rh_engine rh_engine;
 
 typedef struct {
-    int station_count; /* a station has a processor, and a full-duplex link to one switch */
-    int lane_count;    /* a lane does one job at a time: a rank's sending, or a stream */
+    int station_count;    /* a station has a full-duplex link to one switch */
+    int lane_count;       /* a lane does one job at a time: a rank's sending */
+    int gpu_engine_count; /* the subjects of RH_ON_GPU */
     rh_node_stations nodes;
     int event_capacity;
     void *context;
     void (*handle)(void *context, rh_event event);
 } rh_engine_plan;
 
-/** Work for a lane. It takes `duration` if nothing else wants the same link or processor. */
+/** A transfer for a lane. It takes `duration` if nothing else wants the same link. */
 typedef struct {
     int station;
-    int destination; /* the station that a transfer goes to; negative for work on the processor */
+    int destination; /* the station that a transfer goes to */
     rh_ticks duration;
-    double share;  /* of the processor */
     rh_event done; /* happens at its end */
 } rh_job;
 

@@ -1,6 +1,7 @@
 /* Sets a simulation up, and runs one schedule after another in it. */
 #include "model/simulator/worker/simulation.h"
 
+#include "model/simulator/worker/gpus.h"
 #include "model/simulator/worker/network.h"
 #include "model/simulator/worker/streams.h"
 
@@ -10,6 +11,8 @@ static void handle(void *context, rh_event event) {
         rh_host_resume(simulation, event.subject);
     else if (event.kind == RH_ON_STREAM)
         rh_streams_resume(simulation, event.subject);
+    else if (event.kind == RH_ON_GPU)
+        rh_gpus_resume(simulation, event.subject);
     else if (event.kind != RH_ON_END)
         rh_network_handle(simulation, event);
 }
@@ -28,6 +31,7 @@ rh_simulation *rh_simulation_create(const rh_problem *problem, rh_arena *arena, 
         rh_translator_create(graph, rh_machine_stages(problem->machine), problem->streams, arena);
     filled.network = rh_network_create(problem, &plan, arena);
     filled.streams = rh_streams_create(problem, &plan, arena);
+    filled.gpus = rh_gpus_create(problem, &plan, arena);
     if (!rh_arena_ok(arena, error)) return NULL;
     *simulation = filled;
     simulation->engine = rh_engine_create(&plan, arena, error);

@@ -1,4 +1,4 @@
-/* One machine running one graph: the state that hosts, streams and the network share. */
+/* One machine running one graph: the state that hosts, streams, GPUs and the network share. */
 #ifndef RH_MODEL_SIMULATOR_WORKER_SIMULATION_H
 #define RH_MODEL_SIMULATOR_WORKER_SIMULATION_H
 
@@ -25,6 +25,7 @@ typedef struct {
     rh_host *hosts;
     struct rh_network *network;
     struct rh_streams *streams;
+    struct rh_gpus *gpus;
     bool slows_hosts; /* whether traffic does */
     int finished_count;
     rh_ticks end, longest_operation;

@@ -6,8 +6,7 @@
 #include "model/simulator/ticks.h"
 #include "model/topology.h"
 
-/* A station's link moves one byte a tick and its processor does one flop, so that a job's size is
- * its duration. */
+/* A station's link moves one byte a tick, so that a job's size is its duration. */
 #define RH_TICKS_PER_S (1e6 * RH_TICKS_PER_US)
 
 /** The stations from `first` on stand for nodes. Transfers between them follow the topology. */

@@ -2,14 +2,11 @@
  * those that are meant for it. */
 #include "model/simulator/worker/streams.h"
 
-/* The stations of one GPU. */
-enum { KERNELS, COPIES_TO_HOST, COPIES_TO_DEVICE, STATIONS_PER_GPU };
+#include "model/simulator/worker/gpus.h"
 
 typedef struct {
     int next;  /* instruction */
     bool busy; /* an event will resume it */
-    const rh_op *running;
-    rh_ticks began;
 } stream;
 
 /* The progress of one op on one rank. */
@@ -19,8 +16,7 @@ typedef struct {
 } mark;
 
 struct rh_streams {
-    int per_rank, gpus_per_node;
-    int first_station, first_lane;
+    int per_rank;
     stream *streams;
     mark **marks; /* by op, then rank */
 };
@@ -28,17 +24,9 @@ struct rh_streams {
 struct rh_streams *rh_streams_create(const rh_problem *problem, rh_engine_plan *plan,
                                      rh_arena *arena) {
     const rh_graph *graph = problem->graph;
-    const rh_machine *machine = problem->machine;
     struct rh_streams *s = RH_NEW(arena, struct rh_streams, 1);
     if (!s || rh_graph_first_gpu_user(graph) == RH_NONE) return s;
     s->per_rank = problem->streams;
-    s->gpus_per_node =
-        (int)fmin(machine->gpu.per_node, fmin(machine->ranks_per_node, graph->ranks));
-    s->first_station = plan->station_count;
-    s->first_lane = plan->lane_count;
-    int node_count = rh_machine_node(machine, graph->ranks - 1) + 1;
-    plan->station_count += node_count * s->gpus_per_node * STATIONS_PER_GPU;
-    plan->lane_count += graph->ranks * s->per_rank;
     plan->event_capacity += graph->ranks * s->per_rank;
     s->streams = RH_NEW(arena, stream, graph->ranks * s->per_rank);
     s->marks = RH_NEW(arena, mark *, graph->op_count);
@@ -86,31 +74,18 @@ bool rh_streams_await(rh_simulation *simulation, int rank, int op) {
     return true;
 }
 
-static int station_of(const rh_simulation *simulation, const rh_op *op, int rank) {
-    const struct rh_streams *s = simulation->streams;
-    const rh_machine *machine = simulation->problem.machine;
-    int gpu = rh_machine_node(machine, rank) * s->gpus_per_node +
-              rank % machine->ranks_per_node % s->gpus_per_node;
-    int unit = KERNELS;
-    if (op->kind == RH_OP_COPY && machine->gpu.copies_overlap_kernels)
-        unit = op->memory == RH_DEVICE && machine->gpu.copies_overlap ? COPIES_TO_DEVICE
-                                                                      : COPIES_TO_HOST;
-    return s->first_station + gpu * STATIONS_PER_GPU + unit;
-}
-
-static void launch(rh_simulation *simulation, int subject, const rh_op *op) {
-    struct rh_streams *s = simulation->streams;
-    int rank = subject / s->per_rank;
-    rh_job job = {.station = station_of(simulation, op, rank),
-                  .destination = RH_NONE,
-                  .duration =
-                      rh_to_ticks(rh_machine_stream_us(simulation->problem.machine, op, rank)),
-                  .share = op->share,
-                  .done = {.kind = RH_ON_STREAM, .subject = subject}};
-    s->streams[subject].busy = true;
-    s->streams[subject].running = op;
-    s->streams[subject].began = rh_now(simulation);
-    rh_engine_start(simulation->engine, s->first_lane + subject, job);
+static void launch(rh_simulation *simulation, int subject, const rh_instruction *instruction,
+                   rh_ticks issued_at) {
+    const rh_instructions *program = &simulation->program;
+    simulation->streams->streams[subject].busy = true;
+    rh_gpus_submit(simulation,
+                   (rh_gpu_work){.op = &simulation->problem.graph->ops[instruction->op],
+                                 .rank = subject / simulation->streams->per_rank,
+                                 .stream = instruction->stream,
+                                 .has_priority = rh_stream_set_has(program->high_priority_streams,
+                                                                   instruction->stream),
+                                 .issued_at = issued_at,
+                                 .instruction = (int)(instruction - program->items)});
 }
 
 static void record(rh_simulation *simulation, int subject, mark *m) {
@@ -137,7 +112,7 @@ static bool carry_out(rh_simulation *simulation, int subject, const rh_instructi
         return false;
     }
     if (is_launch)
-        launch(simulation, subject, &simulation->problem.graph->ops[instruction->op]);
+        launch(simulation, subject, instruction, issued_at);
     else
         record(simulation, subject, m);
     return true;
@@ -147,12 +122,6 @@ void rh_streams_resume(rh_simulation *simulation, int subject) {
     struct rh_streams *s = simulation->streams;
     stream *self = &s->streams[subject];
     int issued = simulation->hosts[subject / s->per_rank].next;
-    if (self->running && subject / s->per_rank == simulation->watched_rank)
-        rh_note_interval(simulation,
-                         (rh_interval){.lane = subject % s->per_rank,
-                                       .op = (int)(self->running - simulation->problem.graph->ops)},
-                         self->began, rh_now(simulation));
-    self->running = NULL;
     for (self->busy = false; !self->busy && self->next < issued; self->next++) {
         const rh_instruction *instruction = &simulation->program.items[self->next];
         bool is_mine =

@@ -1,4 +1,4 @@
-/* Simulated streams, events, kernels and copies. */
+/* Simulated streams and their events. */
 #ifndef RH_MODEL_SIMULATOR_WORKER_STREAMS_H
 #define RH_MODEL_SIMULATOR_WORKER_STREAMS_H
 
