@@ -29,6 +29,11 @@ static inline double rh_curve_us(const rh_curve *curve, double bytes) {
     return 0;
 }
 
+/** What a byte adds to the largest sizes. */
+static inline double rh_curve_last_us_per_byte(const rh_curve *curve) {
+    return curve->piece_count ? curve->pieces[curve->piece_count - 1].us_per_byte : 0;
+}
+
 /** A curve is a list of pieces. Given NULL, the reader leaves it empty; an empty one is not
  * written. */
 bool rh_curve_from_json(const rh_json *json, const cJSON *list, rh_curve *curve);

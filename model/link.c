@@ -70,8 +70,15 @@ rh_message_cost rh_link_cost(const rh_link *link, rh_memory memory, double bytes
         .copied = true, .signal_us = signal_us, .receive_us = whole_us - signal_us};
 }
 
+bool rh_link_has_bandwidth(const rh_link *link, rh_memory memory) {
+    if (!link->device.given) memory = RH_HOST;
+    return (memory == RH_DEVICE ? link->device : link->host).bandwidth_bytes_per_s > 0 ||
+           rh_curve_last_us_per_byte(&link->one_way[memory]) > 0 ||
+           rh_curve_last_us_per_byte(&link->gap[memory]) > 0;
+}
+
 void rh_link_set_ping_pong(rh_link *link, rh_memory memory, const rh_curve *one_way) {
-    double us_per_byte = one_way->pieces[one_way->piece_count - 1].us_per_byte;
+    double us_per_byte = rh_curve_last_us_per_byte(one_way);
     link->one_way[memory] = *one_way;
     *(memory == RH_DEVICE ? &link->device : &link->host) =
         (rh_transfer_cost){true, rh_curve_us(one_way, 0), us_per_byte > 0 ? 1e6 / us_per_byte : 0};

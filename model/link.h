@@ -68,6 +68,9 @@ rh_message_cost rh_link_cost(const rh_link *link, rh_memory memory, double bytes
 /** From the send of a lone message to its arrival, with both ranks waiting for it. */
 double rh_link_one_way_us(const rh_link *link, rh_memory memory, double bytes);
 
+/** Whether a message from that memory takes longer for being larger, however large it is. */
+bool rh_link_has_bandwidth(const rh_link *link, rh_memory memory);
+
 /** Makes a lone message take the curve's time, and sets latency and bandwidth to match its ends. */
 void rh_link_set_ping_pong(rh_link *link, rh_memory memory, const rh_curve *one_way);
 

@@ -1,0 +1,170 @@
+/* Works out what a prediction assumes. A new kind of assumption is a function and a row below. */
+#include "model/assumptions.h"
+
+#include "model/demand.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+/* How many times the measured size, or number of ranks, counts as far beyond it. */
+enum { FAR = 4 };
+
+typedef struct {
+    const rh_graph *graph;
+    const rh_machine *machine;
+    rh_demand demand;
+    rh_assumptions *assumptions;
+    rh_arena *arena;
+} finder;
+
+#define ASSUME(f, ...) rh_assume((f)->assumptions, (f)->arena, __VA_ARGS__)
+
+static void find_emulation(const finder *f) {
+    if (rh_machine_times_are_emulated(f->machine, f->graph))
+        ASSUME(f, "The device was emulated, so its times, and all predictions from them, are "
+                  "meaningless.");
+}
+
+static void find_shared_gpus(const finder *f) {
+    int ranks = (int)fmin(f->graph->ranks, f->machine->ranks_per_node);
+    int gpus = f->machine->gpu.per_node;
+    if (!f->demand.has_kernels || !gpus || ranks <= gpus) return;
+    ASSUME(f, "Up to %d ranks share a GPU, and %s.", (ranks + gpus - 1) / gpus,
+           f->machine->gpu.mps ? "their kernels run side by side, which needs MPS"
+                               : "take turns at it, since the machine has no MPS (gpu.mps)");
+}
+
+static void find_free_gpu_calls(const finder *f) {
+    const rh_gpu *gpu = &f->machine->gpu;
+    const struct {
+        const char *key;
+        bool is_free;
+    } costs[] = {{"launch_us", f->demand.launches && gpu->launch_us == 0},
+                 {"event_record_us", gpu->event_record_us == 0},
+                 {"stream_wait_us", gpu->stream_wait_us == 0},
+                 {"host_sync_us", gpu->host_sync_us == 0}};
+    char keys[128] = "";
+    for (int i = 0, length = 0; f->demand.uses_streams && i < RH_COUNT(costs); i++)
+        if (costs[i].is_free)
+            length += snprintf(keys + length, sizeof keys - (size_t)length, "%sgpu.%s",
+                               length ? ", " : "", costs[i].key);
+    if (*keys) ASSUME(f, "The machine lacks these costs, which are taken as zero: %s.", keys);
+}
+
+static void find_copy_costs(const finder *f) {
+    for (rh_memory to = RH_HOST; to <= RH_DEVICE; to++) {
+        rh_transfer_cost cost = rh_machine_copy_cost(f->machine, to);
+        if (f->demand.copy_to[to].bytes == 0) continue;
+        if (cost.bandwidth_bytes_per_s == 0)
+            ASSUME(f, "The machine lacks gpu.copy_bandwidth_bytes_per_s, so the bytes of copies "
+                      "take no time.");
+        else if (cost.latency_us == 0)
+            ASSUME(f, "The machine gives copies no latency, so small ones are too quick.");
+    }
+}
+
+static void find_link_gaps(const finder *f, const rh_link_demand *demand) {
+    const rh_link *link = demand->link;
+    double bytes = fmax(demand->from[RH_HOST].bytes, demand->from[RH_DEVICE].bytes);
+    bool is_routed = link == &f->machine->network && f->machine->topology.kind == RH_PLATFORM_FILE;
+    if (!link->host.given) {
+        ASSUME(f, "The machine lacks \"%s\", so messages there take no time.", demand->key);
+        return;
+    }
+    if (!is_routed && rh_link_one_way_us(link, RH_HOST, 0) == 0)
+        ASSUME(f, "The machine lacks %s.latency_us, which is taken as zero.", demand->key);
+    if (!is_routed && bytes > 0 && !rh_link_has_bandwidth(link, RH_HOST))
+        ASSUME(f, "The machine lacks %s.bandwidth_bytes_per_s, so a message's size costs nothing.",
+               demand->key);
+    if (bytes > 0 && isinf(link->eager_limit_bytes))
+        ASSUME(f, "The machine lacks %s.eager_limit_bytes, so no message waits for its receive.",
+               demand->key);
+    if (demand->from[RH_DEVICE].op != RH_NONE && !link->device.given)
+        ASSUME(f,
+               "The machine lacks %s.device, so messages from device memory cost what those "
+               "from host memory do.",
+               demand->key);
+}
+
+static void find_unmeasured_sizes(const finder *f, const rh_link_demand *demand) {
+    for (rh_memory memory = RH_HOST; memory <= RH_DEVICE; memory++) {
+        double measured_bytes = rh_machine_measured_bytes(f->machine, demand->link, memory);
+        if (measured_bytes > 0 && demand->from[memory].bytes > FAR * measured_bytes)
+            ASSUME(f,
+                   "Messages of up to %.0f bytes use \"%s\", which was measured only up to %.0f.",
+                   demand->from[memory].bytes, demand->key, measured_bytes);
+    }
+}
+
+static void find_link_costs(const finder *f) {
+    for (int i = 0; i < RH_COUNT(f->demand.links); i++) {
+        const rh_link_demand *demand = &f->demand.links[i];
+        if (!rh_demands_link(demand)) continue;
+        find_link_gaps(f, demand);
+        find_unmeasured_sizes(f, demand);
+    }
+    if ((f->demand.packs || f->demand.sends_to_self) && !f->machine->intra_node.host.given)
+        ASSUME(f, "The machine lacks \"intra_node\", so %s takes no time.",
+               f->demand.packs ? "copying the blocks of an exchange into shared messages"
+                               : "a rank's message to itself");
+}
+
+static void find_unmeasured_scale(const finder *f) {
+    const rh_machine *machine = f->machine;
+    int nodes = rh_machine_node(machine, f->graph->ranks - 1) + 1;
+    if (rh_demands_link(&f->demand.links[0]) && machine->topology.kind == RH_ONE_SWITCH &&
+        nodes > 2 * FAR)
+        ASSUME(f,
+               "All %d nodes hang on one switch that never blocks, since the machine has no "
+               "\"topology\".",
+               nodes);
+}
+
+static bool starts_with(const char *note, const char *word) {
+    size_t length = strlen(word);
+    return strncmp(note, word, length) == 0 && !isalnum((unsigned char)note[length]) &&
+           note[length] != '_';
+}
+
+static bool bears_on_link(const rh_link_demand *demand, const char *note) {
+    const char *rest = note + strlen(demand->key);
+    if (starts_with(rest, ", host memory")) return demand->from[RH_HOST].op != RH_NONE;
+    if (starts_with(rest, ", device memory")) return demand->from[RH_DEVICE].op != RH_NONE;
+    return rh_demands_link(demand);
+}
+
+/* A note that begins with a part of the machine is about that part. A credit is no assumption, and
+ * what an import found missing is said above, where it matters. */
+static bool bears(const rh_demand *demand, const char *note) {
+    bool has_collectives = false;
+    for (rh_call call = 0; call < RH_CALL_COUNT; call++) {
+        if (starts_with(note, rh_call_name(call))) return demand->calls[call];
+        has_collectives |= demand->calls[call];
+    }
+    for (int i = 0; i < RH_COUNT(demand->links); i++)
+        if (starts_with(note, demand->links[i].key)) return bears_on_link(&demand->links[i], note);
+    if (starts_with(note, "collectives")) return has_collectives;
+    if (starts_with(note, "topology")) return rh_demands_link(&demand->links[0]);
+    if (starts_with(note, "gpu")) return demand->uses_streams;
+    return !starts_with(note, "source") && !starts_with(note, "missing");
+}
+
+static void find_notes(const finder *f) {
+    const rh_evidence *evidence = &f->machine->evidence;
+    for (int i = 0; i < evidence->note_count; i++) {
+        const char *note = evidence->notes[i];
+        if (*note && bears(&f->demand, note))
+            ASSUME(f, "%s%s", note, note[strlen(note) - 1] == '.' ? "" : ".");
+    }
+}
+
+void rh_assumptions_find(rh_assumptions *assumptions, const rh_graph *graph,
+                         const rh_machine *machine, rh_arena *arena) {
+    static void (*const finders[])(const finder *) = {
+        find_emulation,  find_shared_gpus,      find_link_costs, find_free_gpu_calls,
+        find_copy_costs, find_unmeasured_scale, find_notes};
+    finder f = {graph, machine, rh_demand_of(graph, machine), assumptions, arena};
+    for (int i = 0; i < RH_COUNT(finders); i++) finders[i](&f);
+}
