@@ -72,6 +72,7 @@ rehearse_part(rh_duels GLOBS validate/guidelines/duels.c validate/guidelines/gui
 rehearse_part(rh_runner GLOBS tune/runner/*.c USES rh_duels rh_probes rh_trial Threads::Threads)
 
 rehearse_part(rh_intercept GLOBS intercept/*.c USES rh_base MPI::MPI_C)
+include(intercept/mpi_functions.cmake)
 
 # rehearse_interceptor(NAME) makes intercept/NAME/ into lib/librehearse-NAME.so, to be preloaded.
 function(rehearse_interceptor name)
