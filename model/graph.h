@@ -7,6 +7,8 @@
 #include "model/plans/sparse.h"
 #include "model/teams.h"
 
+#include <stdint.h>
+
 typedef enum {
     RH_OP_CPU,
     RH_OP_GPU,
@@ -70,6 +72,13 @@ typedef struct {
     int setting_count;
 } rh_origin;
 
+/** What real runs found: see findings.h. */
+typedef struct {
+    uint64_t checked;    /* its fingerprint, if no dependence was found missing; otherwise 0 */
+    const char *fault;   /* why a legal schedule gave a wrong result, or NULL */
+    const char *warning; /* why its times may be off, or NULL */
+} rh_findings;
+
 typedef struct {
     rh_arena arena;     /* holds the graph and all that it points to */
     const char *source; /* where it came from, for messages */
@@ -77,6 +86,7 @@ typedef struct {
     int ranks;
     bool is_folded; /* see rh_graph_fold() */
     rh_origin origin;
+    rh_findings findings;
     const int *node; /* as in rh_pattern: what exchanges are planned for */
     rh_channel *channels;
     int channel_count;

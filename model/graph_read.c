@@ -2,6 +2,7 @@
 #include "model/channel_read.h"
 #include "model/emulations.h"
 #include "model/exchange.h"
+#include "model/findings.h"
 
 static const rh_range TIME_US = {0, RH_MAX_TIME_US, false};
 static const rh_range BYTES = {0, RH_MAX_BYTES, true};
@@ -135,7 +136,8 @@ static bool read_ops(reader *r, const cJSON *list, int parent) {
 }
 
 static bool read_graph(reader *r, const cJSON *object) {
-    static const char *const keys[] = {"ranks", "ops", "format", "name", "channels", "workload"};
+    static const char *const keys[] = {"ranks",    "ops",     "format",      "name",   "channels",
+                                       "workload", "checked", "shown_wrong", "warning"};
     const rh_json *json = r->json;
     rh_graph *graph = r->graph;
     return rh_json_format(json, object, "graph") && rh_json_keys(json, object, RH_WORDS(keys)) &&
@@ -145,7 +147,8 @@ static bool read_graph(reader *r, const cJSON *object) {
            rh_origin_from_json(json, rh_json_at(object, "workload"), &graph->origin,
                                &graph->arena) &&
            rh_channels_from_json(json, rh_json_at(object, "channels"), graph) &&
-           read_ops(r, rh_json_at(object, "ops"), RH_NONE) && rh_graph_link(graph, json->error);
+           read_ops(r, rh_json_at(object, "ops"), RH_NONE) && rh_graph_link(graph, json->error) &&
+           rh_findings_from_json(json, object, graph);
 }
 
 rh_graph *rh_graph_from_json(const rh_json *json, const cJSON *object) {

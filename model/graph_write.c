@@ -1,5 +1,5 @@
 /* Writes a graph file. */
-#include "model/graph.h"
+#include "model/findings.h"
 
 static void write_per_rank(rh_writer *writer, const char *key, rh_per_rank quantity, int ranks) {
     if (!rh_is_uneven(quantity, ranks)) {
@@ -99,6 +99,7 @@ void rh_graph_write(const rh_graph *graph, rh_writer *writer, const char *key) {
     rh_write_string(writer, "name", graph->name);
     rh_write_number(writer, "ranks", graph->ranks);
     rh_origin_write(&graph->origin, writer, "workload");
+    rh_findings_write(graph, writer);
     rh_write_object(writer, "channels", RH_MULTILINE);
     for (int i = 0; i < graph->channel_count; i++) {
         if (graph->channels[i].grid.axis_count)

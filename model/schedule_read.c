@@ -1,6 +1,8 @@
 /* Reads a schedule file, and checks that it is legal for its graph. */
 #include "model/schedule.h"
 
+#include "model/findings.h"
+
 #include <string.h>
 
 enum { MOST_NAMED = 8 };
@@ -194,14 +196,15 @@ static bool read_priorities(reader *r, const cJSON *list) {
 }
 
 static bool read_schedule(reader *r, const cJSON *object) {
-    static const char *const keys[] = {"format", "name", "choices", "order",
-                                       "high_priority_streams"};
+    static const char *const keys[] = {
+        "format", "name", "choices", "order", "high_priority_streams", "checked"};
     const cJSON *order = rh_json_at(object, "order");
     const char *name = NULL;
     r->choices = rh_json_at(object, "choices");
     return rh_json_format(r->json, object, "schedule") &&
            rh_json_keys(r->json, object, RH_WORDS(keys)) &&
            rh_json_string(r->json, rh_json_at(object, "name"), &name) &&
+           rh_fingerprint_from_json(r->json, rh_json_at(object, "checked"), &(uint64_t){0}) &&
            rh_json_require(r->json, object, "order") && read_order(r, order) &&
            read_choices(r, r->choices) && check_legal(r, order) &&
            read_priorities(r, rh_json_at(object, "high_priority_streams"));

@@ -2,6 +2,7 @@
 #include "model/schedule.h"
 
 #include "model/exchange.h"
+#include "model/findings.h"
 
 static bool uses(const rh_schedule *schedule, const rh_graph *graph, int alternative) {
     for (int i = 0; i < schedule->length; i++) {
@@ -50,6 +51,7 @@ void rh_schedule_write(const rh_schedule *schedule, const rh_graph *graph, rh_wr
                        const char *key) {
     rh_write_object(writer, key, RH_MULTILINE);
     rh_write_string(writer, "format", "rehearse-schedule/1");
+    rh_fingerprint_write(graph->findings.checked, writer, "checked");
     write_choices(schedule, graph, writer);
     rh_write_list(writer, "order", RH_INLINE);
     for (int i = 0; i < schedule->length; i++) write_entry(schedule->order[i], graph, writer);

@@ -1,21 +1,11 @@
 /* Completes a description: the ranks compare and pool their parts into one linked graph. */
-#include "runtime/commit.h"
-
-#include "base/random.h"
+#include "model/findings.h"
 #include "runtime/accesses.h"
 #include "runtime/channels.h"
 #include "runtime/collective.h"
 #include "runtime/exchange.h"
 #include "runtime/ranks.h"
 #include "runtime/staging.h"
-
-uint64_t rh_op_fingerprint(const rh_op *op) {
-    int numbers[] = {(int)op->kind, op->parent, op->pieces, (int)op->memory, (int)op->call};
-    uint64_t hash = rh_hash_string(rh_hash_string(0, op->name), op->subject ? op->subject : "");
-    for (int i = 0; i < RH_COUNT(numbers); i++) hash = rh_hash(hash, (uint64_t)numbers[i]);
-    for (int i = 0; i < op->after_count; i++) hash = rh_hash_string(hash, op->after[i]);
-    return hash;
-}
 
 static bool check_closed(rh_step *step) {
     if (!rh_step_is_sound(step)) return false;

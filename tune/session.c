@@ -1,6 +1,7 @@
 /* The stages that need no MPI: reading inputs, searching and predicting. */
 #include "tune/session.h"
 
+#include "model/findings.h"
 #include "search/folded.h"
 #include "tune/lookup.h"
 #include "tune/sweep.h"
@@ -42,6 +43,9 @@ bool rh_session_read_machine(rh_session *session, rh_error *error) {
 bool rh_session_check_graph(const rh_session *session, rh_error *error) {
     const rh_request *request = session->request;
     const rh_graph *graph = session->graph;
+    if (graph->findings.warning)
+        rh_tell(&request->observer, RH_NOTE_WARNING, "%s: %s", graph->source,
+                graph->findings.warning);
     if (request->settings.setting_count && !graph->origin.name)
         return RH_REFUSE(error, "%s: is a graph without bodies, and has no parameters for --set",
                          graph->source);
@@ -71,7 +75,7 @@ bool rh_session_check_legal(rh_session *session, rh_error *error) {
     rh_schedule *baseline =
         rh_schedule_baseline(session->graph, staged, &session->search.arena, error);
     if (session->has_machine) session->search.baseline.schedule = baseline;
-    return baseline != NULL;
+    return baseline && rh_graph_has_no_fault(session->graph, error);
 }
 
 rh_problem rh_session_problem(const rh_session *session) {

@@ -2,10 +2,10 @@
 #include "calibrate/probes/ledger.h"
 
 #include "calibrate/fit/fit.h"
+#include "model/findings.h"
 #include "runtime/accesses.h"
 #include "runtime/channels.h"
 #include "runtime/collective.h"
-#include "runtime/commit.h"
 
 /* Each has a value for every rank. */
 typedef struct {
