@@ -71,6 +71,7 @@ void rh_search_result_merge(rh_search_result *result, const rh_search_result *sh
     merge_ranking(&result->variety, &shard->variety, shard->baseline.schedule, graph);
     merge_ranking(&result->sample, &shard->sample, shard->baseline.schedule, graph);
     merge_curve(&result->curve, &shard->curve);
+    rh_assumptions_merge(&result->assumptions, &shard->assumptions, &result->arena);
     result->evaluated += shard->evaluated - 1;
     result->exhaustive &= shard->exhaustive;
     result->seconds = fmax(result->seconds, shard->seconds);

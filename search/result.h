@@ -2,6 +2,7 @@
 #ifndef RH_SEARCH_RESULT_H
 #define RH_SEARCH_RESULT_H
 
+#include "model/assumptions.h"
 #include "model/folding/fold.h"
 #include "model/simulator/pool.h"
 #include "search/gains.h"
@@ -36,6 +37,7 @@ typedef struct {
     rh_folding folding;
     double lower_bound_us;
     double seconds;
+    rh_assumptions assumptions;
 } rh_search_result;
 
 /** Makes empty rankings. Check `result->arena` afterwards. */

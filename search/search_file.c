@@ -75,6 +75,7 @@ void rh_search_write(const rh_search_result *result, const rh_graph *graph, rh_w
     rh_write_number(writer, "lower_bound_us", result->lower_bound_us);
     write_folding(result->folding, writer);
     rh_write_measured(writer, "seconds", result->seconds);
+    rh_assumptions_write(&result->assumptions, writer);
     write_candidate(&result->top.items[0], graph, writer, "best");
     write_candidate(&result->baseline, graph, writer, "baseline");
     write_ranking(&result->top, graph, writer, "top");
@@ -172,7 +173,8 @@ static bool read_figures(const reader *r, rh_search_result *result) {
            read_folding(json, rh_json_at(root, "folding"), &result->folding) &&
            read_amount(r, root, "lower_bound_us", &result->lower_bound_us) &&
            read_amount(r, root, "seconds", &result->seconds) && read_curve(r, &result->curve) &&
-           read_scope(r, result);
+           read_scope(r, result) &&
+           rh_assumptions_from_json(json, root, &result->assumptions, r->arena);
 }
 
 bool rh_search_from_json(const rh_json *json, const rh_graph *graph, bool staged,

@@ -99,6 +99,10 @@ bool rh_session_search(rh_session *session, rh_error *error) {
     rh_search_options options = rh_request_search_options(request);
     rh_tell(&request->observer, RH_NOTE_STAGE, "searching the schedules of %s in SimGrid",
             session->graph->name);
-    return (request->no_fold ? rh_search : rh_search_folded)(&problem, &options, &request->observer,
-                                                             &session->search, error);
+    rh_search_result *result = &session->search;
+    if (!(request->no_fold ? rh_search : rh_search_folded)(&problem, &options, &request->observer,
+                                                           result, error))
+        return false;
+    rh_assumptions_find(&result->assumptions, session->graph, &session->machine, &result->arena);
+    return rh_arena_ok(&result->arena, error);
 }

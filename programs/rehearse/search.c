@@ -48,6 +48,7 @@ static void print_text(const rh_session *session, rh_text *text) {
     if (search->evaluated != search->space.counted) print_space(search, text);
     rh_text_format(text, "The best order (@ stream, / pieces):\n");
     rh_summarise_schedule(best->schedule, session->graph, text);
+    rh_assumptions_print(&search->assumptions, text);
 }
 
 static void print_json(const rh_session *session, rh_writer *writer, const char *key) {

@@ -10,6 +10,7 @@ static void print_text(const rh_session *session, rh_text *text) {
                    session->graph->ranks == 1 ? "" : "s", search->exhaustive ? "all " : "",
                    search->evaluated, search->seconds);
     rh_validate_command.print_text(session, text);
+    rh_assumptions_print(&search->assumptions, text);
     const char *folder = session->request->output;
     if (folder) rh_text_format(text, "The page is %s\n", rh_item_path(folder, RH_ITEM_PAGE).text);
 }
