@@ -68,16 +68,28 @@ static side side_of(rh_buffer_list list, rh_arena *arena) {
     return s;
 }
 
+/* Open MPI 5 gives a graph the topology of its parent, if that has one. A split has none. */
+static int make_graph(rh_native *native, MPI_Comm comm) {
+    const side *out = &native->sent;
+    const side *in = &native->received;
+    MPI_Comm plain = MPI_COMM_NULL;
+    int status = MPI_Comm_split(comm, 0, 0, &plain);
+    if (status != MPI_SUCCESS) return status;
+    status =
+        MPI_Dist_graph_create_adjacent(plain, in->degree, in->peers, in->weights, out->degree,
+                                       out->peers, out->weights, MPI_INFO_NULL, 0, &native->comm);
+    MPI_Comm_free(&plain);
+    return status;
+}
+
 rh_native *rh_native_create(const rh_ends *ends, MPI_Comm comm, rh_arena *arena, rh_error *error) {
     side sent = side_of(ends->sent, arena);
     side received = side_of(ends->received, arena);
     rh_native *native = RH_NEW(arena, rh_native, 1);
     if (!rh_agree(comm, rh_arena_ok(arena, error), error) || !native) return NULL;
     *native = (rh_native){MPI_COMM_NULL, sent, received, MPI_REQUEST_NULL};
-    int status = MPI_Dist_graph_create_adjacent(comm, received.degree, received.peers,
-                                                received.weights, sent.degree, sent.peers,
-                                                sent.weights, MPI_INFO_NULL, 0, &native->comm);
-    bool made = status == MPI_SUCCESS || RH_FAIL(error, "MPI cannot make a graph communicator");
+    bool made = make_graph(native, comm) == MPI_SUCCESS ||
+                RH_FAIL(error, "MPI cannot make a graph communicator");
     if (!rh_agree(comm, made, error)) return NULL;
     MPI_Comm_set_errhandler(native->comm, MPI_ERRORS_RETURN);
     return native;
