@@ -63,9 +63,14 @@ static bool is_switched_on(const char *variable) {
     return value && strcmp(value, "1") == 0;
 }
 
-/* The macros only say that the question can be asked. Cray's MPICH is told by a variable. */
+/* The macros only say that the question can be asked. MPICH 3.4 has Open MPI's function too, but
+ * aborts in it. Cray's MPICH is told by a variable. */
 bool rh_mpi_is_gpu_aware(void) {
-#if defined(MPIX_CUDA_AWARE_SUPPORT) || defined(MPIX_GPU_SUPPORT_CUDA)
+#ifdef MPIX_GPU_SUPPORT_CUDA
+    int is_supported = 0;
+    MPIX_GPU_query_support(MPIX_GPU_SUPPORT_CUDA, &is_supported);
+    if (is_supported) return true;
+#elif defined(MPIX_CUDA_AWARE_SUPPORT)
     if (MPIX_Query_cuda_support()) return true;
 #endif
     return is_switched_on("MPICH_GPU_SUPPORT_ENABLED") && getenv("CRAY_MPICH_VERSION");
