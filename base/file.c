@@ -3,6 +3,7 @@
 
 #include "base/encoding.h"
 
+#include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <libgen.h>
@@ -11,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 static rh_path path_of(const char *text) {
     rh_path path;
@@ -41,6 +43,16 @@ rh_path rh_path_installed(const char *name) {
 bool rh_is_file(const char *path) {
     struct stat status;
     return stat(path, &status) == 0 && !S_ISDIR(status.st_mode);
+}
+
+bool rh_file_has_appeared(const char *path) {
+    rh_path copy = path_of(path);
+    const char *around = dirname(copy.text);
+    DIR *folder = opendir(around);
+    if (!folder && strlen(around) < strlen(path) && rh_file_has_appeared(around))
+        folder = opendir(around);
+    if (folder) closedir(folder);
+    return access(path, F_OK) == 0;
 }
 
 bool rh_is_folder(const char *path) {

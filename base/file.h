@@ -23,6 +23,10 @@ bool rh_is_file(const char *path);
 bool rh_is_folder(const char *path);
 bool rh_is_same_file(const char *a, const char *b);
 
+/** Whether a file or folder exists that another node may just have made. NFS remembers that one was
+ *  missing until the folder around it is opened again, which this does. */
+bool rh_file_has_appeared(const char *path);
+
 /** Reads a file into the empty `text` as UTF-8 with no byte-order mark. UTF-16 is converted;
  *  other encodings and binary files are refused. The caller frees `text` in any case. */
 bool rh_file_read(const char *path, rh_text *text, rh_error *error);

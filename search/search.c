@@ -68,7 +68,7 @@ static bool is_over(void *context) {
     result->seconds = rh_clock_s() - s->start_s;
     if (result->seconds - s->noted_s > NOTE_EVERY_S) {
         s->noted_s = result->seconds;
-        s->interrupted = s->options->stop_file && rh_is_file(s->options->stop_file);
+        s->interrupted = s->options->stop_file && rh_file_has_appeared(s->options->stop_file);
         rh_tell(s->observer, RH_NOTE_PROGRESS,
                 "%.0f s, %ld schedules: best %.1f us, baseline %.1f us", result->seconds,
                 result->evaluated, best_us(s), result->baseline.time_us);

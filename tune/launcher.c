@@ -1,6 +1,7 @@
 /* Starts a program under an MPI launcher, and says how that went. */
 #include "tune/launcher.h"
 
+#include "tune/launcher_defaults.h"
 #include "tune/shell.h"
 #include "tune/waiting.h"
 
@@ -9,10 +10,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
-
-static char *const ENVIRONMENT[] = {
-    RH_LAUNCHER_SETTINGS, "CUDA_DEVICE_MAX_CONNECTIONS=32", /* or streams beyond 8 share queues */
-    NULL};
 
 static bool check_end(const rh_launch *launch, const char *name, int status, rh_error *error) {
     if (status == 0)
@@ -46,7 +43,7 @@ static bool start(const rh_launch *launch, char **words, rh_job *job, rh_error *
     rh_path log_path = rh_path_join(launch->folder, RH_LAUNCHER_LOG);
     int log = open(log_path.text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     if (log < 0) return RH_FAIL(error, "%s: cannot be written: %s", log_path.text, strerror(errno));
-    rh_command_line line = {words, ENVIRONMENT, .input = -1, .output = log,
+    rh_command_line line = {words, rh_launcher_defaults(words), .input = -1, .output = log,
                             .errors_to_output = true};
     bool ok = rh_job_start(job, line, launch->is_scratch ? launch->folder : NULL, error);
     close(log);

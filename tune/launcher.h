@@ -5,13 +5,6 @@
 #include "base/error.h"
 #include "base/observer.h"
 
-/** What a launcher is told: through the environment, because each rejects the others' flags. */
-#define RH_LAUNCHER_SETTINGS                                        \
-    "OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1", \
-        "OMPI_MCA_rmaps_base_oversubscribe=1",                      \
-        "PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe",     \
-        "OMPI_MCA_odls_base_sigkill_timeout=0", "SLURM_KILL_BAD_EXIT=1"
-
 #define RH_LAUNCHER_LOG "launcher.log"
 
 typedef struct {

@@ -3,7 +3,7 @@
 
 #include "base/job.h"
 #include "intercept/files.h"
-#include "tune/launcher.h"
+#include "tune/launcher_defaults.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -97,10 +97,9 @@ static bool prepare(const rh_preload *preload, environment *e, rh_error *error) 
 
 static bool start(const rh_preload *preload, const environment *e, const rh_request *request,
                   rh_job *job, rh_error *error) {
-    static char *const defaults[] = {RH_LAUNCHER_SETTINGS, NULL};
     /* The command has a process group of its own, which a terminal would stop on reading. */
     rh_command_line line = {.words = request->command,
-                            .defaults = defaults,
+                            .defaults = rh_launcher_defaults(request->command),
                             .settings = e->settings,
                             .input = isatty(STDIN_FILENO) ? -1 : STDIN_FILENO,
                             .output = request->json ? STDERR_FILENO : STDOUT_FILENO};
@@ -114,7 +113,7 @@ static bool start(const rh_preload *preload, const environment *e, const rh_requ
 
 static int await(rh_job *job, const char *last_file, const rh_observer *observer) {
     for (int checks_left = LAST_CHECKS; !rh_job_has_ended(job, CHECK_EVERY_MS);) {
-        if (last_file && rh_is_file(last_file)) checks_left--;
+        if (last_file && rh_file_has_appeared(last_file)) checks_left--;
         if (rh_should_stop(observer) || !checks_left) return W_EXITCODE(0, SIGTERM);
     }
     return job->wait_status;
@@ -123,7 +122,7 @@ static int await(rh_job *job, const char *last_file, const rh_observer *observer
 static bool was_seen(const char *folder, const char *program, int status, rh_error *error) {
     rh_path refusal = rh_path_join(folder, RH_REFUSAL_FILE);
     rh_text text = {0};
-    bool refused = rh_is_file(refusal.text);
+    bool refused = rh_file_has_appeared(refusal.text);
     if (refused && rh_file_read(refusal.text, &text, error))
         RH_REFUSE(error, "%s", rh_text_string(&text));
     rh_text_free(&text);

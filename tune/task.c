@@ -5,6 +5,7 @@
 #include "base/folder_names.h"
 #include "tune/launcher.h"
 #include "tune/lookup.h"
+#include "tune/runner/arguments.h"
 
 #include <errno.h>
 #include <libgen.h>
@@ -94,7 +95,12 @@ static bool launch_runner(char *runner, char *folder, int ranks, const rh_reques
                         .result = "result.json",
                         .failure = "failed"};
     reserve_room(folder);
-    return rh_launch_program(&launch, (char *[]){runner, folder, NULL}, &request->observer, error);
+    /* With CUDA's own 8 queues, further streams would share them. */
+    const char *queue_count = getenv(RH_QUEUES_VARIABLE);
+    char queues[16];
+    snprintf(queues, sizeof queues, "%s", queue_count && *queue_count ? queue_count : "32");
+    return rh_launch_program(&launch, (char *[]){runner, queues, folder, NULL}, &request->observer,
+                             error);
 }
 
 bool rh_task_run(rh_task *task, int ranks, const rh_request *request, rh_error *error) {

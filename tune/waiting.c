@@ -5,7 +5,6 @@
 #include "base/descendants.h"
 #include "base/file.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
@@ -50,11 +49,8 @@ void rh_launch_quote_log(const rh_launch *launch, rh_error *error) {
     close(log);
 }
 
-/* NFS remembers that a file was missing until its folder is opened again. */
 bool rh_launch_has_left(const rh_launch *launch, const char *name) {
-    DIR *folder = opendir(launch->folder);
-    if (folder) closedir(folder);
-    return access(rh_path_join(launch->folder, name).text, F_OK) == 0;
+    return rh_file_has_appeared(rh_path_join(launch->folder, name).text);
 }
 
 /* Times are counted in looks, so that a job that Slurm suspends as a whole loses none. */
