@@ -4,15 +4,21 @@
 
 #include "base/file.h"
 
-/** Starts as {0}. */
+#include <pthread.h>
+
+/** Starts as {0}, and is not moved while it is held. */
 typedef struct {
     bool is_held;
     int lock;
     rh_path path; /* of the lock */
+    bool is_beating;
+    pthread_t heartbeat;
+    int release; /* an event that ends the heartbeat */
 } rh_claim;
 
 /** Makes the folder, checks that it can be written to, and fails if another run has claimed it.
- *  Clears away the temporary files of a run that was killed there. Does nothing for NULL. */
+ *  Takes over from a run that was killed, after some seconds if that was on another node, and
+ * clears away its temporary files if it is sure to be dead. Does nothing for NULL. */
 bool rh_claim_take(rh_claim *claim, const char *folder, rh_error *error);
 
 void rh_claim_release(rh_claim *claim);

@@ -10,6 +10,8 @@ endfunction()
 foreach(topic disk streams folder workers signals)
   rehearse_fault_test(${topic} ${topic})
 endforeach()
+rehearse_fault_test(locks locks Quick)
+rehearse_fault_test(locks-left-behind locks Slow LABELS slow)
 # A kill in the midst of the search for leaks, at a program's end, would count as a finding.
 rehearse_fault_test(kills kills WithoutMpi LABELS plain)
 rehearse_fault_test(kills-of-real-runs kills WithMpi LABELS slow plain)

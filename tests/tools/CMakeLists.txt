@@ -11,3 +11,8 @@ if(REHEARSE_SANITIZE)
   rehearse_test_program(planted-fault SOURCES planted.c USES MPI::MPI_C)
   rehearse_tool_test(findings)
 endif()
+
+add_library(cluster-files MODULE cluster_files.c)
+target_compile_options(cluster-files PRIVATE -fno-sanitize=all)
+target_link_options(cluster-files PRIVATE -fno-sanitize=all)
+set_target_properties(cluster-files PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
