@@ -14,6 +14,10 @@
 
 #define RH_TRACE_SUFFIX ".trace"
 
+/** The files of a command's first MPI job lie in its folder. Each later job has a folder in that,
+ *  whose name is this and its number, from 2 on. */
+#define RH_JOB_PREFIX "job-"
+
 /** The last character is the format's version. */
 #define RH_TRACE_MAGIC \
     { 'R', 'H', 'T', 'R', 'A', 'C', 'E', '1' }

@@ -22,9 +22,13 @@ enum { MOST_SIMULATED_RANKS = 64, MOST_TRACE_MIB = 1 << 20 };
 static bool put_trace_aside(const char *folder, const rh_observer *observer, rh_error *error) {
     rh_arena arena = {0};
     rh_folder_names names = rh_folder_list(folder, "@(" OWN_TRACES "|report.html)", &arena);
+    rh_folder_names jobs = rh_list_later_jobs(folder, &arena);
     rh_previous previous;
-    bool ok = rh_arena_ok(&arena, error) &&
-              (!names.count || rh_previous_make(&previous, folder, true, observer, error));
+    bool ok =
+        rh_arena_ok(&arena, error) && (names.count + jobs.count == 0 ||
+                                       rh_previous_make(&previous, folder, true, observer, error));
+    for (int i = 0; ok && i < jobs.count; i++)
+        ok = rh_previous_take(&previous, jobs.items[i], error);
     for (int i = 0; ok && i < names.count; i++)
         ok = rh_previous_take(&previous, names.items[i], error);
     for (int i = 0; ok && i < names.count; i++) remove(rh_path_join(folder, names.items[i]).text);

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "intercept/files.h"
 #include "intercept/layer.h"
+#include "intercept/trace/copies.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,6 +13,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -22,6 +24,7 @@ static rh_rank_block rank_block = {
     .head = {RH_TRACE_MAGIC, RH_BLOCK_RANK, 0}, .rank = -1, .origin = "MPI"};
 static off_t size_bytes, limit_bytes;
 static const rh_lane_block *last_block;
+static bool is_copied; /* the file cannot be mapped */
 
 static bool save_rank_block(void) {
     return pwrite(descriptor, &rank_block, sizeof rank_block, 0) == sizeof rank_block;
@@ -41,28 +44,60 @@ static off_t find_limit(void) {
     return (off_t)bytes;
 }
 
+/* In containers, process after process has the same id. */
+static void create(void) {
+    int turn = 0;
+    do {
+        char name[128];
+        snprintf(name, sizeof name, "process-%s-%d-%d" RH_TRACE_SUFFIX, rank_block.host, (int)owner,
+                 turn++);
+        path = path_of(name);
+        descriptor = open(path.text, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    } while (descriptor < 0 && errno == EEXIST);
+}
+
 void rh_trace_file_open(void) {
     if (owner) return;
     owner = getpid();
     gethostname(rank_block.host, sizeof rank_block.host - 1);
-    char name[128];
-    snprintf(name, sizeof name, "process-%s-%d" RH_TRACE_SUFFIX, rank_block.host, (int)owner);
-    path = path_of(name);
     size_bytes = rank_block.head.bytes = (uint32_t)getpagesize();
     limit_bytes = find_limit();
-    descriptor = open(path.text, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    create();
     if (descriptor >= 0 && save_rank_block()) return;
     fprintf(stderr, "rehearse: %s cannot be written, so this process is not traced: %s\n",
             path.text, strerror(errno));
     limit_bytes = 0;
 }
 
-void rh_trace_file_set_rank(int rank, int rank_count) {
+static rh_path job_folder(int job) {
+    char name[32];
+    snprintf(name, sizeof name, RH_JOB_PREFIX "%d", job);
+    return path_of(job > 1 ? name : ".");
+}
+
+static rh_path rank_path(int job, int rank) {
     char name[32];
     snprintf(name, sizeof name, "rank-%d" RH_TRACE_SUFFIX, rank);
+    return rh_path_join(job_folder(job).text, name);
+}
+
+/* Jobs may start at once, on any nodes. Only one of them can make a given file or folder. */
+int rh_trace_file_begin_job(void) {
+    int first = open(rank_path(1, 0).text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (first >= 0) {
+        close(first);
+        return 1;
+    }
+    int job = 2;
+    while (mkdir(job_folder(job).text, 0777) != 0 && errno == EEXIST) job++;
+    return job;
+}
+
+void rh_trace_file_set_rank(int job, int rank, int rank_count) {
     rank_block.rank = rank;
     rank_block.rank_count = rank_count;
-    if (save_rank_block()) rename(path.text, path_of(name).text);
+    if (save_rank_block() && rh_file_has_appeared(job_folder(job).text))
+        rename(path.text, rank_path(job, rank).text);
 }
 
 void rh_trace_file_set_clock(int which, rh_clock_reading reading) {
@@ -76,6 +111,7 @@ static void set_state(rh_rank_state state) {
 }
 
 void rh_trace_file_mark_ended(void) {
+    rh_copies_save();
     pthread_mutex_lock(&lock);
     set_state(RH_RANK_ENDED);
     pthread_mutex_unlock(&lock);
@@ -89,21 +125,36 @@ static rh_lane_block *map_block(void) {
     if (size_bytes + RH_BLOCK_BYTES > limit_bytes ||
         pwrite(descriptor, zeros, sizeof zeros, size_bytes) != sizeof zeros)
         return NULL;
-    void *block =
-        mmap(NULL, RH_BLOCK_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, size_bytes);
-    return block == MAP_FAILED ? NULL : block;
+    if (!is_copied) {
+        void *block =
+            mmap(NULL, RH_BLOCK_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, size_bytes);
+        if (block != MAP_FAILED) return block;
+        /* The blocks of one file are all of one kind. */
+        if (size_bytes > rank_block.head.bytes) return NULL;
+        is_copied = true;
+    }
+    return rh_copies_take(descriptor, size_bytes);
+}
+
+static void give_up(rh_lane_block *block, size_t used_bytes) {
+    if (is_copied)
+        rh_copies_give_up(block, used_bytes);
+    else
+        munmap(block, RH_BLOCK_BYTES);
 }
 
 rh_lane_block *rh_trace_file_next_block(rh_lane_block *full, uint32_t lane) {
     if (descriptor < 0 || getpid() != owner) return NULL;
     int saved_errno = errno;
-    if (full) munmap(full, RH_BLOCK_BYTES);
+    if (full) give_up(full, RH_BLOCK_BYTES);
     pthread_mutex_lock(&lock);
     rh_lane_block *block = map_block();
     last_block = block;
     if (block) {
         *block =
             (rh_lane_block){{RH_TRACE_MAGIC, RH_BLOCK_LANE, RH_BLOCK_BYTES}, RH_TRACK_THREAD, lane};
+        /* Without its head, a block would hide those that follow it. */
+        if (is_copied) rh_copies_save();
         size_bytes += RH_BLOCK_BYTES;
     } else {
         set_state(RH_RANK_OUT_OF_ROOM);
@@ -122,5 +173,5 @@ void rh_trace_file_trim(rh_lane_block *block, size_t used_bytes) {
         limit_bytes = 0;
     }
     pthread_mutex_unlock(&lock);
-    munmap(block, RH_BLOCK_BYTES);
+    give_up(block, used_bytes);
 }

@@ -1,4 +1,5 @@
-/* This process's trace file. Blocks of it are mapped, so what is recorded survives any crash. */
+/* This process's trace file. Blocks of it are mapped, so what is recorded survives any crash.
+ * Where the file system refuses that, they are kept in memory and copied to the file. */
 #ifndef RH_INTERCEPT_TRACE_FILE_H
 #define RH_INTERCEPT_TRACE_FILE_H
 
@@ -12,7 +13,11 @@ enum { RH_BLOCK_BYTES = 256 << 10 };
 /** Creates the file, unless that was done. Without one, nothing is recorded. */
 void rh_trace_file_open(void);
 
-void rh_trace_file_set_rank(int rank, int rank_count);
+/** Takes the lowest number, from 1 on, that no other job of the command has. One rank calls it. */
+int rh_trace_file_begin_job(void);
+
+/** Gives the file its rank's name, in the place of that job. */
+void rh_trace_file_set_rank(int job, int rank, int rank_count);
 
 /** `which` is 0 for the reading at the start, and 1 for that at the end. */
 void rh_trace_file_set_clock(int which, rh_clock_reading reading);

@@ -1,6 +1,7 @@
 /* The start and the end of MPI, and the calls that make communicators. */
 #include "intercept/layer.h"
 #include "intercept/trace/clocks.h"
+#include "intercept/trace/copies.h"
 #include "intercept/trace/file.h"
 #include "intercept/trace/wrapper.h"
 
@@ -17,7 +18,9 @@ static int start(int result, const char *call) {
     rh_layer_announce();
     rh_contexts_start();
     rh_log_start();
-    rh_trace_file_set_rank(rank, rank_count);
+    int job = rank ? 0 : rh_trace_file_begin_job();
+    PMPI_Bcast(&job, 1, MPI_INT, 0, MPI_COMM_WORLD);
+    rh_trace_file_set_rank(job, rank, rank_count);
     rh_trace_file_set_clock(0, rh_clocks_read_first());
     rh_log_call(call, RH_ACTIVITY_OTHER_MPI);
     rh_log_end();
@@ -47,12 +50,19 @@ RH_API int MPI_Finalize(void) {
     return PMPI_Finalize();
 }
 
+RH_API int MPI_Abort(MPI_Comm comm, int code) {
+    rh_log_call(__func__, RH_ACTIVITY_OTHER_MPI);
+    rh_copies_save();
+    int result = PMPI_Abort(comm, code);
+    rh_log_end();
+    return result;
+}
+
 #define MAKES(name, parameters, arguments)                                        \
     RH_WRAP(name, RH_ACTIVITY_OTHER_MPI, (RH_SPREAD parameters, MPI_Comm * made), \
             (RH_SPREAD arguments, made), rh_context_adopt(*made))
 
 // clang-format off
-RH_WRAP(Abort, RH_ACTIVITY_OTHER_MPI, (MPI_Comm comm, int code), (comm, code), (void)0)
 RH_WRAP(Comm_free, RH_ACTIVITY_OTHER_MPI, (MPI_Comm *comm), (comm), (void)0)
 MAKES(Comm_dup, (MPI_Comm comm), (comm))
 MAKES(Comm_dup_with_info, (MPI_Comm comm, MPI_Info info), (comm, info))

@@ -150,6 +150,10 @@ void rh_analysis_write(const rh_analysis *analysis, rh_writer *writer) {
     for (int i = 0; i < trace->warning_count; i++)
         rh_write_string(writer, NULL, trace->warnings[i]);
     rh_write_list_end(writer);
+    rh_write_list(writer, "later_jobs", RH_INLINE);
+    for (int i = 0; i < trace->later_jobs.count; i++)
+        rh_write_string(writer, NULL, trace->later_jobs.items[i]);
+    rh_write_list_end(writer);
     write_findings(analysis, writer);
     write_outliers(analysis, writer);
     write_groups(analysis, writer);

@@ -34,6 +34,22 @@ static void warn_of_gaps(rh_builder *builder) {
                                                  trace->rank_count, builder->world_size));
 }
 
+static void warn_of_later_jobs(rh_builder *builder) {
+    rh_arena *arena = &builder->trace->arena;
+    rh_folder_names jobs = builder->trace->later_jobs;
+    if (!jobs.count) return;
+    const char *others =
+        jobs.count == 1 ? rh_arena_format(arena, "the other is in the folder %s", jobs.items[0])
+                        : rh_arena_format(arena, "the others are in the folders %s to %s",
+                                          jobs.items[0], jobs.items[jobs.count - 1]);
+    if (!others) return;
+    rh_builder_warn(builder,
+                    rh_arena_format(arena,
+                                    "this is the first of %d MPI jobs; %s beside its files, for "
+                                    "`rehearse report`",
+                                    jobs.count + 1, others));
+}
+
 static void start_at_zero(rh_trace *trace) {
     double start_us = INFINITY;
     for (int r = 0; r < trace->rank_count; r++) start_us = fmin(start_us, trace->ranks[r].start_us);
@@ -62,6 +78,7 @@ static bool complete(rh_builder *builder) {
     if (!rh_arena_ok(&trace->arena, error) || !rh_arrange(builder)) return false;
     warn_of_gaps(builder);
     if (!rh_match(builder) || (builder->has_own_clocks && !rh_align(builder))) return false;
+    warn_of_later_jobs(builder);
     start_at_zero(trace);
     if (trace->end_us > MOST_DAYS * 86400e6)
         return RH_REFUSE(error, "%s: the run lasts longer than the limit of %d days",

@@ -62,6 +62,17 @@ bool rh_is_trace(const char *path) {
     return is_trace;
 }
 
+rh_folder_names rh_list_later_jobs(const char *folder, rh_arena *arena) {
+    rh_folder_names found = rh_folder_list(folder, RH_JOB_PREFIX "+([0-9])", arena);
+    rh_folder_names jobs = {found.items, 0};
+    for (int i = 0; !arena->failed && i < found.count; i++) {
+        rh_path path = rh_path_join(folder, found.items[i]);
+        if (rh_folder_list(path.text, "rank-*" RH_TRACE_SUFFIX, arena).count)
+            jobs.items[jobs.count++] = found.items[i];
+    }
+    return jobs;
+}
+
 static bool read_file(rh_builder *builder, const char *path) {
     if (rh_is_file(path) && !is_plain_file(path))
         return RH_REFUSE(builder->error, "%s: is a pipe or a device; save it as a file", path);
@@ -99,6 +110,8 @@ rh_trace *rh_trace_load(const char *const *paths, int path_count, rh_error *erro
     if (ok && !builder.spans.length)
         ok = RH_REFUSE(error, "%s: holds no events; it is empty, or cut off before the first",
                        paths[0]);
+    if (ok && path_count == 1)
+        builder.trace->later_jobs = rh_list_later_jobs(paths[0], &builder.trace->arena);
     builder.failed |= !ok;
     return rh_builder_finish(&builder);
 }

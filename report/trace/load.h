@@ -3,10 +3,15 @@
 #ifndef RH_REPORT_TRACE_LOAD_H
 #define RH_REPORT_TRACE_LOAD_H
 
+#include "base/folder_names.h"
 #include "report/trace/trace.h"
 
 /** Whether the path is a trace file, or a folder with some directly in it. */
 bool rh_is_trace(const char *path);
+
+/** The names of the folders in which the jobs after a command's first have left traces, in order.
+ */
+rh_folder_names rh_list_later_jobs(const char *folder, rh_arena *arena);
 
 /** Reads files, and the trace files in folders, as one run. A file that is cut off gives what it
  *  holds, and a warning in the trace.

@@ -2,6 +2,7 @@
 #ifndef RH_REPORT_TRACE_TRACE_H
 #define RH_REPORT_TRACE_TRACE_H
 
+#include "base/folder_names.h"
 #include "base/memory.h"
 #include "base/trace_format.h"
 
@@ -82,7 +83,8 @@ typedef struct {
     rh_trace_message *messages; /* by receiver */
     rh_trace_collective *collectives;
     rh_calls *members;
-    const char **warnings; /* what is missing or doubtful, in sentences */
+    const char **warnings;      /* what is missing or doubtful, in sentences */
+    rh_folder_names later_jobs; /* in the folder that was read; they are no part of this trace */
 } rh_trace;
 
 /** Takes NULL too. */

@@ -10,6 +10,7 @@
 enum { ITERATIONS = 30, WORK_US = 10000, MANY = 100, THREADS = 2 };
 
 static int rank, size, next, previous;
+static const char *program;
 
 /* Asleep, so that four ranks need no four cores. */
 static void work(long time_us) { nanosleep(&(struct timespec){0, time_us * 1000}, NULL); }
@@ -140,6 +141,43 @@ static void crash(void) {
     MPI_Barrier(MPI_COMM_WORLD);
 }
 
+/* Longer than a tracer may keep records in memory. */
+static void crash_later(void) {
+    for (int i = 0; i < 5; i++) reduce();
+    for (int i = 0; i < 4; i++) work(500000);
+    raise(SIGKILL);
+}
+
+static void give_up(void) {
+    for (int i = 0; i < 5; i++) reduce();
+    require(0);
+}
+
+/* The parents reduce once, and the two that they spawn twice. */
+static void spawn(void) {
+    MPI_Comm others;
+    reduce();
+    MPI_Comm_get_parent(&others);
+    if (others == MPI_COMM_NULL)
+        MPI_Comm_spawn(program, (char *[]){"spawn", NULL}, 2, MPI_INFO_NULL, 0, MPI_COMM_WORLD,
+                       &others, MPI_ERRCODES_IGNORE);
+    else
+        reduce();
+    MPI_Barrier(others);
+    MPI_Comm_disconnect(&others);
+}
+
+static void one_sided(void) {
+    int *exposed = NULL;
+    MPI_Win window;
+    MPI_Win_allocate(sizeof rank, sizeof rank, MPI_INFO_NULL, MPI_COMM_WORLD, (void *)&exposed,
+                     &window);
+    MPI_Win_fence(0, window);
+    MPI_Put(&rank, 1, MPI_INT, next, 0, 1, MPI_INT, window);
+    MPI_Win_fence(0, window);
+    MPI_Win_free(&window);
+}
+
 static double thread_time_us(void) {
     struct timespec now;
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
@@ -168,12 +206,15 @@ int main(int argc, char **argv) {
     } PROGRAMS[] = {{"balanced", balanced},     {"slow-rank", slow_rank},
                     {"slow-phase", slow_phase}, {"late-sender", late_sender},
                     {"every-kind", every_kind}, {"crash", crash},
-                    {"many-calls", many_calls}};
+                    {"many-calls", many_calls}, {"crash-later", crash_later},
+                    {"abort", give_up},         {"spawn", spawn},
+                    {"one-sided", one_sided},   {"reduce", reduce}};
     int provided = 0, wants_threads = argc == 2 && strcmp(argv[1], "every-kind") == 0;
     MPI_Init_thread(&argc, &argv, wants_threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE,
                     &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
+    program = argv[0];
     next = (rank + 1) % size;
     previous = (rank + size - 1) % size;
     for (size_t i = 0; argc == 2 && i < sizeof PROGRAMS / sizeof *PROGRAMS; i++)

@@ -1,8 +1,9 @@
 """`rehearse trace` records every call and message of an unchanged program, however it ends."""
+import subprocess
 import unittest
 
-from commands import FAILED, FEW_ROUNDS, GRAPH, WRONG_INPUT
-from tracing import PROGRAM, TracingTest, calls
+from commands import BUILD, FAILED, FEW_ROUNDS, GRAPH, WRONG_INPUT
+from tracing import MPIRUN, PROGRAM, TracingTest, calls
 
 
 class Tracer(TracingTest):
@@ -48,6 +49,59 @@ class Tracer(TracingTest):
         result = self.result("report", "step.trace")
         self.assertEqual(calls(result), {op["name"]: 2 for op in GRAPH["ops"]})
         self.assertEqual((result["origin"], result["communication"]["bytes"]), ("measured", 100000))
+
+
+class Jobs(TracingTest):
+    def reductions(self, folder):
+        result = self.result("report", folder)
+        self.assertFalse(any(rank["cut_off"] for rank in result["by_rank"]))
+        return result["ranks"], calls(result).get("MPI_Allreduce", 0)
+
+    def test_each_job_of_a_command_is_kept_and_moves_aside_with_the_others(self):
+        script = '"$0" -np 2 "$1" reduce && "$0" -np 1 "$1" reduce && "$0" -np 2 "$1"'
+        result = self.trace_command("sh", "-c", script, MPIRUN, PROGRAM)
+        self.assertEqual(result["later_jobs"], ["job-2", "job-3"])
+        self.assertRegex(result["warnings"][0], "first of 3 MPI jobs.*job-2 to job-3")
+        self.assertEqual(self.trace(1, PROGRAM)["later_jobs"], [])
+        self.assertEqual([self.reductions(f"out/previous/{job}") for job in ("", "job-2", "job-3")],
+                         [(2, 2), (1, 1), (2, 0)])
+
+    def test_jobs_that_start_at_once_do_not_mix(self):
+        script = 'for n in 1 2 3; do mkdir $n; TMPDIR=$PWD/$n "$0" -np $n "$1" reduce & done; wait'
+        self.trace_command("sh", "-c", script, MPIRUN, PROGRAM)
+        self.assertEqual(sorted(self.reductions(f"out/{job}") for job in ("", "job-2", "job-3")),
+                         [(1, 1), (2, 2), (3, 3)])
+
+    def test_spawned_ranks_are_a_job_of_their_own(self):
+        if subprocess.run([MPIRUN, "-np", "1", PROGRAM, "spawn"], env=self.environment,
+                          capture_output=True).returncode:
+            self.skipTest("this MPI cannot spawn")
+        self.trace(1, PROGRAM, "spawn")
+        self.assertEqual([self.reductions(job) for job in ("out", "out/job-2")], [(1, 1), (2, 4)])
+
+
+class WithoutMappings(TracingTest):
+    """On a file system that has neither locks nor mappings for writing."""
+
+    def setUp(self):
+        super().setUp()
+        self.environment["LD_PRELOAD"] = str(BUILD / "tests/libcluster-files.so")
+
+    def test_every_call_of_every_thread_is_kept(self):
+        result = self.trace(4, PROGRAM, "every-kind")
+        self.assertEqual((calls(result)["MPI_Test"], result["communication"]["messages"]),
+                         (4 * 1000, 4 * (200 + 5 + 2)))
+        self.assertEqual(result["warnings"], [])
+
+    def test_a_run_of_many_blocks_is_whole(self):
+        result = self.trace(1, PROGRAM, "many-calls")
+        self.assertEqual((calls(result)["MPI_Wait"], result["communication"]["messages"]),
+                         (200000, 100000))
+
+    def test_a_kill_or_an_abort_leaves_what_came_before(self):
+        for ending in ("crash-later", "abort"):
+            result = self.trace(1, PROGRAM, ending, status=FAILED)
+            self.assertEqual(calls(result)["MPI_Allreduce"], 5)
 
 
 if __name__ == "__main__":
