@@ -1,7 +1,8 @@
 /* Writes a machine's nodes and the network between them as a SimGrid platform.
  *
  * SimGrid's own dragonfly cannot have more groups than a chassis has routers, so this one is spelt
- * out: a switch is a cluster, and a group is a zone. */
+ * out: a group is a zone of hosts and routers, in which messages take the shortest path. A switch
+ * cannot be a cluster within that zone, since SimGrid 4.1 crashes on a gateway that lies deeper. */
 #include "model/platform.h"
 
 #include <string.h>
@@ -28,13 +29,13 @@ typedef struct {
 
 static int least(int a, int b) { return a < b ? a : b; }
 
-static void write_switch(const rh_platform_nodes *nodes, int index, int size, rh_text *text) {
+static void write_cluster(const rh_platform_nodes *nodes, rh_text *text) {
     rh_text_format(text,
-                   "  <cluster id=\"switch-%d\" router_id=\"router-%d\" prefix=\"node-\" "
-                   "suffix=\"\" radical=\"%d-%d\" speed=\"1Gf\" core=\"%d\" bw=\"%.12gBps\" "
+                   "  <cluster id=\"switch-0\" router_id=\"router-0\" prefix=\"node-\" "
+                   "suffix=\"\" radical=\"0-%d\" speed=\"1Gf\" core=\"%d\" bw=\"%.12gBps\" "
                    "lat=\"%.12gus\" sharing_policy=\"SPLITDUPLEX\"/>\n",
-                   index, index, index * size, least((index + 1) * size, nodes->count) - 1,
-                   nodes->cores, nodes->bandwidth_bytes_per_s, nodes->latency_us / 2);
+                   nodes->count - 1, nodes->cores, nodes->bandwidth_bytes_per_s,
+                   nodes->latency_us / 2);
 }
 
 /* The switch of a group that has its links to another group. */
@@ -44,24 +45,58 @@ static int gateway(const dragonfly *d, int group, int other) {
     return first + (other - (other > group)) % count;
 }
 
-/* Joins switches, or groups, each to each. */
-static void write_mesh(const dragonfly *d, bool of_groups, int first, int end) {
-    const char *kind = of_groups ? "group" : "switch";
-    int width = of_groups ? d->shape->links_between_groups : d->shape->links_between_switches;
-    for (int a = first; a < end; a++)
+/* The link is named "KIND-A-B", and is as wide as so many of a node's. */
+static void write_link(const dragonfly *d, const char *kind, int a, int b, int width,
+                       double latency_us) {
+    rh_text_format(d->text,
+                   "  <link id=\"%s-%d-%d\" bandwidth=\"%.12gBps\" latency=\"%.12gus\" "
+                   "sharing_policy=\"SPLITDUPLEX\"/>\n",
+                   kind, a, b, width * d->nodes->bandwidth_bytes_per_s, latency_us);
+}
+
+/* From a node or a router to a router, and back. */
+static void write_route(const dragonfly *d, const char *kind, int from, int to) {
+    rh_text_format(d->text,
+                   "  <route src=\"%s-%d\" dst=\"router-%d\">"
+                   "<link_ctn id=\"%s-%d-%d\" direction=\"UP\"/></route>\n",
+                   kind, from, to, kind, from, to);
+}
+
+/* SimGrid wants a zone's routes after all else. */
+static void write_group(const dragonfly *d, int group) {
+    int first = group * d->shape->switches_per_group;
+    int end = least(first + d->shape->switches_per_group, d->switch_count);
+    int ports = d->shape->nodes_per_switch;
+    int end_node = least(end * ports, d->nodes->count);
+    rh_text_format(d->text, "<zone id=\"group-%d\" routing=\"DijkstraCache\">\n", group);
+    for (int node = first * ports; node < end_node; node++) {
+        rh_text_format(d->text, "  <host id=\"node-%d\" speed=\"1Gf\" core=\"%d\"/>\n", node,
+                       d->nodes->cores);
+        write_link(d, "node", node, node / ports, 1, d->nodes->latency_us / 2);
+    }
+    for (int a = first; a < end; a++) {
+        rh_text_format(d->text, "  <router id=\"router-%d\"/>\n", a);
         for (int b = a + 1; b < end; b++)
-            rh_text_format(d->text,
-                           "  <link id=\"%s-%d-%d\" bandwidth=\"%.12gBps\" latency=\"%.12gus\" "
-                           "sharing_policy=\"SPLITDUPLEX\"/>\n",
-                           kind, a, b, width * d->nodes->bandwidth_bytes_per_s, d->shape->hop_us);
+            write_link(d, "router", a, b, d->shape->links_between_switches, d->shape->hop_us);
+    }
+    for (int node = first * ports; node < end_node; node++)
+        write_route(d, "node", node, node / ports);
     for (int a = first; a < end; a++)
-        for (int b = a + 1; b < end; b++)
+        for (int b = a + 1; b < end; b++) write_route(d, "router", a, b);
+    rh_text_format(d->text, "</zone>\n");
+}
+
+static void join_groups(const dragonfly *d) {
+    for (int a = 0; a < d->group_count; a++)
+        for (int b = a + 1; b < d->group_count; b++)
+            write_link(d, "group", a, b, d->shape->links_between_groups, d->shape->hop_us);
+    for (int a = 0; a < d->group_count; a++)
+        for (int b = a + 1; b < d->group_count; b++)
             rh_text_format(d->text,
-                           "  <zoneRoute src=\"%s-%d\" dst=\"%s-%d\" gw_src=\"router-%d\" "
-                           "gw_dst=\"router-%d\"><link_ctn id=\"%s-%d-%d\" direction=\"UP\"/>"
+                           "  <zoneRoute src=\"group-%d\" dst=\"group-%d\" gw_src=\"router-%d\" "
+                           "gw_dst=\"router-%d\"><link_ctn id=\"group-%d-%d\" direction=\"UP\"/>"
                            "</zoneRoute>\n",
-                           kind, a, kind, b, of_groups ? gateway(d, a, b) : a,
-                           of_groups ? gateway(d, b, a) : b, kind, a, b);
+                           a, b, gateway(d, a, b), gateway(d, b, a), a, b);
 }
 
 static bool write_dragonfly(const rh_dragonfly *shape, const rh_platform_nodes *nodes,
@@ -75,15 +110,8 @@ static bool write_dragonfly(const rh_dragonfly *shape, const rh_platform_nodes *
         return RH_REFUSE(error,
                          "this dragonfly of %d nodes would have more links than the limit of %d",
                          nodes->count, MOST_SWITCH_LINKS);
-    for (int group = 0; group < d.group_count; group++) {
-        int first = group * shape->switches_per_group;
-        int end = least(first + shape->switches_per_group, d.switch_count);
-        rh_text_format(text, "<zone id=\"group-%d\" routing=\"Full\">\n", group);
-        for (int i = first; i < end; i++) write_switch(nodes, i, shape->nodes_per_switch, text);
-        write_mesh(&d, false, first, end);
-        rh_text_format(text, "</zone>\n");
-    }
-    write_mesh(&d, true, 0, d.group_count);
+    for (int group = 0; group < d.group_count; group++) write_group(&d, group);
+    join_groups(&d);
     return true;
 }
 
@@ -96,7 +124,7 @@ bool rh_platform_write(const rh_topology *topology, const rh_platform_nodes *nod
     if (topology->kind == RH_PLATFORM_FILE) return rh_file_read(topology->file.text, text, error);
     rh_text_format(text, "%s<zone id=\"machine\" routing=\"Full\">\n", HEAD);
     if (topology->kind == RH_ONE_SWITCH)
-        write_switch(nodes, 0, nodes->count, text);
+        write_cluster(nodes, text);
     else if (!write_dragonfly(&topology->dragonfly, nodes, text, error))
         return rh_error_locate(error, "%s", rh_platform_name(topology));
     rh_text_format(text, "</zone>\n</platform>\n");
