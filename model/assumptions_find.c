@@ -2,6 +2,7 @@
 #include "model/assumptions.h"
 
 #include "model/demand.h"
+#include "model/link_edit.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -65,6 +66,17 @@ static void find_copy_costs(const finder *f) {
     }
 }
 
+static void find_unused_copy_bandwidth(const finder *f) {
+    const rh_gpu *gpu = &f->machine->gpu;
+    double slower = fmin(gpu->copy_to[RH_HOST].bandwidth_bytes_per_s,
+                         gpu->copy_to[RH_DEVICE].bandwidth_bytes_per_s);
+    bool copies = f->demand.copy_to[RH_HOST].bytes > 0 || f->demand.copy_to[RH_DEVICE].bytes > 0;
+    if (copies && slower > 0 && gpu->copy_bandwidth_bytes_per_s > 0 &&
+        fabs(gpu->copy_bandwidth_bytes_per_s / slower - 1) > 1e-3)
+        ASSUME(f, "The bandwidths of gpu.copy_to_host and gpu.copy_to_device hold in place of "
+                  "gpu.copy_bandwidth_bytes_per_s.");
+}
+
 static void find_link_gaps(const finder *f, const rh_link_demand *demand) {
     const rh_link *link = demand->link;
     double bytes = fmax(demand->from[RH_HOST].bytes, demand->from[RH_DEVICE].bytes);
@@ -98,12 +110,31 @@ static void find_unmeasured_sizes(const finder *f, const rh_link_demand *demand)
     }
 }
 
+static void find_edits(const finder *f, const rh_link_demand *demand, rh_memory memory) {
+    const rh_link *link = demand->link;
+    if (!link->device.given) memory = RH_HOST;
+    rh_link_edit edit = rh_link_edit_of(link, memory);
+    const char *whose = memory == RH_DEVICE ? " for device memory" : "";
+    if (link->one_way[memory].piece_count && !link->curves_at[memory].given)
+        ASSUME(f, "The typed curves of \"%s\"%s hold in place of its latency and bandwidth.",
+               demand->key, whose);
+    if (edit.added_latency_us != 0)
+        ASSUME(f, "The curves of \"%s\"%s are shifted to a latency %.4g us %s than was measured.",
+               demand->key, whose, fabs(edit.added_latency_us),
+               edit.added_latency_us > 0 ? "higher" : "lower");
+    if (edit.byte_time_factor != 1)
+        ASSUME(f, "The curves of \"%s\"%s are scaled to %.4g times the measured bandwidth.",
+               demand->key, whose, 1 / edit.byte_time_factor);
+}
+
 static void find_link_costs(const finder *f) {
     for (int i = 0; i < RH_COUNT(f->demand.links); i++) {
         const rh_link_demand *demand = &f->demand.links[i];
         if (!rh_demands_link(demand)) continue;
         find_link_gaps(f, demand);
         find_unmeasured_sizes(f, demand);
+        for (rh_memory memory = RH_HOST; memory <= RH_DEVICE; memory++)
+            if (demand->from[memory].op != RH_NONE) find_edits(f, demand, memory);
     }
     if ((f->demand.packs || f->demand.sends_to_self) && !f->machine->intra_node.host.given)
         ASSUME(f, "The machine lacks \"intra_node\", so %s takes no time.",
@@ -135,9 +166,15 @@ static bool bears_on_link(const rh_link_demand *demand, const char *note) {
     return rh_demands_link(demand);
 }
 
-/* A note that begins with a part of the machine is about that part. A credit is no assumption, and
- * what an import found missing is said above, where it matters. */
+static bool is_credit(const char *note) {
+    bool names_table = strstr(note, " sizes, read as ") || strstr(note, " size, read as ");
+    return strstr(note, ", source: ") || (names_table && !strstr(note, "(assumed"));
+}
+
+/* A note that begins with a part of the machine is about that part. What an import found missing is
+ * said above, where it matters. */
 static bool bears(const rh_demand *demand, const char *note) {
+    if (is_credit(note) || starts_with(note, "about") || starts_with(note, "missing")) return false;
     bool has_collectives = false;
     for (rh_call call = 0; call < RH_CALL_COUNT; call++) {
         if (starts_with(note, rh_call_name(call))) return demand->calls[call];
@@ -147,8 +184,7 @@ static bool bears(const rh_demand *demand, const char *note) {
         if (starts_with(note, demand->links[i].key)) return bears_on_link(&demand->links[i], note);
     if (starts_with(note, "collectives")) return has_collectives;
     if (starts_with(note, "topology")) return rh_demands_link(&demand->links[0]);
-    if (starts_with(note, "gpu")) return demand->uses_streams;
-    return !starts_with(note, "source") && !starts_with(note, "missing");
+    return !starts_with(note, "gpu") || demand->uses_streams;
 }
 
 static void find_notes(const finder *f) {
@@ -163,8 +199,8 @@ static void find_notes(const finder *f) {
 void rh_assumptions_find(rh_assumptions *assumptions, const rh_graph *graph,
                          const rh_machine *machine, rh_arena *arena) {
     static void (*const finders[])(const finder *) = {
-        find_emulation,  find_shared_gpus,      find_link_costs, find_free_gpu_calls,
-        find_copy_costs, find_unmeasured_scale, find_notes};
+        find_emulation,  find_shared_gpus,           find_link_costs,       find_free_gpu_calls,
+        find_copy_costs, find_unused_copy_bandwidth, find_unmeasured_scale, find_notes};
     finder f = {graph, machine, rh_demand_of(graph, machine), assumptions, arena};
     for (int i = 0; i < RH_COUNT(finders); i++) finders[i](&f);
 }

@@ -1,6 +1,8 @@
 /* Divides the time of a message among the hosts, the wire and the latencies. */
 #include "model/link.h"
 
+#include "model/link_edit.h"
+
 #include <math.h>
 
 rh_link rh_link_blank(void) {
@@ -35,14 +37,18 @@ static double total_us(const rh_link *link, const rh_message_cost *cost) {
 static rh_message_cost cost_on_wire(const rh_link *link, rh_memory memory, double bytes) {
     if (!link->device.given) memory = RH_HOST;
     rh_transfer_cost line = memory == RH_DEVICE ? link->device : link->host;
-    const rh_curve *gap = &link->gap[memory];
+    const rh_curve *one_way = &link->one_way[memory], *gap = &link->gap[memory];
+    rh_link_edit edit = rh_link_edit_of(link, memory);
+    if (memory == RH_DEVICE && rh_link_is_edited(edit))
+        line.latency_us = fmax(0, link->curves_at[memory].latency_us + edit.added_latency_us);
     rh_message_cost cost = {.eager = bytes <= link->eager_limit_bytes,
                             .signal_us = line.latency_us,
-                            .wire_us = gap->piece_count ? rh_curve_us(gap, bytes)
+                            .wire_us = gap->piece_count ? rh_edited_curve_us(gap, edit, bytes, 0)
                                                         : rh_transfer_us(line, bytes),
                             .latency_us = line.latency_us};
-    if (link->one_way[memory].piece_count)
-        match_measured_time(link, rh_curve_us(&link->one_way[memory], bytes), &cost);
+    if (!one_way->piece_count) return cost;
+    /* With a handshake, a request and an answer cross the link before the data do. */
+    match_measured_time(link, rh_edited_curve_us(one_way, edit, bytes, cost.eager ? 1 : 3), &cost);
     return cost;
 }
 
@@ -80,6 +86,6 @@ bool rh_link_has_bandwidth(const rh_link *link, rh_memory memory) {
 void rh_link_set_ping_pong(rh_link *link, rh_memory memory, const rh_curve *one_way) {
     double us_per_byte = rh_curve_last_us_per_byte(one_way);
     link->one_way[memory] = *one_way;
-    *(memory == RH_DEVICE ? &link->device : &link->host) =
+    *(memory == RH_DEVICE ? &link->device : &link->host) = link->curves_at[memory] =
         (rh_transfer_cost){true, rh_curve_us(one_way, 0), us_per_byte > 0 ? 1e6 / us_per_byte : 0};
 }

@@ -35,6 +35,7 @@ typedef struct {
     /* With all below as in rh_link_blank(), a message takes its latency + size / bandwidth. */
     rh_curve one_way[2]; /* by rh_memory: a lone message after a pause, its receive posted */
     rh_curve gap[2];     /* by rh_memory: from one message of a stream to the next */
+    rh_transfer_cost curves_at[2]; /* by rh_memory: the figures at which those hold: link_edit.h */
     rh_curve send_overhead, receive_overhead; /* what the hosts pay for a message */
     rh_rendezvous rendezvous;
     bool posts_progress;   /* false where only polls and waits for unfinished messages do */

@@ -32,8 +32,11 @@ static const member curves[] = {
     {"one_way", AT(one_way[RH_HOST])},          {"gap", AT(gap[RH_HOST])},
     {"device_one_way", AT(one_way[RH_DEVICE])}, {"device_gap", AT(gap[RH_DEVICE])},
     {"send_overhead", AT(send_overhead)},       {"receive_overhead", AT(receive_overhead)}};
-static const char *const other_keys[] = {"latency_us", "bandwidth_bytes_per_s", "progress",
-                                         "rendezvous", "device"};
+static const char *const other_keys[] = {
+    "latency_us", "bandwidth_bytes_per_s", "progress", "rendezvous", "device",
+    "curves_at",  "device_curves_at"};
+static const char *const curves_at_keys[] = {
+    [RH_HOST] = "curves_at", [RH_DEVICE] = "device_curves_at"};
 static const char *const progress_names[] = {"in_calls", "async"};
 static const char *const rendezvous_names[] = {
     [RH_PUSHED] = "pushed", [RH_FETCHED] = "fetched", [RH_COPIED] = "copied"};
@@ -64,6 +67,17 @@ bool rh_transfer_cost_from_json(const rh_json *json, const cJSON *object, rh_tra
            (rh_json_keys(json, object, RH_WORDS_N(other_keys, 2)) && read_cost(json, object, cost));
 }
 
+/* Its keys differ from the link's own, so that replacing a figure in the file's text spares it. */
+static bool read_curves_at(const rh_json *json, const cJSON *object, rh_transfer_cost *cost) {
+    static const char *const keys[] = {"us", "bytes_per_s"};
+    cost->given = object != NULL;
+    return !object || (rh_json_keys(json, object, RH_WORDS(keys)) &&
+                       rh_json_number(json, rh_json_at(object, "us"),
+                                      (rh_range){0, RH_MAX_TIME_US, false}, &cost->latency_us) &&
+                       rh_json_number(json, rh_json_at(object, "bytes_per_s"),
+                                      (rh_range){1, 1e30, false}, &cost->bandwidth_bytes_per_s));
+}
+
 static bool read_tables(const rh_json *json, const cJSON *object, rh_link *link) {
     bool ok = true;
     for (int i = 0; ok && i < RH_COUNT(numbers); i++)
@@ -74,6 +88,8 @@ static bool read_tables(const rh_json *json, const cJSON *object, rh_link *link)
     for (int i = 0; ok && i < RH_COUNT(curves); i++)
         ok = rh_curve_from_json(json, rh_json_at(object, curves[i].key),
                                 place(link, curves[i].offset));
+    for (int i = 0; ok && i < RH_COUNT(curves_at_keys); i++)
+        ok = read_curves_at(json, rh_json_at(object, curves_at_keys[i]), &link->curves_at[i]);
     return ok;
 }
 
@@ -109,6 +125,15 @@ void rh_transfer_cost_write(rh_transfer_cost cost, rh_writer *writer, const char
     rh_write_object_end(writer);
 }
 
+static void write_curves_at(rh_transfer_cost cost, rh_writer *writer, const char *key) {
+    if (!cost.given) return;
+    rh_write_object(writer, key, RH_INLINE);
+    rh_write_number(writer, "us", cost.latency_us);
+    if (cost.bandwidth_bytes_per_s > 0)
+        rh_write_number(writer, "bytes_per_s", cost.bandwidth_bytes_per_s);
+    rh_write_object_end(writer);
+}
+
 static void write_tables(rh_link link, rh_writer *writer) {
     rh_link blank = rh_link_blank();
     for (int i = 0; i < RH_COUNT(numbers); i++) {
@@ -121,6 +146,8 @@ static void write_tables(rh_link link, rh_writer *writer) {
         if (*value != *(bool *)place(&blank, truths[i].offset))
             rh_write_bool(writer, truths[i].key, *value);
     }
+    for (int i = 0; i < RH_COUNT(curves_at_keys); i++)
+        write_curves_at(link.curves_at[i], writer, curves_at_keys[i]);
     for (int i = 0; i < RH_COUNT(curves); i++)
         rh_curve_write(place(&link, curves[i].offset), writer, curves[i].key);
 }

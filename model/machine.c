@@ -46,8 +46,10 @@ double rh_machine_least_latency_us(const rh_machine *machine, const rh_op *op,
 }
 
 rh_transfer_cost rh_machine_copy_cost(const rh_machine *machine, rh_memory to) {
-    if (machine->gpu.copy_to[to].given) return machine->gpu.copy_to[to];
-    return (rh_transfer_cost){.bandwidth_bytes_per_s = machine->gpu.copy_bandwidth_bytes_per_s};
+    rh_transfer_cost cost = machine->gpu.copy_to[to];
+    if (cost.bandwidth_bytes_per_s == 0)
+        cost.bandwidth_bytes_per_s = machine->gpu.copy_bandwidth_bytes_per_s;
+    return cost;
 }
 
 double rh_machine_host_us(const rh_machine *machine, const rh_op *op, int rank) {

@@ -1,6 +1,7 @@
 /* Reads a machine file. */
 #include "model/machine.h"
 
+#include "model/link_edit.h"
 #include "model/platform.h"
 
 #include <stdio.h>
@@ -97,6 +98,8 @@ bool rh_machine_from_json(const rh_json *json, const cJSON *object, rh_machine *
               rh_evidence_from_json(json, object, &machine->evidence) &&
               rh_setup_from_json(json, rh_json_at(object, "measured"), &machine->measured);
     yield_to_topology(machine);
+    rh_link_recover_fit(&machine->network, "network", &machine->evidence);
+    rh_link_recover_fit(&machine->intra_node, "intra_node", &machine->evidence);
     snprintf(machine->source, sizeof machine->source, "%s", json->source);
     return ok;
 }

@@ -78,7 +78,6 @@ static bool prepare(rh_session *whole, int index, rh_error *error) {
     rh_sweep *sweep = whole->sweep;
     rh_sweep_point *point = &sweep->points[index];
     rh_session *session = &point->session;
-    const rh_observer *observer = index ? &(rh_observer){0} : &whole->request->observer;
     point->request = *whole->request;
     *session =
         (rh_session){.request = &point->request, .machine = whole->machine, .has_machine = true};
@@ -87,8 +86,7 @@ static bool prepare(rh_session *whole, int index, rh_error *error) {
             &sweep->arena, rh_sweep_point_folder(whole->request->output, index).text);
     return (rh_arena_ok(&sweep->arena, error) &&
             (!rh_varies_machine(sweep->key) ||
-             rh_machine_vary(&session->machine, (rh_variation){sweep->key, point->value}, observer,
-                             error)) &&
+             rh_machine_vary(&session->machine, (rh_variation){sweep->key, point->value}, error)) &&
             get_graph(whole, point, error) &&
             rh_machine_check(&session->machine, session->graph, &point->request.observer, error)) ||
            rh_error_locate(error, "--sweep %s=%s", sweep->key, point->value);

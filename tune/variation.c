@@ -1,6 +1,9 @@
 /* Varies a figure in the JSON of a machine or graph, so that their readers check the result. */
 #include "tune/variation.h"
 
+#include "model/link_edit.h"
+
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -82,32 +85,38 @@ static bool reparse(rh_writer *writer, rh_json *json, const char *source, rh_err
     return ok;
 }
 
-static void drop_curves(rh_machine *machine, const char *key, const rh_observer *observer) {
-    const char *figure = strrchr(key, '.');
-    bool is_network = starts_with(key, "network");
-    if (!figure || (!is_network && !starts_with(key, "intra_node")) ||
-        (strcmp(figure, ".latency_us") != 0 && strcmp(figure, ".bandwidth_bytes_per_s") != 0))
-        return;
-    rh_link *link = is_network ? &machine->network : &machine->intra_node;
-    rh_memory memory = strstr(key, ".device.") ? RH_DEVICE : RH_HOST;
-    if (link->one_way[memory].piece_count || link->gap[memory].piece_count)
-        rh_tell(observer, RH_NOTE_WARNING,
-                "the link's measured curves would override %s, so they are left out", key);
-    link->one_way[memory].piece_count = link->gap[memory].piece_count = 0;
+/* A sweep of a figure that nothing reads would find that the winner never changes. */
+static bool check_is_read(const rh_machine *machine, const char *key, rh_error *error) {
+    bool is_cost = strstr(key, ".latency_us") || strstr(key, ".bandwidth_bytes_per_s");
+    return machine->topology.kind != RH_PLATFORM_FILE || !starts_with(key, "network") || !is_cost ||
+           RH_REFUSE(error, "%s gives the latencies and bandwidths between nodes; vary them there",
+                     machine->topology.file.text);
 }
 
-bool rh_machine_vary(rh_machine *machine, rh_variation variation, const rh_observer *observer,
-                     rh_error *error) {
+static void scale_copies(rh_gpu *gpu, double old_bytes_per_s) {
+    if (old_bytes_per_s == 0)
+        old_bytes_per_s = fmin(gpu->copy_to[RH_HOST].bandwidth_bytes_per_s,
+                               gpu->copy_to[RH_DEVICE].bandwidth_bytes_per_s);
+    for (rh_memory to = RH_HOST; old_bytes_per_s > 0 && to <= RH_DEVICE; to++)
+        gpu->copy_to[to].bandwidth_bytes_per_s *= gpu->copy_bandwidth_bytes_per_s / old_bytes_per_s;
+}
+
+bool rh_machine_vary(rh_machine *machine, rh_variation variation, rh_error *error) {
+    if (!check_is_read(machine, variation.key, error)) return false;
+    double copy_bytes_per_s = machine->gpu.copy_bandwidth_bytes_per_s;
     char source[sizeof machine->source];
     rh_writer writer = {0};
     rh_json json = {0};
     memcpy(source, machine->source, sizeof source);
-    drop_curves(machine, variation.key, observer);
+    rh_link_pin_curves(&machine->network);
+    rh_link_pin_curves(&machine->intra_node);
     rh_machine_write(machine, &writer, NULL);
     bool ok = reparse(&writer, &json, source, error) &&
               set_path(json.root, variation.key, variation.value, true, error) &&
               rh_machine_from_json(&json, json.root, machine);
     rh_json_free(&json);
+    if (ok && strcmp(variation.key, "gpu.copy_bandwidth_bytes_per_s") == 0)
+        scale_copies(&machine->gpu, copy_bytes_per_s);
     return ok;
 }
 

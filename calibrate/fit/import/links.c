@@ -2,6 +2,8 @@
 #include "calibrate/fit/import/links.h"
 
 #include "calibrate/fit/fit.h"
+#include "model/link_edit.h"
+
 #include <math.h>
 #include <stdio.h>
 
@@ -66,15 +68,6 @@ static bool fit_kind(const importing *m, rh_memory memory, rh_listing_kind kind,
     return ok;
 }
 
-/* A handshake is as quick as the quickest message, which need not be the smallest. A stream hides
- * the latency, so with only that, it is left out. */
-static double latency_us(const rh_curve *one_way) {
-    double least_us = rh_curve_us(one_way, 0);
-    for (int i = 1; i < one_way->piece_count; i++)
-        least_us = fmin(least_us, rh_curve_us(one_way, one_way->pieces[i].from_bytes));
-    return least_us;
-}
-
 static void set_memory(const importing *m, rh_memory memory, const rh_curve curves[LINK_KINDS]) {
     const rh_curve *one_way = &curves[RH_TIMES_PING_PONG], *both = &curves[RH_TIMES_TWO_STREAMS];
     const rh_curve *gap = curves[RH_TIMES_STREAM].piece_count ? &curves[RH_TIMES_STREAM] : both;
@@ -92,7 +85,10 @@ static void set_memory(const importing *m, rh_memory memory, const rh_curve curv
         m->link->both_ways = fmin(
             2, fmax(1, rh_curve_us(both, 8 * LARGE_BYTES) / rh_curve_us(gap, 8 * LARGE_BYTES)));
     rh_link_set_ping_pong(m->link, memory, one_way->piece_count ? one_way : gap);
-    (memory == RH_DEVICE ? &m->link->device : &m->link->host)->latency_us = latency_us(one_way);
+    /* A handshake is as quick as the quickest message. A stream hides the latency, so with only
+     * that, it is left out. */
+    (memory == RH_DEVICE ? &m->link->device : &m->link->host)->latency_us =
+        m->link->curves_at[memory].latency_us = rh_curve_least_us(one_way);
     m->link->gap[memory] = *gap;
 }
 
@@ -101,11 +97,13 @@ static void complete(const importing *m, bool was_given) {
     if (!link->host.given) {
         link->host = link->device;
         link->one_way[RH_HOST] = link->one_way[RH_DEVICE];
+        link->curves_at[RH_HOST] = link->curves_at[RH_DEVICE];
         link->gap[RH_HOST] = link->gap[RH_DEVICE];
-        rh_evidence_note(m->evidence,
-                         "%s: no table is of host memory, so it is taken to cost what device "
-                         "memory does",
-                         m->name);
+        rh_evidence_note(
+            m->evidence,
+            "%s, host memory: no table is of host memory, so it is taken to cost what device "
+            "memory does",
+            m->name);
     }
     if (m->eager_limit_bytes > 0) link->eager_limit_bytes = m->eager_limit_bytes;
     if (was_given) return;

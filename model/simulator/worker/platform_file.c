@@ -209,6 +209,21 @@ static void on_end(void *context, const char *name) {
     if (r->depth-- == r->left_out_depth) r->left_out_depth = 0;
 }
 
+static void blank_out(char *from, const char *to) {
+    for (; from < to; from++)
+        if (*from != '\n' && *from != '\r') *from = ' ';
+}
+
+/* SimGrid's reader is laxer than XML: a comment may hold anything, and blanks and comments may come
+ * before the declaration. Neither says anything, so expat gets blanks in their place. */
+static void blank_out_asides(char *xml) {
+    for (char *at = xml, *end; (at = strstr(at, "<!--")) && (end = strstr(at + 4, "-->")); at = end)
+        blank_out(at, end + 3);
+    char *first = xml + strspn(xml, " \t\r\n");
+    char *end = strncmp(first, "<?xml", 5) == 0 ? strstr(first, "?>") : NULL;
+    if (end) blank_out(first, end + 2);
+}
+
 static bool parse(reader *r, const rh_text *xml) {
     r->has_routes = strstr(rh_text_string(xml), "src") || strstr(rh_text_string(xml), "<backbone");
     XML_SetUserData(r->parser, r);
@@ -229,8 +244,13 @@ bool rh_platform_file_parse(rh_platform_file *file, const rh_text *xml, rh_arena
     reader r = {
         file,     XML_ParserCreate("UTF-8"), arena, error, .room = {[1] = RH_MAX_TABLED_MEMBERS},
         .line = 1};
-    bool ok = (file->hosts && r.parser ? parse(&r, xml) : rh_out_of_memory(error)) &&
-              rh_arena_ok(arena, error) && rh_text_ok(&file->zones, error);
+    rh_text plain = {0};
+    rh_text_add(&plain, rh_text_string(xml), xml->length);
+    if (plain.bytes) blank_out_asides(plain.bytes);
+    bool ok =
+        (file->hosts && r.parser && !plain.failed ? parse(&r, &plain) : rh_out_of_memory(error)) &&
+        rh_arena_ok(arena, error) && rh_text_ok(&file->zones, error);
+    rh_text_free(&plain);
     XML_ParserFree(r.parser);
     return ok && (r.host_count >= file->wanted_count ||
                   RH_REFUSE(error, "%s: too few nodes: it has %d hosts, but the ranks need %d",
