@@ -1,9 +1,26 @@
 /* Writes each instruction as the calls that the runtime would make for it. */
 #include "emit/c_code.h"
 
+#include "emit/c_comparison.h"
 #include "emit/c_declarations.h"
 #include "emit/c_exchange.h"
 #include "emit/c_messages.h"
+#include "emit/c_resources.h"
+
+static const char PREAMBLE[] =
+    "#pragma push_macro(\"TRY\")\n"
+    "#undef TRY\n"
+    "#define TRY(call) do { int status = (int)(call); if (status) return status; } while (0)\n\n"
+    "/* Refuses a datatype with gaps, whose items cannot be copied as bytes. */\n"
+    "static int @_rh_item_bytes(MPI_Datatype type, size_t *bytes) {\n"
+    "    MPI_Count size = 0, lower = 0, extent = 0, true_extent = 0;\n"
+    "    if (!type || type == MPI_DATATYPE_NULL) return MPI_ERR_TYPE;\n"
+    "    TRY(MPI_Type_size_x(type, &size));\n"
+    "    TRY(MPI_Type_get_extent_x(type, &lower, &extent));\n"
+    "    TRY(MPI_Type_get_true_extent_x(type, &lower, &true_extent));\n"
+    "    *bytes = (size_t)size;\n"
+    "    return lower == 0 && extent == size && true_extent == size ? 0 : MPI_ERR_TYPE;\n"
+    "}\n";
 
 static void emit_run(const rh_emitter *e, const rh_instruction *run) {
     const char *name = rh_field(e, run->op);
@@ -71,44 +88,120 @@ static bool has_kind(const rh_graph *graph, const rh_schedule *schedule, rh_op_k
     return false;
 }
 
-static void emit_function(const rh_emitter *e, const rh_schedule *schedule,
-                          rh_instructions program) {
-    const char *prefix = e->names.prefix;
-    rh_text_format(e->text,
-                   "#pragma push_macro(\"TRY\")\n#undef TRY\n"
-                   "#define TRY(call) do { int status = (int)(call); if (status) return status; } "
-                   "while (0)\n\n");
-    rh_emit_exchanges(e->graph, schedule, &e->names, e->text);
-    rh_text_format(e->text,
-                   "/* Returns 0, or the first status of a call or callback that is not. Other "
-                   "ranks may then be\n"
-                   " * left waiting, so end the job. */\n"
-                   "int %s_step(const %s_ops *ops);\nint %s_step(const %s_ops *ops) {\n",
-                   prefix, prefix, prefix, prefix);
+/* With `can_fence`, the function has a parameter that makes it finish each launch at once. */
+static void emit_body(const rh_emitter *e, const rh_schedule *schedule, rh_translator *translator,
+                      bool can_fence) {
+    rh_instructions program = rh_translate(translator, schedule);
     /* GCC takes MPICH's constant for an array of no elements, unless it cannot see through. */
     if (has_kind(e->graph, schedule, RH_OP_WAIT))
         RH_LINE(e, "MPI_Status *volatile no_statuses = MPI_STATUSES_IGNORE;");
     if (has_kind(e->graph, schedule, RH_OP_WAIT) && has_kind(e->graph, schedule, RH_OP_EXCHANGE))
         RH_LINE(e, "(void)no_statuses;");
     if (has_kind(e->graph, schedule, RH_OP_COLLECTIVE))
-        RH_LINE(e, "const %s_collective *c;", prefix);
+        RH_LINE(e, "const %s_collective *c;", e->names.prefix);
     for (int i = 0; i < program.count; i++) {
         if (!i || program.items[i].op != program.items[i - 1].op) rh_text_add(e->text, "\n", 1);
         emit_instruction(e, &program.items[i]);
+        if (can_fence && program.items[i].action == RH_DO_LAUNCH)
+            RH_LINE(e, "if (one_by_one) TRY(cudaStreamSynchronize(ops->streams[%d]));",
+                    program.items[i].stream);
     }
-    rh_text_format(e->text, "    return 0;\n}\n\n#undef TRY\n#pragma pop_macro(\"TRY\")\n");
+    rh_emit_filled(e, "    return 0;\n}\n");
 }
 
-void rh_emit_c(const rh_graph *graph, bool staged, const rh_schedule *schedule, rh_text *text) {
-    rh_arena arena = {0};
-    rh_emitter e = {graph, .in_flight = RH_NEW(&arena, bool, graph->op_count),
-                    .stream = RH_NEW(&arena, int, graph->op_count), .text = text};
-    rh_translator *translator =
-        rh_translator_create(graph, staged, rh_schedule_stream_count(schedule), &arena);
-    if (rh_c_names_init(&e.names, graph, &arena)) {
-        rh_emit_declarations(graph, schedule, &e.names, text);
-        emit_function(&e, schedule, rh_translate(translator, schedule));
+/* A rank may have no messages, so a list that is left empty cannot be told from one that is. */
+static void emit_unset_field(const rh_emitter *e) {
+    static const char *const NEEDED[RH_OP_CHOICE + 1] = {
+        [RH_OP_CPU] = "run", [RH_OP_GPU] = "launch", [RH_OP_COLLECTIVE] = "comm"};
+    rh_emit_filled(e, "static const char *@_rh_unset_field(const @_ops *ops) {\n    (void)ops;");
+    for (int i = e->chosen_field_count; i < e->fields.count; i++) {
+        const char *field = rh_field(e, e->fields.items[i]);
+        const char *member = NEEDED[e->graph->ops[e->fields.items[i]].kind];
+        if (member) RH_LINE(e, "if (!ops->%s.%s) return \"%s\";", field, member, field);
     }
+    rh_emit_filled(e, "    return NULL;\n}\n");
+}
+
+static void emit_orders(const rh_emitter *e, const rh_emitted_step *step,
+                        rh_translator *translator) {
+    rh_emit_filled(e, "int @_step(const @_ops *ops) {");
+    emit_body(e, step->chosen, translator, false);
+    rh_emit_filled(e,
+                   "/* With `one_by_one`, each launch is finished before the next op begins. */\n"
+                   "static int @_rh_run_described(const @_ops *ops, int one_by_one) {\n"
+                   "    (void)one_by_one;");
+    emit_body(e, step->described, translator, true);
+    emit_unset_field(e);
+    rh_emit_filled(e,
+                   "int @_step_as_described(const @_ops *ops) {\n"
+                   "    return @_rh_unset_field(ops) ? MPI_ERR_ARG : @_rh_run_described(ops, 0);\n"
+                   "}\n");
+}
+
+static void emit_heading(const rh_emitter *e, const rh_emitted_step *step) {
+    int ranks = e->graph->ranks;
+    rh_text_format(e->text,
+                   "/* One step of \"%s\", in the order that Rehearse chose for %d rank%s.\n",
+                   e->names.title, ranks, ranks == 1 ? "" : "s");
+    rh_emit_filled(e, " * Include this file, fill in a @_ops once, call @_ops_create(), and then\n"
+                      " * call @_step() on every rank.\n *");
+    if (rh_schedule_equal(step->chosen, step->described))
+        rh_emit_filled(e, " * It is the order in which the step was described. */");
+    else if (step->is_checked)
+        rh_emit_filled(
+            e, " * Checked: real runs found no dependence missing from the step's description.\n"
+               " * @_step_compare() checks this order on your own data. */");
+    else
+        rh_emit_filled(e, " * NOT CHECKED: this order has not been shown to give your program's "
+                          "results, and it will\n"
+                          " * not if the graph lacks a dependence. Call @_step_compare() before "
+                          "you rely on it. */");
+}
+
+/* `has` is by op. An exchange counts as had once it has a field. */
+static void add_ops(rh_emitter *e, const rh_schedule *schedule, bool *has) {
+    for (int i = 0; i < schedule->length; i++) {
+        int op = schedule->order[i].op;
+        int declared = rh_graph_declared(e->graph, op);
+        if (has[op]) continue;
+        e->ops.items[e->ops.count++] = op;
+        if (!has[declared] && e->graph->ops[op].kind != RH_OP_WAIT)
+            e->fields.items[e->fields.count++] = op;
+        has[op] = has[declared] = true;
+        e->kinds |= 1U << e->graph->ops[op].kind;
+    }
+}
+
+static void emit_file(rh_emitter *e, const rh_emitted_step *step, rh_translator *translator,
+                      bool *has) {
+    add_ops(e, step->chosen, has);
+    e->chosen_field_count = e->fields.count;
+    add_ops(e, step->described, has);
+    emit_heading(e, step);
+    rh_emit_declarations(e);
+    rh_emit_filled(e, PREAMBLE);
+    rh_emit_exchanges(e);
+    emit_orders(e, step, translator);
+    rh_emit_resources(e);
+    rh_emit_comparison(e);
+    rh_emit_filled(e, "#undef TRY\n#pragma pop_macro(\"TRY\")");
+}
+
+void rh_emit_c(const rh_emitted_step *step, rh_text *text) {
+    const rh_graph *graph = step->graph;
+    rh_arena arena = {0};
+    rh_emitter e = {graph,
+                    step->staged,
+                    step->chosen,
+                    .ops = {RH_NEW(&arena, int, graph->op_count), 0},
+                    .fields = {RH_NEW(&arena, int, graph->op_count), 0},
+                    .in_flight = RH_NEW(&arena, bool, graph->op_count),
+                    .stream = RH_NEW(&arena, int, graph->op_count),
+                    .text = text};
+    bool *has = RH_NEW(&arena, bool, graph->op_count);
+    rh_translator *translator =
+        rh_translator_create(graph, step->staged, rh_schedule_stream_count(step->chosen), &arena);
+    if (rh_c_names_init(&e.names, graph, &arena)) emit_file(&e, step, translator, has);
     text->failed |= arena.failed;
     rh_arena_free(&arena);
 }

@@ -17,7 +17,7 @@ static const struct {
      "typedef struct {\n"
      "    int (*launch)(void *data, void *stream); /* must not wait for its work */\n"
      "    void *data;\n"
-     "    cudaEvent_t done; /* make it with cudaEventDisableTiming */\n"
+     "    cudaEvent_t done;\n"
      "} @_gpu;\n"},
     {1U << RH_OP_COPY, "copy",
      "typedef struct {\n"
@@ -28,9 +28,9 @@ static const struct {
      "typedef struct {\n"
      "    const @_span *spans; /* their host ends must be pinned */\n"
      "    int count;\n"
-     "    cudaEvent_t done; /* make it with cudaEventDisableTiming */\n"
+     "    cudaEvent_t done;\n"
      "} @_copy;\n"},
-    {1U << RH_OP_SEND | 1U << RH_OP_RECV | 1U << RH_OP_EXCHANGE, NULL,
+    {1U << RH_OP_SEND | 1U << RH_OP_RECV | 1U << RH_OP_EXCHANGE | 1U << RH_OP_COLLECTIVE, NULL,
      "typedef struct {\n"
      "    void *buffer;\n"
      "    int count;\n"
@@ -39,7 +39,9 @@ static const struct {
      "} @_message;\n"},
     {1U << RH_OP_EXCHANGE, "exchange",
      "typedef struct {\n"
-     "    /* Each is sorted by peer, and those of one peer are in the order of the channel. */\n"
+     "    /* One for each of this rank's edges in the channel, in any order. The k-th that goes "
+     "to\n"
+     "     * a peer arrives in the k-th that comes from this rank. */\n"
      "    const @_message *outgoing, *incoming;\n"
      "} @_exchange;\n"},
     {1U << RH_OP_SEND | 1U << RH_OP_RECV, "messages",
@@ -62,46 +64,92 @@ static const struct {
      "} @_collective;\n"},
 };
 
-void rh_emit_filled(rh_text *text, const char *pattern, const char *prefix) {
+static const char FUNCTIONS[] =
+    "/* Each function that has a status returns 0, or the first status of a call or callback that "
+    "is not.\n"
+    " * Other ranks may then be left waiting, so end the job. */\n\n"
+    "/* Runs one step in the chosen order. All ranks call it. */\n"
+    "int @_step(const @_ops *ops);\n\n"
+    "/* Runs one step in the order in which it was described, on one stream. */\n"
+    "int @_step_as_described(const @_ops *ops);\n\n"
+    "/* Makes the streams, with their priorities, and the events. Messages that are staged get "
+    "their\n"
+    " * pinned buffers and the spans of their copies: give them your buffers in device memory, "
+    "with\n"
+    " * datatypes that have no gaps. Call it once, when all else is filled in. */\n"
+    "int @_ops_create(@_ops *ops);\n\n"
+    "/* Frees what @_ops_create() made, and puts back what it replaced. */\n"
+    "void @_ops_free(@_ops *ops);\n\n"
+    "/* An array that a step changes. */\n"
+    "typedef struct {\n"
+    "    const char *name;\n"
+    "    void *buffer;\n"
+    "    size_t count;\n"
+    "    MPI_Datatype type; /* without gaps */\n"
+    "    int on_device;\n"
+    "    double tolerance; /* as a part of its largest value on the rank; with 0, all bits must "
+    "agree */\n"
+    "} @_step_array;\n\n"
+    "enum { @_MESSAGE_SIZE = 256 };\n\n"
+    "/* Runs `steps` steps in each order from the arrays' present values, and then puts those "
+    "back. All\n"
+    " * ranks call it. Returns 0 if the results agree on all ranks. `message` says so, or which "
+    "array\n"
+    " * differs, or what else is wrong. */\n"
+    "int @_step_compare(const @_ops *ops, const @_step_array *arrays, int count, int steps,\n"
+    "                   char message[@_MESSAGE_SIZE]);\n";
+
+void rh_emit_filled(const rh_emitter *e, const char *pattern) {
     for (const char *mark; (mark = strchr(pattern, '@')); pattern = mark + 1)
-        rh_text_format(text, "%.*s%s", (int)(mark - pattern), pattern, prefix);
-    rh_text_format(text, "%s\n", pattern);
+        rh_text_format(e->text, "%.*s%s", (int)(mark - pattern), pattern, e->names.prefix);
+    rh_text_format(e->text, "%s\n", pattern);
 }
 
-static void add_field(const rh_graph *graph, int index, const rh_c_names *names, rh_text *text) {
-    const rh_op *op = &graph->ops[index];
+static void add_field(const rh_emitter *e, int index) {
+    const rh_op *op = &e->graph->ops[index];
     for (int row = 0; row < RH_COUNT(TYPES); row++) {
         if (!TYPES[row].name || !(TYPES[row].kinds >> op->kind & 1)) continue;
-        rh_text_format(text, "    %s_%s %s; /* %s", names->prefix, TYPES[row].name,
-                       names->fields[index], names->remarks[index]);
+        rh_text_format(e->text, "    %s_%s %s; /* %s", e->names.prefix, TYPES[row].name,
+                       rh_field(e, index), rh_remark(e, index));
         if (rh_op_is_staging(op))
-            rh_text_format(text, ": between device memory and the host buffers of %s",
-                           names->fields[op->target]);
-        rh_text_format(text, " */\n");
+            rh_text_format(e->text, ": stages %s; %s_ops_create() fills it in",
+                           rh_field(e, op->target), e->names.prefix);
+        rh_text_format(e->text, " */\n");
     }
 }
 
-void rh_emit_declarations(const rh_graph *graph, const rh_schedule *schedule,
-                          const rh_c_names *names, rh_text *text) {
-    unsigned kinds = 0;
-    for (int i = 0; i < schedule->length; i++)
-        kinds |= 1U << graph->ops[schedule->order[i].op].kind;
-    bool uses_cuda = kinds & (1U << RH_OP_GPU | 1U << RH_OP_COPY);
-    rh_text_format(
-        text,
-        "/* One step of \"%s\", in the order that Rehearse chose for %d rank%s.\n"
-        " * Include this file, fill in a %s_ops once, and call %s_step() on every rank. */\n"
-        "%s#include <mpi.h>\n#include <stddef.h>\n\n",
-        names->title, graph->ranks, graph->ranks == 1 ? "" : "s", names->prefix, names->prefix,
-        uses_cuda ? "#include <cuda_runtime_api.h>\n" : "");
+static void add_streams(const rh_emitter *e) {
+    int count = rh_schedule_stream_count(e->schedule);
+    rh_emit_filled(
+        e, "    /* @_ops_create() makes these, and each `done`. Your own must be non-blocking. */");
+    rh_text_format(e->text, "    cudaStream_t streams[%d];", count);
+    const char *separator = " /* of the highest priority: ";
+    for (int stream = 0; stream < count; stream++) {
+        if (!rh_stream_set_has(e->schedule->high_priority_streams, stream)) continue;
+        rh_text_format(e->text, "%s%d", separator, stream);
+        separator = ", ";
+    }
+    rh_text_format(e->text, e->schedule->high_priority_streams ? " */\n" : "\n");
+}
+
+void rh_emit_declarations(const rh_emitter *e) {
+    bool uses_cuda = rh_emitter_uses_cuda(e);
+    if (uses_cuda) rh_emit_filled(e, "#include <cuda_runtime_api.h>");
+    rh_emit_filled(e, "#include <float.h>\n#include <limits.h>\n#include <mpi.h>\n"
+                      "#include <stddef.h>\n#include <stdio.h>\n#include <stdlib.h>\n"
+                      "#include <string.h>\n");
     for (int row = 0; row < RH_COUNT(TYPES); row++)
-        if (TYPES[row].kinds & kinds) rh_emit_filled(text, TYPES[row].definition, names->prefix);
-    rh_text_format(text, "typedef struct {\n    MPI_Comm comm; /* for the step's messages alone: a "
-                         "duplicate of yours */\n");
-    if (uses_cuda)
-        rh_text_format(text,
-                       "    cudaStream_t streams[%d]; /* make them with cudaStreamNonBlocking */\n",
-                       rh_schedule_stream_count(schedule));
-    for (int i = 0; i < schedule->length; i++) add_field(graph, schedule->order[i].op, names, text);
-    rh_text_format(text, "} %s_ops;\n\n", names->prefix);
+        if (TYPES[row].kinds & e->kinds) rh_emit_filled(e, TYPES[row].definition);
+    rh_emit_filled(e,
+                   "typedef struct {\n"
+                   "    MPI_Comm comm; /* for the step's messages alone: a duplicate of yours */");
+    if (uses_cuda) add_streams(e);
+    for (int i = 0; i < e->fields.count; i++) {
+        if (i == e->chosen_field_count)
+            RH_LINE(e, "/* Only the described order needs the ops from here on. */");
+        add_field(e, e->fields.items[i]);
+    }
+    if (uses_cuda) rh_emit_filled(e, "    struct @_rh_resources *resources; /* leave it NULL */");
+    rh_emit_filled(e, "} @_ops;\n");
+    rh_emit_filled(e, FUNCTIONS);
 }

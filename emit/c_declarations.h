@@ -3,13 +3,8 @@
 #ifndef RH_EMIT_C_DECLARATIONS_H
 #define RH_EMIT_C_DECLARATIONS_H
 
-#include "emit/c_names.h"
-#include "model/schedule.h"
+#include "emit/c_emitter.h"
 
-void rh_emit_declarations(const rh_graph *graph, const rh_schedule *schedule,
-                          const rh_c_names *names, rh_text *text);
-
-/** Adds `pattern` and a newline, with the prefix for each @. */
-void rh_emit_filled(rh_text *text, const char *pattern, const char *prefix);
+void rh_emit_declarations(const rh_emitter *e);
 
 #endif

@@ -1,8 +1,9 @@
 /* Writes the plans of a schedule's exchanges as tables. */
 #include "emit/c_exchange.h"
 
-#include "emit/c_declarations.h"
 #include "model/exchange.h"
+
+#include <stdlib.h>
 
 static const char TYPES[] =
     "/* One message. It lies in a block or, where `block` is -1, at `offset` in the store. */\n"
@@ -23,13 +24,16 @@ static const char TYPES[] =
     "    const @_leg *legs;\n"
     "    const @_move *moves;\n"
     "    const int *first_leg; /* by rank and chain */\n"
+    "    const int *peers; /* of the blocks, sorted */\n"
+    "    const int *first_block; /* by rank: of those that go out, and of those that come in */\n"
+    "    @_message *blocks;\n"
     "    char *store;\n"
     "    MPI_Request *requests;\n"
     "    int ranks;\n"
     "} @_plan;\n\n"
     "typedef struct {\n"
     "    const @_plan *plan;\n"
-    "    const @_exchange *blocks;\n"
+    "    @_exchange blocks; /* sorted */\n"
     "    MPI_Comm comm;\n"
     "    const int *first_leg;\n"
     "    int done[2], posted[2], over;\n"
@@ -43,7 +47,7 @@ static const char FUNCTIONS[] =
     "        @_message m = {store + move->offset, move->bytes, MPI_BYTE, 0};\n"
     "        int at = 0;\n"
     "        if (move->block >= 0)\n"
-    "            m = (leg->sends ? run->blocks->outgoing : run->blocks->incoming)[move->block];\n"
+    "            m = (leg->sends ? run->blocks.outgoing : run->blocks.incoming)[move->block];\n"
     "        char *packed = store + move->packed;\n"
     "        if (leg->sends)\n"
     "            TRY(MPI_Pack(m.buffer, m.count, m.type, packed, move->bytes, &at, run->comm));\n"
@@ -60,7 +64,7 @@ static const char FUNCTIONS[] =
     "        MPI_Request *r = &plan->requests[*next - run->first_leg[0]];\n"
     "        @_message m = {plan->store + leg->offset, leg->bytes, MPI_PACKED, 0};\n"
     "        if (leg->block >= 0)\n"
-    "            m = (leg->sends ? run->blocks->outgoing : run->blocks->incoming)[leg->block];\n"
+    "            m = (leg->sends ? run->blocks.outgoing : run->blocks.incoming)[leg->block];\n"
     "        if (leg->sends) {\n"
     "            TRY(@_copy_moves(run, leg));\n"
     "            TRY(MPI_Isend(m.buffer, m.count, m.type, leg->peer, leg->tag, run->comm, r));\n"
@@ -69,19 +73,6 @@ static const char FUNCTIONS[] =
     "        }\n"
     "    }\n"
     "    return 0;\n"
-    "}\n\n"
-    "static int @_start(@_run *run, const @_plan *plan, const @_exchange *blocks, MPI_Comm comm) "
-    "{\n"
-    "    int rank = 0, ranks = 0;\n"
-    "    TRY(MPI_Comm_rank(comm, &rank));\n"
-    "    TRY(MPI_Comm_size(comm, &ranks));\n"
-    "    if (ranks != plan->ranks) return MPI_ERR_COMM;\n"
-    "    const int *first = &plan->first_leg[2 * rank];\n"
-    "    @_run begun = {plan, blocks, comm, first, {first[0], first[1]}, {first[0], first[1]}, "
-    "0};\n"
-    "    *run = begun;\n"
-    "    TRY(@_post_round(run, 0));\n"
-    "    return @_post_round(run, 1);\n"
     "}\n\n"
     "/* Goes through the rounds that are over, without waiting. */\n"
     "static int @_advance(@_run *run) {\n"
@@ -101,12 +92,53 @@ static const char FUNCTIONS[] =
     "    return 0;\n"
     "}\n";
 
+static const char START[] =
+    "static int @_rh_find_rank(const @_plan *plan, MPI_Comm comm, int *rank) {\n"
+    "    int ranks = 0;\n"
+    "    TRY(MPI_Comm_size(comm, &ranks));\n"
+    "    return ranks == plan->ranks ? MPI_Comm_rank(comm, rank) : MPI_ERR_COMM;\n"
+    "}\n\n"
+    "/* Puts each block in the first free place that the plan has for its peer. */\n"
+    "static int @_rh_sort_blocks(const int *peers, int count, const @_message *given, @_message "
+    "*sorted) {\n"
+    "    if (count && !given) return MPI_ERR_ARG;\n"
+    "    for (int i = 0; i < count; i++) sorted[i].peer = -1;\n"
+    "    for (int i = 0; i < count; i++) {\n"
+    "        int low = 0, high = count, peer = given[i].peer;\n"
+    "        while (low < high) {\n"
+    "            int middle = (low + high) / 2;\n"
+    "            if (peers[middle] < peer || (peers[middle] == peer && sorted[middle].peer >= 0))\n"
+    "                low = middle + 1;\n"
+    "            else\n"
+    "                high = middle;\n"
+    "        }\n"
+    "        if (low == count || peers[low] != peer) return MPI_ERR_RANK;\n"
+    "        sorted[low] = given[i];\n"
+    "    }\n"
+    "    return 0;\n"
+    "}\n\n"
+    "static int @_start(@_run *run, const @_plan *plan, const @_exchange *given, MPI_Comm comm) {\n"
+    "    int rank = 0;\n"
+    "    TRY(@_rh_find_rank(plan, comm, &rank));\n"
+    "    const int *block = &plan->first_block[2 * rank], *leg = &plan->first_leg[2 * rank];\n"
+    "    @_message *outgoing = plan->blocks, *incoming = outgoing + (block[1] - block[0]);\n"
+    "    TRY(@_rh_sort_blocks(plan->peers + block[0], block[1] - block[0], given->outgoing, "
+    "outgoing));\n"
+    "    TRY(@_rh_sort_blocks(plan->peers + block[1], block[2] - block[1], given->incoming, "
+    "incoming));\n"
+    "    @_run begun = {plan, {outgoing, incoming}, comm, leg, {leg[0], leg[1]}, {leg[0], leg[1]}, "
+    "0};\n"
+    "    *run = begun;\n"
+    "    TRY(@_post_round(run, 0));\n"
+    "    return @_post_round(run, 1);\n"
+    "}\n";
+
 typedef struct {
     const rh_plan *plan;
     int op;
-    rh_text legs, moves, first_legs;
-    int leg_count, move_count;
-    int most_legs; /* of one rank */
+    rh_text legs, moves, first_legs, peers, first_blocks;
+    int leg_count, move_count, block_count;
+    int most_legs, most_blocks; /* of one rank */
     size_t most_store_bytes;
 } tables;
 
@@ -149,43 +181,82 @@ static void add_rank(tables *t, int rank) {
         t->most_store_bytes = t->plan->store_bytes[rank];
 }
 
-/* C has no empty arrays, so each has one row to spare. */
-static void emit_plan(const rh_graph *graph, int op, const rh_c_names *names, rh_text *text) {
-    const char *prefix = names->prefix;
-    const char *field = names->fields[op];
-    tables t = {.plan = graph->ops[op].plan, .op = op};
-    for (int rank = 0; rank < graph->ranks; rank++) add_rank(&t, rank);
-    rh_text_format(text, "/* %s, by the algorithm \"%s\". One step may use these at a time. */\n",
-                   names->remarks[op], rh_algorithm_name(rh_graph_algorithm(graph, op)));
-    rh_text_format(text, "static const %s_leg %s_legs_of_%s[] = {\n%s    {0}};\n", prefix, prefix,
-                   field, rh_text_string(&t.legs));
-    rh_text_format(text, "static const %s_move %s_moves_of_%s[] = {\n%s    {0}};\n", prefix, prefix,
-                   field, rh_text_string(&t.moves));
-    rh_text_format(text, "static const int %s_first_leg_of_%s[] = {%s %d};\n", prefix, field,
-                   rh_text_string(&t.first_legs), t.leg_count);
-    rh_text_format(text, "static char %s_store_of_%s[%zu];\n", prefix, field,
-                   t.most_store_bytes + 1);
-    rh_text_format(text, "static MPI_Request %s_requests_of_%s[%d];\n", prefix, field,
-                   t.most_legs + 1);
-    rh_text_format(text, "static const %s_plan %s_plan_of_%s = {\n", prefix, prefix, field);
-    static const char *const members[] = {"legs", "moves", "first_leg", "store", "requests"};
-    for (int i = 0; i < RH_COUNT(members); i++)
-        rh_text_format(text, "    %s_%s_of_%s,\n", prefix, members[i], field);
-    rh_text_format(text, "    %d};\n\n", graph->ranks);
-    text->failed |= t.legs.failed || t.moves.failed || t.first_legs.failed;
-    rh_text_free(&t.legs);
-    rh_text_free(&t.moves);
-    rh_text_free(&t.first_legs);
+static int compare_ints(const void *a, const void *b) { return *(const int *)a - *(const int *)b; }
+
+static void add_peers(tables *t, const rh_channel *edges, int rank, bool sends) {
+    const rh_message_index *index = sends ? &edges->sent : &edges->received;
+    int count = index->first[rank + 1] - index->first[rank];
+    int *peers = rh_reallocate(NULL, (size_t)count + 1, sizeof *peers);
+    t->peers.failed |= !peers;
+    if (!peers) return;
+    for (int i = 0; i < count; i++) {
+        const rh_message *edge = &edges->messages[index->messages[index->first[rank] + i]];
+        peers[i] = sends ? edge->to : edge->from;
+    }
+    qsort(peers, (size_t)count, sizeof *peers, compare_ints);
+    rh_text_format(&t->first_blocks, "%s%d,", rank % 6 || !sends ? " " : "\n    ", t->block_count);
+    for (int i = 0; i < count; i++)
+        rh_text_format(&t->peers, "%s%d,", t->block_count++ % 12 ? " " : "\n    ", peers[i]);
+    free(peers);
 }
 
-void rh_emit_exchanges(const rh_graph *graph, const rh_schedule *schedule, const rh_c_names *names,
-                       rh_text *text) {
-    for (int i = 0, count = 0; i < schedule->length; i++) {
-        if (graph->ops[schedule->order[i].op].kind != RH_OP_EXCHANGE) continue;
-        if (!count++) {
-            rh_emit_filled(text, TYPES, names->prefix);
-            rh_emit_filled(text, FUNCTIONS, names->prefix);
-        }
-        emit_plan(graph, schedule->order[i].op, names, text);
+static void add_blocks(tables *t, const rh_channel *edges, int rank) {
+    int first = t->block_count;
+    add_peers(t, edges, rank, true);
+    add_peers(t, edges, rank, false);
+    if (t->block_count - first > t->most_blocks) t->most_blocks = t->block_count - first;
+}
+
+/* Frees the rows. C has no empty arrays, so each has one row to spare. */
+static void emit_table(const rh_emitter *e, int op, const char *name, rh_text *rows, int last) {
+    rh_text_format(e->text, "static const int %s_%s_%d[] = {%s %d};\n", e->names.prefix, name, op,
+                   rh_text_string(rows), last);
+    e->text->failed |= rows->failed;
+    rh_text_free(rows);
+}
+
+/* The same for rows that are structs of the type PREFIX_TYPE. */
+static void emit_structs(const rh_emitter *e, int op, const char *type, rh_text *rows,
+                         const char *spare) {
+    const char *prefix = e->names.prefix;
+    rh_text_format(e->text, "static const %s_%s %s_%ss_%d[] = {\n%s    {%s}};\n", prefix, type,
+                   prefix, type, op, rh_text_string(rows), spare);
+    e->text->failed |= rows->failed;
+    rh_text_free(rows);
+}
+
+static void emit_plan(const rh_emitter *e, int op) {
+    const rh_graph *graph = e->graph;
+    const char *prefix = e->names.prefix;
+    rh_text *text = e->text;
+    tables t = {.plan = graph->ops[op].plan, .op = op};
+    for (int rank = 0; rank < graph->ranks; rank++) {
+        add_rank(&t, rank);
+        add_blocks(&t, graph->ops[graph->ops[op].parent].edges, rank);
     }
+    rh_text_format(text, "/* %s, by the algorithm \"%s\". One step may use these at a time. */\n",
+                   rh_remark(e, op), rh_algorithm_name(rh_graph_algorithm(graph, op)));
+    emit_structs(e, op, "leg", &t.legs, "0, 0, 0, 0, 0, 0, 0, 0, 0");
+    emit_structs(e, op, "move", &t.moves, "0, 0, 0, 0");
+    emit_table(e, op, "first_leg", &t.first_legs, t.leg_count);
+    emit_table(e, op, "peers", &t.peers, 0);
+    emit_table(e, op, "first_block", &t.first_blocks, t.block_count);
+    rh_text_format(text, "static %s_message %s_blocks_%d[%d];\n", prefix, prefix, op,
+                   t.most_blocks + 1);
+    rh_text_format(text, "static char %s_store_%d[%zu];\n", prefix, op, t.most_store_bytes + 1);
+    rh_text_format(text, "static MPI_Request %s_requests_%d[%d];\n", prefix, op, t.most_legs + 1);
+    rh_text_format(text, "static const %s_plan %s_plan_%d = {\n", prefix, prefix, op);
+    static const char *const members[] = {"legs",        "moves",  "first_leg", "peers",
+                                          "first_block", "blocks", "store",     "requests"};
+    for (int i = 0; i < RH_COUNT(members); i++) RH_LINE(e, "%s_%s_%d,", prefix, members[i], op);
+    RH_LINE(e, "%d};\n", graph->ranks);
+}
+
+void rh_emit_exchanges(const rh_emitter *e) {
+    if (!(e->kinds >> RH_OP_EXCHANGE & 1)) return;
+    rh_emit_filled(e, TYPES);
+    rh_emit_filled(e, FUNCTIONS);
+    rh_emit_filled(e, START);
+    RH_EACH (op, e->ops)
+        if (e->graph->ops[*op].kind == RH_OP_EXCHANGE) emit_plan(e, *op);
 }

@@ -2,12 +2,10 @@
 #ifndef RH_EMIT_C_EXCHANGE_H
 #define RH_EMIT_C_EXCHANGE_H
 
-#include "emit/c_names.h"
-#include "model/schedule.h"
+#include "emit/c_emitter.h"
 
-/** Writes PREFIX_start() and PREFIX_advance(), which use TRY, and for each exchange in the schedule
- *  a PREFIX_plan named PREFIX_plan_of_FIELD. */
-void rh_emit_exchanges(const rh_graph *graph, const rh_schedule *schedule, const rh_c_names *names,
-                       rh_text *text);
+/** Writes PREFIX_rh_find_rank(), PREFIX_start() and PREFIX_advance(), which use TRY, and for each
+ *  algorithm among the ops a PREFIX_plan named PREFIX_plan_OP, where OP is the op's number. */
+void rh_emit_exchanges(const rh_emitter *e);
 
 #endif

@@ -63,8 +63,8 @@ void rh_emit_post(const rh_emitter *e, const rh_instruction *post) {
         const char *prefix = e->names.prefix;
         e->in_flight[post->op] = true;
         RH_LINE(e, "%s_run run_of_%s;", prefix, name);
-        RH_LINE(e, "TRY(%s_start(&run_of_%s, &%s_plan_of_%s, &ops->%s, ops->comm));", prefix, name,
-                prefix, name, name);
+        RH_LINE(e, "TRY(%s_start(&run_of_%s, &%s_plan_%d, &ops->%s, ops->comm));", prefix, name,
+                prefix, post->op, name);
         return;
     }
     RH_LINE(e, "for (int i = 0; i < ops->%s.count; i++) {", name);

@@ -6,8 +6,12 @@
 static bool run(rh_session *session, rh_error *error) {
     if (!rh_flow_pick(session, true, error)) return false;
     const char *path = session->request->output;
-    rh_emit_c(session->graph, rh_machine_stages(&session->machine), session->schedule,
-              &session->document);
+    rh_graph *graph = session->graph;
+    rh_emitted_step step = {graph, rh_machine_stages(&session->machine), session->schedule, NULL,
+                            false};
+    if (!(step.described = rh_schedule_baseline(graph, step.staged, &graph->arena, error)))
+        return false;
+    rh_emit_c(&step, &session->document);
     return path ? rh_file_write(path, &session->document, error)
                 : rh_text_ok(&session->document, error);
 }
@@ -27,7 +31,7 @@ const rh_command rh_emit_command = {
     .name = "emit",
     .subject = "DIR|GRAPH",
     .usage = "[--schedule S] [-o FILE]",
-    .summary = "Writes the winner as one function of plain C",
+    .summary = "Writes the winner as plain C",
     .flags = RH_FLAGS_OUTPUT | RH_FLAGS_GRAPH | RH_FLAGS_SCHEDULES,
     .run = run,
     .print_text = print_text,

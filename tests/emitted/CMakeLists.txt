@@ -2,10 +2,10 @@
 set(REHEARSE_CUDA_HEADERS "${CUDAToolkit_INCLUDE_DIRS}" CACHE INTERNAL "")
 
 file(GLOB library_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/library/*.c)
-rehearse_test_program(emitted-harness SOURCES harness.c ${library_sources})
+rehearse_test_program(emitted-harness SOURCES harness.c emulated_cuda.c ${library_sources})
 rehearse_hosts_workloads(emitted-harness)
 target_link_libraries(emitted-harness PRIVATE rh_probes rh_trial rh_search)
 
-foreach(topic emit show)
+foreach(topic emit programs show)
   rehearse_test(${topic} COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/test_${topic}.py)
 endforeach()

@@ -22,6 +22,14 @@ typedef struct {
     const void *incoming;
 } binding;
 
+/** The glue has one of these, named `glue`. Its functions call the emitted ones on its struct. */
+typedef struct {
+    void (*bind)(MPI_Comm comm);
+    int (*step)(void), (*step_as_described)(void), (*create)(void);
+    void (*free)(void);
+    int (*compare)(int *on_device, char *message);
+} glue_functions;
+
 #define EXPORTED __attribute__((visibility("default")))
 
 /* The harness has these. */

@@ -18,19 +18,38 @@ def cached(build: Path, key: str) -> str:
     return found[1] if found else ""
 
 
-def glue_source(code: str, ops: list[str]) -> str:
-    """Binds the struct's fields, which follow the schedule's order, to `ops`."""
-    prefix = re.findall(r"^int (\w+)_step", code, re.MULTILINE)[0]
-    fields = re.findall(rf"^    {prefix}_(\w+) (op_\w+);", code, re.MULTILINE)
+FUNCTIONS = """
+#include "emitted.c"
+#include "binding.h"
+static @_ops ops;
+static int step(void) { return @_step(&ops); }
+static int step_as_described(void) { return @_step_as_described(&ops); }
+static int create(void) { return @_ops_create(&ops); }
+static void release(void) { @_ops_free(&ops); }
+static int compare(int *on_device, char *message) {
+    return @_step_compare(&ops, &(@_step_array){"mark", on_device, 1, MPI_INT, 1}, 1, 2, message);
+}
+static void bind(MPI_Comm comm);
+const glue_functions glue = {bind, step, step_as_described, create, release, compare};
+static void bind(MPI_Comm comm) {
+binding b;
+ops.comm = comm;"""
+
+
+def glue_source(code: str, ops: list[str], creates: bool) -> str:
+    """Binds the struct's first fields to `ops`, which are in their order. Where the emitted code
+    `creates` its resources, the streams and the staging copies are left to it."""
+    prefix = re.findall(r"^int (\w+)_step\(", code, re.MULTILINE)[0]
+    fields = re.findall(rf"^    {prefix}_(\w+) (op_\w+); (.*)", code, re.MULTILINE)
     streams = re.findall(r"^    cudaStream_t streams\[(\d+)\]", code, re.MULTILINE)
-    lines = ['#include "emitted.c"', '#include "binding.h"', f"static {prefix}_ops ops;",
-             f"int glue_step(void) {{ return {prefix}_step(&ops); }}",
-             "void glue_bind(MPI_Comm comm) {", "binding b;", "ops.comm = comm;"]
-    for index in range(int(streams[0]) if streams else 0):
+    lines = [FUNCTIONS.replace("@", prefix)]
+    for index in range(int(streams[0]) if streams and not creates else 0):
         lines.append(f"ops.streams[{index}] = harness_stream({index});")
-    for (kind, field), op in zip(fields, ops, strict=True):
+    for (kind, field, remark), op in zip(fields if creates else fields[:len(ops)], ops,
+                                         strict=True):
         literal = "".join(f"\\{byte:03o}" for byte in op.encode())
-        lines.append(f'b = harness_bind("{literal}"); BIND_{kind}(ops.{field}, b);')
+        if not (creates and ": stages op_" in remark):
+            lines.append(f'b = harness_bind("{literal}"); BIND_{kind}(ops.{field}, b);')
     return "\n".join(lines + ["}\n"])
 
 
@@ -42,14 +61,23 @@ def waits_of(ops: list[dict[str, object]]) -> set[object]:
     return names
 
 
-def scheduled_ops(folder: Path) -> list[str]:
-    """The names in the winner's order."""
-    order = json.loads((folder / "winner.json").read_text())["order"]
+def names_in(order: list[str | dict[str, str]]) -> list[str]:
     return [entry if isinstance(entry, str) else entry["op"] for entry in order]
 
 
+def scheduled_ops(folder: Path) -> list[str]:
+    """The names in the winner's order."""
+    return names_in(json.loads((folder / "winner.json").read_text())["order"])
+
+
+def described_ops(folder: Path) -> list[str]:
+    search = json.loads((folder / "search.json").read_text())
+    return names_in(search["baseline"]["schedule"]["order"])
+
+
 def emit(build: Path, folder: Path) -> Path:
-    subprocess.run([build / "bin/rehearse", "emit", folder, "-o", folder / "emitted.c"], check=True)
+    subprocess.run([build / "bin/rehearse", "emit", folder, "-o", folder / "emitted.c"], check=True,
+                   capture_output=True)
     return folder / "emitted.c"
 
 
@@ -65,9 +93,11 @@ def run_harness(build: Path, mode: str, folder: Path,
                 device: str) -> subprocess.CompletedProcess[str]:
     """Runs the folder's emitted.c."""
     graph = json.loads((folder / "graph.json").read_text())
-    ops = [op for op in scheduled_ops(folder) if op not in waits_of(graph["ops"])]
-    (folder / "glue.c").write_text(glue_source((folder / "emitted.c").read_text(), ops))
-    subprocess.run([cached(build, "MPI_C_COMPILER"), "-O2", "-shared", "-fPIC", f"-I{HERE}",
+    creates = mode == "create"
+    named = dict.fromkeys(scheduled_ops(folder) + (described_ops(folder) if creates else []))
+    ops = [op for op in named if op not in waits_of(graph["ops"])]
+    (folder / "glue.c").write_text(glue_source((folder / "emitted.c").read_text(), ops, creates))
+    subprocess.run([cached(build, "MPI_C_COMPILER"), "-O2" if mode == "time" else "-O0", "-shared", "-fPIC", f"-I{HERE}",
                     f"-I{HERE}/emulated_cuda", str(folder / "glue.c"), "-o",
                     str(folder / "glue.so")], check=True)
     return subprocess.run(

@@ -1,8 +1,10 @@
 /* Runs emitted code on the callbacks and buffers of a results folder's workload or graph.
  *
- * usage: emitted-harness check|time FOLDER GLUE.so DEVICE
- * "check" exits with 1 on a wrong result. "time" prints the microseconds a step of the library and
- * of the emitted function, and the median of their difference, over alternating regions. */
+ * usage: emitted-harness check|create|time FOLDER GLUE.so DEVICE
+ * "check" brings its own streams, events and staging buffers, and exits with 1 on a wrong result.
+ * "create" has the emitted code make them, and checks the described order too. "time" prints the
+ * microseconds a step of the library and of the emitted function, and the median of their
+ * difference, over alternating regions. */
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/statistics.h"
@@ -11,7 +13,7 @@
 #include "runtime/stand_in.h"
 #include "runtime/timing/region.h"
 #include "tests/emitted/binding.h"
-#include "tests/emitted/emulated_cuda/cuda_runtime_api.h"
+#include "tests/emitted/emulated_cuda.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
@@ -20,9 +22,10 @@
 
 enum { CHECKED_STEPS = 3, ROUNDS = 101 };
 
-/* Emitted code hands the CUDA calls no context. */
 static rh_step *step;
-static int (*emitted_step)(void);
+static glue_functions glue;
+static bool has_launched;
+static int *mark; /* device memory that every launch sets; NULL for none */
 static rh_error error;
 
 static void require(bool ok) {
@@ -32,35 +35,21 @@ static void require(bool ok) {
     exit(1);
 }
 
-int cudaMemcpyAsync(void *to, const void *from, size_t bytes, enum cudaMemcpyKind kind,
-                    cudaStream_t stream) {
-    return !step->device->table->copy(step->device, *stream,
-                                      kind == cudaMemcpyDeviceToHost ? RH_HOST : RH_DEVICE,
-                                      (rh_span){to, from, bytes});
-}
-
-int cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
-    return !step->device->table->record(step->device, *stream, *event);
-}
-
-int cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags) {
-    return flags || !step->device->table->stream_wait(step->device, *stream, *event);
-}
-
-int cudaEventSynchronize(cudaEvent_t event) {
-    return !step->device->table->host_wait(step->device, *event);
+static int set_mark(void *data, void *stream) {
+    (void)data, (void)stream;
+    *mark = 1;
+    return 0;
 }
 
 static int launch(void *data, void *stream) {
     const rh_body *body = data;
+    has_launched = true;
+    if (mark) step->device->table->launch(step->device, *(int *)stream, set_mark, NULL, "mark");
     return !step->device->table->launch(step->device, *(int *)stream, body->gpu, body->data,
                                         "emitted");
 }
 
-void *harness_stream(int index) {
-    rh_step_stream(step, index);
-    return &step->streams[index];
-}
+void *harness_stream(int index) { return &step->streams[index]; }
 
 binding harness_bind(const char *op) {
     rh_body *body = &step->bodies[rh_graph_find(step->graph, op)];
@@ -85,11 +74,11 @@ binding harness_bind(const char *op) {
                      body->incoming};
 }
 
-static void check_steps(const rh_instance *instance) {
+static void check_steps(const rh_instance *instance, int (*run)(void)) {
     for (int number = 0; number < CHECKED_STEPS; number++) {
         rh_check check = {0};
         instance->workload->prepare(instance->state, number);
-        require(emitted_step() == 0 ||
+        require(run() == 0 ||
                 RH_FAIL(&error, "the emitted step failed: %.200s", step->error.message));
         instance->workload->check(instance->state, number, &check);
         error = check.fault;
@@ -97,26 +86,73 @@ static void check_steps(const rh_instance *instance) {
     }
 }
 
-static void check_emitted(const rh_instance *instance, const rh_schedule *schedule) {
+static void check_emitted(const rh_instance *instance, const rh_schedule *schedule,
+                          int (*run)(void)) {
     step->watched = rh_translator_select(step->translator, schedule)->active;
     for (int mode = 0;
          mode < (step->device ? rh_emulated_mode_count(rh_schedule_stream_count(schedule)) : 1);
          mode++) {
         if (step->device) rh_emulated_set_mode(step->device, mode, 1);
-        check_steps(instance);
+        check_steps(instance, run);
     }
+}
+
+static void require_all_freed(void) {
+    require(!emulated_cuda.alive ||
+            RH_FAIL(&error, "%d things were not freed", emulated_cuda.alive));
+}
+
+/* Each making fails in turn, until none is left to. */
+static void create_despite_failures(void) {
+    for (int failing = 1;; failing++) {
+        emulated_cuda.fails_next = failing;
+        if (glue.create() == 0) break;
+        require(!emulated_cuda.fails_next || RH_FAIL(&error, "the resources were not made"));
+        require_all_freed();
+    }
+    require(emulated_cuda.fails_next || RH_FAIL(&error, "a failure went unnoticed"));
+    emulated_cuda.fails_next = 0;
+}
+
+static void check_comparison_of_device_memory(const rh_instance *instance) {
+    int left = 0;
+    mark = rh_step_allocate(step, RH_DEVICE, sizeof *mark);
+    instance->workload->prepare(instance->state, 0);
+    require(glue.compare(mark, error.message) == 0);
+    rh_step_transfer(step, &left, mark, sizeof left);
+    require(!left || RH_FAIL(&error, "the comparison did not put its array back"));
+}
+
+static void check_created(const rh_instance *instance, const rh_schedule *schedule, bool staged) {
+    const rh_schedule *described =
+        rh_schedule_baseline(step->graph, staged, &step->graph->arena, &error);
+    step->translator =
+        rh_translator_create(step->graph, staged, RH_MAX_STREAMS, &step->graph->arena);
+    require(described && step->translator);
+    if (step->device) {
+        step->device->mpi_reads_it = !staged;
+        rh_emulated_number_streams(step->device, emulated_cuda.streams);
+    }
+    create_despite_failures();
+    require(emulated_cuda.high_priority_streams == schedule->high_priority_streams ||
+            RH_FAIL(&error, "the streams have other priorities than the schedule's"));
+    check_emitted(instance, schedule, glue.step);
+    check_emitted(instance, described, glue.step_as_described);
+    if (has_launched) check_comparison_of_device_memory(instance);
+    glue.free();
+    require_all_freed();
 }
 
 static double time_region(const rh_instance *instance, bool emitted, int steps) {
     instance->workload->prepare(instance->state, 0);
     MPI_Barrier(step->comm);
     double start_us = rh_clock_us();
-    for (int i = 0; i < steps; i++)
-        require(emitted ? emitted_step() == 0 : rh_step_run(step, &error));
+    for (int i = 0; i < steps; i++) require(emitted ? glue.step() == 0 : rh_step_run(step, &error));
     return rh_largest(step->comm, (rh_clock_us() - start_us) / steps);
 }
 
-static void time_both(const rh_instance *instance) {
+static void time_both(const rh_instance *instance, const char *folder) {
+    require(rh_step_load(step, folder, &error));
     double times_us[3][ROUNDS];
     int steps = rh_region_steps(time_region(instance, false, 10));
     for (int round = 0; round < ROUNDS; round++) {
@@ -130,11 +166,11 @@ static void time_both(const rh_instance *instance) {
 }
 
 static void load_glue(const char *path) {
-    void *glue = dlopen(path, RTLD_NOW);
-    require(glue || RH_FAIL(&error, "%s", dlerror()));
-    void (*bind)(MPI_Comm) = (void (*)(MPI_Comm))dlsym(glue, "glue_bind");
-    emitted_step = (int (*)(void))dlsym(glue, "glue_step");
-    bind(step->comm);
+    void *module = dlopen(path, RTLD_NOW);
+    require(module || RH_FAIL(&error, "%s", dlerror()));
+    glue = *(const glue_functions *)dlsym(module, "glue");
+    glue.bind(step->comm);
+    emulated_cuda.device = step->device;
 }
 
 static const rh_workload *workload_of(const rh_graph *graph) {
@@ -147,26 +183,28 @@ static const rh_workload *workload_of(const rh_graph *graph) {
 int main(int argc, char **argv) {
     MPI_Init(&argc, &argv);
     require(argc == 5 ||
-            RH_REFUSE(&error, "usage: emitted-harness check|time FOLDER GLUE.so DEVICE"));
+            RH_REFUSE(&error, "usage: emitted-harness check|create|time FOLDER GLUE.so DEVICE"));
     rh_machine machine;
     rh_graph *graph = rh_graph_read(rh_path_join(argv[2], "graph.json").text, &error);
     require(graph && rh_machine_read(rh_path_join(argv[2], "machine.json").text, &machine, &error));
-    rh_options options = {argv[4], rh_machine_stages(&machine) ? RH_STAGE_ALWAYS : RH_STAGE_NEVER,
-                          false};
+    bool creates = strcmp(argv[1], "create") == 0;
+    bool staged = rh_machine_stages(&machine);
+    /* A step that does not stage keeps the buffers in device memory, as a user has them. */
+    rh_options options = {argv[4], staged && !creates ? RH_STAGE_ALWAYS : RH_STAGE_NEVER, false};
     rh_settings settings = {workload_of(graph), &graph->origin, graph};
     rh_instance instance;
     step = rh_step_create(MPI_COMM_WORLD, graph->name, &options, &error);
-    require(step && settings.workload && rh_instance_create(&instance, step, &settings, &error) &&
-            rh_step_load(step, argv[2], &error));
-    const rh_schedule *schedule =
-        rh_schedule_read(rh_path_join(argv[2], "winner.json").text, step->graph, step->staged,
-                         &graph->arena, &error);
-    require(schedule);
+    require(step && settings.workload && rh_instance_create(&instance, step, &settings, &error));
+    const rh_schedule *schedule = rh_schedule_read(rh_path_join(argv[2], "winner.json").text,
+                                                   step->graph, staged, &graph->arena, &error);
+    require(schedule && (creates || rh_step_compile(step, schedule, &(rh_instructions){0})));
     load_glue(argv[3]);
     if (strcmp(argv[1], "time") == 0)
-        time_both(&instance);
+        time_both(&instance, argv[2]);
+    else if (creates)
+        check_created(&instance, schedule, staged);
     else
-        check_emitted(&instance, schedule);
+        check_emitted(&instance, schedule, glue.step);
     rh_instance_free(&instance);
     rh_graph_free(graph);
     MPI_Finalize();

@@ -15,16 +15,22 @@ CALLS = ["barrier", "bcast", "reduce", "allreduce", "scan", "exscan", "reduce_sc
          "scatter", "allgather", "alltoall"]
 
 
-def collective_ops():
+def collective_ops(memory):
     ops = []
     for number, call in enumerate(CALLS + CALLS[-4:]):
         size = 16 if number < len(CALLS) else [8, 0, 21]
         for name in (f"{call}{number}", f"i{call}{number}"):
-            ops.append({"name": name, "kind": "collective", "call": call, "bytes": size, "root": 1})
+            ops.append({"name": name, "kind": "collective", "call": call, "bytes": size, "root": 1,
+                        "memory": memory})
         ops.append({"name": f"{name}_done", "kind": "wait", "for": name})
     ops.append({"name": "pair", "kind": "collective", "call": "allreduce", "bytes": 8,
-                "team": [0, -1, 0]})
+                "team": [0, -1, 0], "memory": memory})
     return ops + [{"name": "work", "kind": "cpu", "time_us": 500, "pieces": 3}]
+
+
+def with_priorities(schedule):
+    used = {entry.get("stream", 0) for entry in schedule["order"] if isinstance(entry, dict)}
+    return schedule | {"high_priority_streams": sorted(used & {1})}
 
 
 class EmitTest(unittest.TestCase):
@@ -56,9 +62,10 @@ class EmitTest(unittest.TestCase):
         return source
 
     def assert_right(self, schedules, device):
-        for schedule in schedules:
-            self.emit(schedule)
-            run = glue.run_harness(BUILD, "check", self.folder, device)
+        """The code makes its own resources for the first, and is handed them for the next."""
+        for schedule, mode in zip(schedules, ["create", "check"]):
+            self.emit(with_priorities(schedule))
+            run = glue.run_harness(BUILD, mode, self.folder, device)
             self.assertEqual(run.returncode, 0, f"{schedule}\n{run.stderr}")
 
     def test_workloads_give_their_reference_result(self):
@@ -80,8 +87,40 @@ class EmitTest(unittest.TestCase):
 
     def test_every_collective_call_gives_the_right_bytes(self):
         graph = self.write("graph.json", {"format": "rehearse-graph/1", "name": "calls", "ranks": 3,
-                                          "ops": collective_ops()})
+                                          "ops": collective_ops("host")})
         self.assert_right(self.search(graph)[:2], "none")
+
+    def test_collectives_and_exchanges_in_device_memory_are_staged(self):
+        edges = [{"from": a, "to": b, "bytes": size}
+                 for a, b, size in [(2, 0, 5), (0, 2, 9), (1, 0, 0), (0, 1, 3), (2, 0, 16)]]
+        exchange = {"name": "swap", "kind": "exchange", "channel": "c", "memory": "device"}
+        graph = self.write("graph.json", {"format": "rehearse-graph/1", "name": "calls", "ranks": 3,
+                                          "channels": {"c": edges},
+                                          "ops": collective_ops("device") + [exchange]})
+        self.assert_right(self.search(graph, "--evaluations", "4")[:1], "emulated")
+
+    @unittest.skipUnless(glue.cached(BUILD, "REHEARSE_CUDA_HEADERS"), "there is no nvcc")
+    def test_a_winner_with_priorities_compiles_with_nvcc_as_c_and_as_cuda(self):
+        graph = self.write("graph.json", {
+            "format": "rehearse-graph/1", "name": "all", "ranks": 2,
+            "channels": {"c": {"grid": [2], "bytes": 8}}, "ops": [
+                {"name": "bulk", "kind": "gpu", "time_us": 50},
+                {"name": "pack", "kind": "gpu", "time_us": 5},
+                {"name": "swap", "kind": "exchange", "channel": "c", "memory": "device"},
+                {"name": "gather", "kind": "collective", "call": "allgather", "bytes": 8,
+                 "memory": "device"}]})
+        self.search(graph)
+        order = glue.described_ops(self.folder)
+        order[order.index("pack")] = {"op": "pack", "stream": 1}
+        source = self.emit({"format": "rehearse-schedule/1", "order": order,
+                            "high_priority_streams": [1]})
+        self.assertIn("streams[1], cudaStreamNonBlocking, high)", source.read_text())
+        headers = glue.cached(BUILD, "MPI_C_HEADER_DIR")
+        for language in ("c", "cu"):
+            subprocess.run([glue.cached(BUILD, "CMAKE_CUDA_COMPILER"), "-x", language, "-c", source,
+                            "-isystem", headers, "-DOMPI_SKIP_MPICXX", "-DMPICH_SKIP_MPICXX",
+                            "-Werror=all-warnings", "-Xcompiler=-Wall,-Wextra,-Werror", "-o",
+                            self.scratch / "step.o"], check=True)
 
     def test_a_cut_op_polls_a_collective_that_is_done_at_once(self):
         graph = self.write("graph.json", {"format": "rehearse-graph/1", "ranks": 1, "ops": [
@@ -102,11 +141,12 @@ class EmitTest(unittest.TestCase):
         source = self.emit({"format": "rehearse-schedule/1",
                             "order": ["a", {"op": "b", "stream": 1}, "c"]})
         code = source.read_text()
-        waits = re.findall(r"/\* (.*) \*/\n(.*cuda(?:StreamWaitEvent|EventSynchronize).*)", code)
+        waits = re.findall(r"/\* (.*) \*/\n(.*cuda(?:StreamWaitEvent|EventSynchronize).*)",
+                           code[:code.index("one_by_one")])
         self.assertEqual([reason for reason, _ in waits], ["b needs a, which runs on stream 0.",
                                                            "c needs b, which runs on stream 1."])
         for _, call in waits:
-            source.write_text(code.replace(call, ""))
+            source.write_text(code.replace(call, "", 1))
             self.assertIn("finished", glue.run_harness(BUILD, "check", self.folder,
                                                        "emulated").stderr)
 

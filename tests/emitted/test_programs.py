@@ -1,0 +1,84 @@
+"""A user's program on emitted code: its blocks go by their peers, and it compares the orders."""
+import functools
+import json
+import os
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+import glue
+
+BUILD = Path(os.environ["REHEARSE_BUILD"])
+PROGRAMS = Path(__file__).resolve().parent / "programs"
+SCRATCH = tempfile.TemporaryDirectory()
+RANKS = 4
+SOUND = ("pack", "halo", "clever", "got", "rim")
+TOO_EARLY = ("pack", "halo", "rim", "clever", "got")
+
+
+@functools.cache
+def build(order, algorithm):
+    folder = Path(tempfile.mkdtemp(dir=SCRATCH.name))
+    (folder / "order.json").write_text(json.dumps({
+        "format": "rehearse-schedule/1", "choices": {"halo": algorithm}, "order": order}))
+    subprocess.run([BUILD / "bin/rehearse", "emit", PROGRAMS / "ring.graph.json", "--machine",
+                    "ethernet-cloud", "--schedule", "order.json", "-o", "emitted.c"], cwd=folder,
+                   check=True, capture_output=True)
+    subprocess.run([glue.cached(BUILD, "MPI_C_COMPILER"), *glue.WARNINGS, "-O0", "-I.",
+                    PROGRAMS / "ring.c", "-o", "ring"], cwd=folder, check=True)
+    return folder
+
+
+def run(case, order=SOUND, algorithm="post"):
+    """The ranks' lines, sorted."""
+    ran = subprocess.run([BUILD / "tests/real/on-ranks", str(RANKS),
+                          build(order, algorithm) / "ring", case],
+                         check=True, capture_output=True, text=True, timeout=120)
+    return sorted(ran.stdout.splitlines())
+
+
+class Peers(unittest.TestCase):
+    # Rank r has the cells 10r to 10r + 3, and sends the first to the left and the last to the right.
+    HALOS = ["0 got 33 10", "1 got 3 20", "2 got 13 30", "3 got 23 0"]
+
+    def test_blocks_in_any_order_reach_their_peers(self):
+        for algorithm in ("post", "merged"):
+            self.assertEqual(run("step", algorithm=algorithm), self.HALOS)
+
+    def test_the_described_order_has_its_own_algorithm(self):
+        self.assertEqual(run("described", algorithm="merged"), self.HALOS)
+
+    def test_a_peer_that_the_channel_lacks_is_refused(self):
+        self.assertEqual(run("stranger"), [f"{rank} failed 0 0" for rank in range(RANKS)])
+
+
+class Comparison(unittest.TestCase):
+    def assert_all_say(self, lines, pattern):
+        self.assertEqual(lines, lines[:1] * RANKS)
+        self.assertRegex(lines[0], pattern)
+
+    def test_a_sound_order_passes_and_leaves_the_state_as_it_was(self):
+        self.assert_all_say(run("plain"), "^passed restored .*agree")
+
+    def test_an_order_that_is_wrong_on_one_rank_fails_on_all_with_the_array_named(self):
+        self.assert_all_say(run("one-rank", TOO_EARLY),
+                            r"^failed restored cells\[3\] differs between the chosen.*\(rank 2\)")
+
+    def test_rounding_differs_unless_it_is_tolerated(self):
+        self.assert_all_say(run("rounding"), r"^failed restored sum\[0\] differs")
+        self.assert_all_say(run("tolerant"), "^passed")
+
+    def test_state_that_is_not_named_is_not_blamed_on_the_order(self):
+        self.assert_all_say(run("unnamed"), r"^failed .*cells\[0\] .*two runs of the described")
+
+    def test_a_comparison_that_could_not_fail_does_not_pass(self):
+        self.assert_all_say(run("constant"), "^failed .*nothing was checked")
+
+    def test_mistakes_are_named_before_anything_runs(self):
+        self.assert_all_say(run("unset"), r"^failed restored op_plain: is not set.*\(rank 1\)")
+        self.assert_all_say(run("gaps"), "^failed restored cells: needs a datatype without gaps")
+
+
+if __name__ == "__main__":
+    unittest.main()
