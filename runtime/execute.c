@@ -118,7 +118,7 @@ static void perform(rh_step *step, const rh_instruction *instruction) {
 }
 
 void rh_step_perform(rh_step *step, const rh_instruction *instruction) {
-    bool witnessed = step->watched && step->witness.call && rh_step_is_sound(step);
+    bool witnessed = step->witness.call && rh_step_is_sound(step);
     if (witnessed) step->witness.call(step->witness.context, instruction, false);
     perform(step, instruction);
     if (witnessed && rh_step_is_sound(step))

@@ -1,9 +1,11 @@
 /* The workload that acts out a graph without bodies. */
 #include "runtime/stand_in.h"
 
+#include "base/clock.h"
 #include "runtime/payload.h"
 #include "runtime/work.h"
 
+#include <math.h>
 #include <stdatomic.h>
 
 typedef struct stand_in stand_in;
@@ -11,6 +13,7 @@ typedef struct stand_in stand_in;
 typedef struct {
     stand_in *whole;
     double time_us, share;
+    double host_us; /* of a launch; of packing before a post; of unpacking after a wait */
     rh_payload payload;
     bool is_expected;        /* to take a turn */
     atomic_int began, ended; /* turns in the step that is watched; 0 until then */
@@ -22,6 +25,7 @@ struct stand_in {
     rh_step *step;
     actor *actors; /* by op */
     rh_work work;
+    double launch_began_us, least_launch_us; /* of real launches; the least is 0 until the first */
     atomic_int turn;
 };
 
@@ -63,8 +67,7 @@ static int end_on_device(void *data, void *stream) {
 }
 
 /* Copies and messages have no body in which to take their turns. */
-static void witness(void *context, const rh_instruction *instruction, bool after) {
-    stand_in *s = context;
+static void note_turn(stand_in *s, const rh_instruction *instruction, bool after) {
     rh_step *step = s->step;
     if (instruction->action == RH_DO_POST || instruction->action == RH_DO_WAIT)
         (after ? end : begin)(&s->actors[instruction->op]);
@@ -74,6 +77,42 @@ static void witness(void *context, const rh_instruction *instruction, bool after
     a->is_expected = true;
     step->device->table->launch(step->device, step->streams[instruction->stream],
                                 after ? end_on_device : begin_on_device, a, "witness");
+}
+
+/* The graph's cost of a launch includes the real one. The rest comes first, as a kernel starts only
+ * once all is paid. */
+static void pay_for_launch(stand_in *s, const actor *a, bool after) {
+    if (after) {
+        double took_us = rh_clock_us() - s->launch_began_us;
+        s->least_launch_us = s->least_launch_us > 0 ? fmin(s->least_launch_us, took_us) : took_us;
+        return;
+    }
+    if (a->host_us > s->least_launch_us) rh_work_for(&s->work, a->host_us - s->least_launch_us);
+    s->launch_began_us = rh_clock_us();
+}
+
+static void pay_host_cost(stand_in *s, const rh_instruction *instruction, bool after) {
+    int op = instruction->action == RH_DO_WAIT ? instruction->other : instruction->op;
+    if (op == RH_NONE || s->actors[op].host_us <= 0) return;
+    rh_op_kind kind = s->graph->ops[op].kind;
+    if (instruction->action == RH_DO_LAUNCH)
+        pay_for_launch(s, &s->actors[op], after);
+    else if (after ? instruction->action == RH_DO_WAIT && kind == RH_OP_RECV
+                   : instruction->action == RH_DO_POST && kind == RH_OP_SEND)
+        rh_work_for(&s->work, s->actors[op].host_us);
+}
+
+static void witness(void *context, const rh_instruction *instruction, bool after) {
+    stand_in *s = context;
+    pay_host_cost(s, instruction, after);
+    if (s->step->watched) note_turn(s, instruction, after);
+}
+
+static double host_cost_us(const rh_op *op, int rank) {
+    if (op->packing_bytes_per_s <= 0) return op->host_us;
+    const rh_channel *channel = op->channel;
+    const rh_message_index *own = op->kind == RH_OP_SEND ? &channel->sent : &channel->received;
+    return 1e6 * rh_channel_bytes(channel, own, rank) / op->packing_bytes_per_s;
 }
 
 static void describe_copy(rh_step *step, const rh_op *op) {
@@ -89,6 +128,7 @@ static void describe_op(stand_in *s, int index) {
     actor *a = &s->actors[index];
     a->time_us = rh_on_rank(op->time_us, step->rank);
     a->share = op->share;
+    a->host_us = host_cost_us(op, step->rank);
     a->is_expected = op->kind == RH_OP_CPU || op->kind == RH_OP_GPU;
     switch (rh_op_declared_kind(op)) {
     case RH_OP_CPU: rh_step_cpu(step, op->name, work_on_host, a); break;

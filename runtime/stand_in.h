@@ -1,7 +1,8 @@
 /* The workload that acts out a graph without bodies, the `graph` of its settings.
  *
- * Each op does a fixed amount of work and its messages are real. Its check is that every op ran
- * after all that it needs, and that every message brought this step's bytes. */
+ * Each op does a fixed amount of work and its messages are real. The host also works for what the
+ * graph says that launches and the packing of datatypes cost. Its check is that every op ran after
+ * all that it needs, and that every message brought this step's bytes. */
 #ifndef RH_RUNTIME_STAND_IN_H
 #define RH_RUNTIME_STAND_IN_H
 

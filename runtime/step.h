@@ -48,7 +48,7 @@ typedef struct {
     bool picks_gpu; /* as in rh_options */
 } rh_step_options;
 
-/** Is told of each instruction of a step that is being checked, before and after it. */
+/** Is told of each instruction, before and after it. */
 typedef struct {
     void (*call)(void *context, const rh_instruction *instruction, bool after);
     void *context;

@@ -8,7 +8,8 @@ typedef struct {
     double rounds_per_us, sized_at_us;
 } rh_work;
 
-/** Sizes it afresh unless that was just done, since a processor's clock rate drifts. */
+/** Sizes it afresh unless that was just done, since a processor's clock rate drifts. Time in
+ *  which another process had the core does not count, so a busy machine gives the same size. */
 void rh_work_size(rh_work *work);
 
 /** Does as much work as takes `time_us` on an idle core. */
