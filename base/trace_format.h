@@ -52,6 +52,9 @@ typedef struct {
     rh_clock_reading clock[2]; /* against rank 0's, at the start and the end; zeros if not taken */
 } rh_rank_block;
 
+/** Is added to the number of a stream that has high priority. */
+enum { RH_LANE_HIGH_PRIORITY = 1 << 30 };
+
 typedef struct {
     rh_block_head head;
     uint32_t track, number;

@@ -84,7 +84,9 @@ static void add_lane(const rh_graph *graph, const rh_schedule *schedule, int lan
         if (previous == RH_NONE && lane == RH_NONE)
             rh_text_format(text, "  subgraph cluster_host { label=\"host\";\n");
         if (previous == RH_NONE && lane != RH_NONE)
-            rh_text_format(text, "  subgraph cluster%d { label=\"stream %d\";\n", lane, lane);
+            rh_text_format(
+                text, "  subgraph cluster%d { label=\"stream %d%s\";\n", lane, lane,
+                rh_stream_set_has(schedule->high_priority_streams, lane) ? " (high priority)" : "");
         add_node(graph, entry, place + 1, text);
         if (previous != RH_NONE)
             rh_text_format(text, "  op%d -> op%d [color=gray, weight=10];\n", previous, entry.op);

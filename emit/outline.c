@@ -60,7 +60,8 @@ void rh_outline_graph(const rh_graph *graph, rh_text *text) {
     }
 }
 
-static void add_instruction(const rh_graph *graph, const rh_instruction *i, rh_text *text) {
+static void add_instruction(const rh_graph *graph, const rh_instruction *i,
+                            rh_stream_set high_priority, rh_text *text) {
     const char *name = i->op == RH_NONE ? "the end of the step" : graph->ops[i->op].name;
     const char *other = graph->ops[i->other].name;
     switch (i->action) {
@@ -70,7 +71,10 @@ static void add_instruction(const rh_graph *graph, const rh_instruction *i, rh_t
             rh_text_format(text, "  run     %s in %d pieces, polling MPI between them\n", name,
                            i->pieces);
         break;
-    case RH_DO_LAUNCH: rh_text_format(text, "  launch  %s on stream %d\n", name, i->stream); break;
+    case RH_DO_LAUNCH:
+        rh_text_format(text, "  launch  %s on stream %d%s\n", name, i->stream,
+                       rh_stream_set_has(high_priority, i->stream) ? " (high priority)" : "");
+        break;
     case RH_DO_STREAM_WAIT:
         rh_text_format(text, "            stream %d waits for %s, for %s\n", i->stream, other,
                        name);
@@ -96,7 +100,8 @@ void rh_outline_schedule(const rh_graph *graph, bool staged, const rh_schedule *
     rh_instructions program =
         translator ? rh_translate(translator, schedule) : (rh_instructions){0};
     rh_text_format(text, "Each rank of %s does:\n", graph->name);
-    for (int i = 0; i < program.count; i++) add_instruction(graph, &program.items[i], text);
+    for (int i = 0; i < program.count; i++)
+        add_instruction(graph, &program.items[i], program.high_priority_streams, text);
     text->failed |= arena.failed;
     rh_arena_free(&arena);
 }

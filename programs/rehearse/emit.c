@@ -8,9 +8,14 @@ static bool run(rh_session *session, rh_error *error) {
     const char *path = session->request->output;
     rh_graph *graph = session->graph;
     rh_emitted_step step = {graph, rh_machine_stages(&session->machine), session->schedule, NULL,
-                            false};
+                            graph->findings.checked != 0};
     if (!(step.described = rh_schedule_baseline(graph, step.staged, &graph->arena, error)))
         return false;
+    if (!step.is_checked && !rh_schedule_equal(step.chosen, step.described))
+        rh_tell(&session->request->observer, RH_NOTE_WARNING,
+                "%s was not checked for forgotten dependences; call the emitted comparison on "
+                "your own data before you rely on this order",
+                graph->source);
     rh_emit_c(&step, &session->document);
     return path ? rh_file_write(path, &session->document, error)
                 : rh_text_ok(&session->document, error);

@@ -35,15 +35,22 @@ static bool number_ranks(rh_builder *builder) {
     return true;
 }
 
+static int number_of(const rh_draft_lane *draft) {
+    return draft->lane.track == RH_TRACK_STREAM ? draft->number & ~RH_LANE_HIGH_PRIORITY
+                                                : draft->number;
+}
+
 static bool comes_first(const rh_draft_lane *a, const rh_draft_lane *b) {
     if (a->lane.track != b->lane.track) return a->lane.track < b->lane.track;
-    return a->mpi_calls != b->mpi_calls ? a->mpi_calls > b->mpi_calls : a->number < b->number;
+    if (a->mpi_calls != b->mpi_calls) return a->mpi_calls > b->mpi_calls;
+    return number_of(a) != number_of(b) ? number_of(a) < number_of(b) : a->number < b->number;
 }
 
 static const char *lane_name(rh_arena *arena, const rh_draft_lane *draft, bool is_first) {
     static const char *const NAMES[RH_TRACK_COUNT] = {"thread", "stream", "link"};
     if (is_first && draft->lane.track == RH_TRACK_THREAD) return "host";
-    return rh_arena_format(arena, "%s %d", NAMES[draft->lane.track], draft->number);
+    return rh_arena_format(arena, "%s %d%s", NAMES[draft->lane.track], number_of(draft),
+                           number_of(draft) != draft->number ? " (high priority)" : "");
 }
 
 /* Fills `new_lane` with the place of each lane as it was read. */

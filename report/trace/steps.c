@@ -125,7 +125,10 @@ static void encode_rank(converting *c) {
     for (int place = 0; place < schedule->length; place++) encode_op(c, schedule->order[place].op);
     take_intervals(c, RH_NONE, false);
     for (int stream = 0; stream < rh_schedule_stream_count(schedule); stream++)
-        encode_lane(c, stream, stream);
+        encode_lane(c, stream,
+                    rh_stream_set_has(schedule->high_priority_streams, stream)
+                        ? stream + RH_LANE_HIGH_PRIORITY
+                        : stream);
     for (int link = 0; link < RH_MAX_LANES_A_RANK / 2 && encode_lane(c, RH_LANE_LINK, link);)
         link++;
 }

@@ -6,6 +6,8 @@ rehearse_test_program(emitted-harness SOURCES harness.c emulated_cuda.c ${librar
 rehearse_hosts_workloads(emitted-harness)
 target_link_libraries(emitted-harness PRIVATE rh_probes rh_trial rh_search)
 
-foreach(topic emit programs show)
+rehearse_test(emitted-programs COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/test_programs.py)
+
+foreach(topic emit show)
   rehearse_test(${topic} COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/test_${topic}.py)
 endforeach()

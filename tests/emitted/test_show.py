@@ -26,16 +26,23 @@ FILES = {
     "machine": {"format": "rehearse-machine/1", "nodes": 2, "gpu": {},
                 "network": {"bandwidth_bytes_per_s": 1e9}},
     "schedule": {"format": "rehearse-schedule/1",
-                 "order": ["recv", {"op": ODD_NAME, "stream": 1}, "send", "got", "rest", "sent"]},
+                 "order": ["recv", {"op": ODD_NAME, "stream": 1}, "send", "got", "rest", "sent"],
+                 "high_priority_streams": [1]},
 }
 
 
-def show(*words):
+def run(*commands):
+    """The output of the last."""
     with tempfile.TemporaryDirectory() as folder:
         for name, content in FILES.items():
             Path(folder, name + ".json").write_text(json.dumps(content))
-        return subprocess.run([REHEARSE, "show", "graph.json", *words], cwd=folder, check=True,
-                              capture_output=True, text=True).stdout
+        outputs = [subprocess.run(command, cwd=folder, check=True, capture_output=True,
+                                  text=True).stdout for command in commands]
+        return outputs[-1]
+
+
+def show(*words):
+    return run([REHEARSE, "show", "graph.json", *words])
 
 
 class ShowTest(unittest.TestCase):
@@ -47,6 +54,17 @@ class ShowTest(unittest.TestCase):
     def test_a_schedule_shows_its_synchronisation(self):
         self.assertIn(f"the host waits for {ODD_NAME}, for send",
                       show("--schedule", "schedule.json"))
+
+    def test_a_high_priority_stream_is_marked_in_text_graphviz_and_chrome_traces(self):
+        simulate = [REHEARSE, "simulate", "graph.json", "--machine", "machine.json", "--schedule",
+                    "schedule.json", "--trace", "step.trace"]
+        self.assertIn("high priority for stream 1\n", run(simulate))
+        for text in (show("--schedule", "schedule.json"),
+                     show("--schedule", "schedule.json", "--format", "dot"),
+                     run(simulate, [REHEARSE, "report", "step.trace", "--chrome", "chrome.json"],
+                         ["cat", "chrome.json"])):
+            self.assertIn("stream 1 (high priority)", text)
+        self.assertNotIn("priority", show("--machine", "machine.json"))
 
     def test_the_timeline_has_the_times_worked_out_on_paper(self):
         text = show("--schedule", "schedule.json", "--machine", "machine.json")
