@@ -43,6 +43,8 @@ typedef struct {
     const char *subject; /* the name of its channel, or of what a wait is for */
     rh_per_rank time_us, bytes;
     double share;
+    double wave_us;             /* how long a block of a kernel runs; 0 if unknown */
+    double bandwidth_share;     /* of the GPU's memory bandwidth, that a kernel uses alone */
     double host_us;             /* negative for the machine's launch cost */
     double packing_bytes_per_s; /* of a send or receive whose datatypes have gaps; otherwise 0 */
     int pieces;
@@ -159,6 +161,23 @@ static inline bool rh_op_has_members(const rh_op *op) {
 
 static inline bool rh_op_is_on_stream(const rh_op *op) {
     return op->kind == RH_OP_GPU || op->kind == RH_OP_COPY;
+}
+
+/** The part of its share that a kernel holds in its last wave, as its blocks end one by one. */
+#define RH_LAST_WAVE_HOLD 0.5
+
+/** How long a kernel's last wave is. The blocks of a first wave end together, so they do not count.
+ */
+static inline double rh_last_wave_us(double time_us, double wave_us) {
+    double after_first_us = time_us > wave_us ? time_us - wave_us : 0;
+    return wave_us < after_first_us ? wave_us : after_first_us;
+}
+
+/** The work of a kernel on `rank`, as the time for which it would fill all of a GPU's thread slots.
+ */
+static inline double rh_op_slot_us(const rh_op *op, int rank) {
+    double time_us = rh_on_rank(op->time_us, rank);
+    return op->share * (time_us - (1 - RH_LAST_WAVE_HOLD) * rh_last_wave_us(time_us, op->wave_us));
 }
 
 /** Whether it both sends and receives, so that it is its own partner. */

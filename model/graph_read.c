@@ -9,6 +9,7 @@ static const rh_range BYTES = {0, RH_MAX_BYTES, true};
 static const rh_range TEAM = {-1, RH_MAX_RANKS, true};
 static const rh_range RATE = {1, 1e30, false};
 static const rh_range SHARE = {1e-6, 1, false};
+static const rh_range FRACTION = {0, 1, false};
 
 typedef struct {
     const rh_json *json;
@@ -28,7 +29,7 @@ static const struct {
     const char *keys[6];
 } kinds[] = {
     [RH_OP_CPU] = {1, {"time_us", "pieces"}},
-    [RH_OP_GPU] = {1, {"time_us", "share", "host_us"}},
+    [RH_OP_GPU] = {1, {"time_us", "share", "host_us", "wave_us", "bandwidth_share"}},
     [RH_OP_COPY] = {2, {"bytes", "to"}},
     [RH_OP_SEND] = {1, {"channel", "memory", "packing_bytes_per_s"}},
     [RH_OP_RECV] = {1, {"channel", "memory", "packing_bytes_per_s"}},
@@ -77,6 +78,9 @@ static bool read_op_values(reader *r, const cJSON *item, rh_op *op) {
            rh_per_rank_from_json(json, rh_json_at(item, "team"), TEAM, r->graph, &op->team) &&
            rh_json_int(json, rh_json_at(item, "pieces"), 1, RH_MAX_PIECES, &op->pieces) &&
            rh_json_number(json, rh_json_at(item, "share"), SHARE, &op->share) &&
+           rh_json_number(json, rh_json_at(item, "wave_us"), TIME_US, &op->wave_us) &&
+           rh_json_number(json, rh_json_at(item, "bandwidth_share"), FRACTION,
+                          &op->bandwidth_share) &&
            rh_json_number(json, rh_json_at(item, "host_us"), TIME_US, &op->host_us) &&
            rh_json_number(json, rh_json_at(item, "packing_bytes_per_s"), RATE,
                           &op->packing_bytes_per_s) &&

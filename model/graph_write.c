@@ -43,6 +43,9 @@ static void write_op_values(rh_writer *writer, const rh_op *op, int ranks) {
     case RH_OP_GPU:
         write_per_rank(writer, "time_us", op->time_us, ranks);
         if (op->share < 1) rh_write_number(writer, "share", op->share);
+        if (op->wave_us > 0) rh_write_number(writer, "wave_us", op->wave_us);
+        if (op->bandwidth_share > 0)
+            rh_write_number(writer, "bandwidth_share", op->bandwidth_share);
         if (op->host_us >= 0) rh_write_number(writer, "host_us", op->host_us);
         break;
     case RH_OP_COPY:

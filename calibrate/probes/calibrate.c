@@ -4,6 +4,7 @@
 #include "calibrate/probes/collectives.h"
 #include "calibrate/probes/gpu.h"
 #include "calibrate/probes/load.h"
+#include "calibrate/probes/mps.h"
 #include "calibrate/probes/protocol.h"
 #include "calibrate/probes/seats.h"
 #include "calibrate/probes/sizes.h"
@@ -93,6 +94,7 @@ static void probe_all(const calibrator *c, const rh_placement *placement) {
                          machine);
     if (step->device && step->rank == 0) rh_probe_gpu(step->device, &machine->gpu);
     rh_idle_barrier(step->comm);
+    if (placement->shares_gpus) machine->gpu.mps = rh_probe_mps(step->device, step->comm);
     rh_note_load(step->comm, core_part, machine);
 }
 

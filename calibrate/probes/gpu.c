@@ -87,7 +87,7 @@ static bool time_on_device(prober *p, action first, action second, double *time_
 static bool probe_calls(prober *p, rh_gpu *gpu) {
     double round_trip_us = 0;
     double kernel_us = 0;
-    p->kernel = (rh_filler){p->device, 0, 1e-6};
+    p->kernel = (rh_filler){p->device, 0, RH_NEXT_TO_NO_SHARE};
     bool ok = time_on_host(p, launch, &gpu->launch_us) &&
               time_on_host(p, record, &gpu->event_record_us) &&
               time_on_host(p, wait_on_other_stream, &gpu->stream_wait_us) &&

@@ -2,6 +2,7 @@
 #include "calibrate/probes/ledger.h"
 
 #include "calibrate/fit/fit.h"
+#include "calibrate/probes/kernel.h"
 #include "model/findings.h"
 #include "runtime/accesses.h"
 #include "runtime/channels.h"
@@ -9,7 +10,8 @@
 
 /* Each has a value for every rank. */
 typedef struct {
-    double *time_us, *share, *host_us, *bytes;
+    double *time_us, *bytes;
+    double *figures; /* RH_KERNEL_FIGURE_COUNT of them */
 } column;
 
 struct rh_ledger {
@@ -25,7 +27,7 @@ rh_ledger *rh_ledger_open(rh_step *first) {
     for (int op = 0; ledger.columns && op < graph->op_count; op++)
         ledger.columns[op] =
             (column){RH_NEW(arena, double, graph->ranks), RH_NEW(arena, double, graph->ranks),
-                     RH_NEW(arena, double, graph->ranks), RH_NEW(arena, double, graph->ranks)};
+                     RH_NEW(arena, double, graph->ranks *RH_KERNEL_FIGURE_COUNT)};
     return arena->failed ? NULL : rh_arena_copy(arena, &ledger, 1, sizeof ledger);
 }
 
@@ -92,25 +94,24 @@ bool rh_ledger_add_sizes(rh_ledger *ledger, const rh_step *step, rh_error *error
 void rh_ledger_add_times(rh_ledger *ledger, const rh_step *step) {
     int rank = step->part->rank;
     for (int index = 0; index < ledger->graph->op_count; index++) {
-        const rh_op *op = &step->graph->ops[index];
+        rh_op *op = &step->graph->ops[index];
         ledger->columns[index].time_us[rank] = rh_on_rank(op->time_us, 0);
-        ledger->columns[index].share[rank] = op->share;
-        ledger->columns[index].host_us[rank] = op->host_us;
+        for (int i = 0; i < RH_KERNEL_FIGURE_COUNT; i++)
+            ledger->columns[index].figures[rank * RH_KERNEL_FIGURE_COUNT + i] =
+                *rh_kernel_figure(op, i);
     }
 }
 
 static void fill_op(rh_op *op, const column *c, const int *stand_ins, int ranks) {
-    double shares = 0, host_us = 0;
-    for (int rank = 0; rank < ranks; rank++) {
-        c->time_us[rank] = c->time_us[stand_ins[rank]];
-        shares += c->share[stand_ins[rank]];
-        host_us += c->host_us[stand_ins[rank]];
-    }
+    for (int rank = 0; rank < ranks; rank++) c->time_us[rank] = c->time_us[stand_ins[rank]];
     if (op->kind == RH_OP_CPU || op->kind == RH_OP_GPU) op->time_us.each = c->time_us;
     if (op->kind == RH_OP_COPY || op->kind == RH_OP_COLLECTIVE) op->bytes.each = c->bytes;
-    if (op->kind != RH_OP_GPU) return;
-    op->share = rh_fit_round(shares / ranks);
-    op->host_us = rh_fit_round(host_us / ranks);
+    for (int i = 0; op->kind == RH_OP_GPU && i < RH_KERNEL_FIGURE_COUNT; i++) {
+        double sum = 0;
+        for (int rank = 0; rank < ranks; rank++)
+            sum += c->figures[stand_ins[rank] * RH_KERNEL_FIGURE_COUNT + i];
+        *rh_kernel_figure(op, i) = rh_fit_round(sum / ranks);
+    }
 }
 
 bool rh_ledger_close(rh_ledger *ledger, const int *stand_ins, rh_error *error) {

@@ -5,17 +5,17 @@
 #include "base/clock.h"
 #include "base/statistics.h"
 #include "calibrate/fit/fit.h"
+#include "calibrate/probes/kernel.h"
 #include "calibrate/probes/packing.h"
-#include "calibrate/probes/stopwatch.h"
 
 #include <math.h>
 
 enum { WARM_UPS = 3, LEAST_SAMPLES = 5, MOST_SAMPLES = 101, STEPS_PER_RESET = 8 };
 
-typedef enum { ALONE, ON_HOST, FILLER, FILLER_BESIDE, QUANTITY_COUNT } quantity;
-
 typedef struct {
-    double samples[QUANTITY_COUNT][MOST_SAMPLES];
+    double samples[RH_TRIAL_COUNT][MOST_SAMPLES]; /* a cpu op has only those of its time alone */
+    double host_samples[MOST_SAMPLES];
+    rh_kernel_times latest;
     bool measured;
 } record;
 
@@ -27,81 +27,56 @@ typedef struct {
     rh_ordering ordering;
     rh_schedule *schedule;
     record *records; /* by op */
-    rh_stopwatch op_watch, filler_watch;
-    int sample;
+    rh_kernel_prober prober;
+    int sample, sample_count;
 } meter;
 
-static bool launch_body(meter *m, int op) {
+static void try_kernel(meter *m, int op, rh_kernel_trial trial) {
     const rh_body *body = &m->step->bodies[op];
-    rh_device *device = m->step->device;
-    return device->table->launch(device, m->op_watch.stream, body->gpu, body->data,
-                                 m->step->graph->ops[op].name);
-}
-
-static double lead_us(const meter *m, const record *r) {
-    return RH_USUAL_LEAD_US + 2 * r->samples[ON_HOST][m->sample ? m->sample - 1 : 0];
-}
-
-static bool time_alone(meter *m, int op) {
+    rh_kernel_body kernel = {body->gpu, body->data, m->step->graph->ops[op].name};
     record *r = &m->records[op];
-    if (!rh_stopwatch_start(&m->op_watch, lead_us(m, r))) return false;
-    double start_us = rh_clock_us();
-    bool ok = launch_body(m, op);
-    r->samples[ON_HOST][m->sample] = rh_clock_us() - start_us;
-    return ok && rh_stopwatch_stop(&m->op_watch) &&
-           rh_stopwatch_read(&m->op_watch, &r->samples[ALONE][m->sample]);
+    if (!rh_step_is_sound(m->step) || !rh_kernel_try(&m->prober, &kernel, trial, &r->latest))
+        return;
+    r->samples[trial][m->sample] = r->latest.found_us[trial];
+    if (trial == RH_TRIAL_ALONE) r->host_samples[m->sample] = r->latest.host_us;
 }
 
-/* The op is on the more urgent stream, so it takes what it can use, and the filler ends that much
- * later. The filler is several times as long, so that the op ends first. */
-static bool time_beside_filler(meter *m, int op) {
-    record *r = &m->records[op];
-    rh_device *device = m->step->device;
-    rh_stopwatch *watch = &m->filler_watch;
-    rh_filler filler = {device, 100 + 3 * r->samples[ALONE][m->sample], 1};
-    for (quantity q = FILLER; q <= FILLER_BESIDE; q++) {
-        bool ok = rh_stopwatch_start(watch, lead_us(m, r)) &&
-                  rh_filler_launch(&filler, watch->stream) && rh_stopwatch_stop(watch);
-        if (ok && q == FILLER_BESIDE)
-            ok = device->table->stream_wait(device, m->op_watch.stream, watch->start) &&
-                 launch_body(m, op);
-        if (!ok || !rh_stopwatch_read(watch, &r->samples[q][m->sample])) return false;
-    }
-    return true;
-}
-
-static void perform(meter *m, const rh_instruction *instruction, bool beside) {
+static void perform(meter *m, const rh_instruction *instruction, rh_kernel_trial trial) {
     rh_step *step = m->step;
-    rh_device *device = step->device;
-    if (device && instruction->action == RH_DO_LAUNCH &&
+    if (step->device && instruction->action == RH_DO_LAUNCH &&
         step->graph->ops[instruction->op].kind == RH_OP_GPU) {
-        if (rh_step_is_sound(step) && device->table->drain(device) &&
-            (beside ? time_beside_filler : time_alone)(m, instruction->op))
-            device->table->drain(device);
+        try_kernel(m, instruction->op, trial);
         return;
     }
     double start_us = rh_clock_us();
     rh_step_perform(step, instruction);
-    if (instruction->action == RH_DO_RUN)
-        m->records[instruction->op].samples[ALONE][m->sample] = rh_clock_us() - start_us;
+    if (instruction->action == RH_DO_RUN && trial <= RH_TRIAL_SLOTS)
+        m->records[instruction->op].samples[RH_TRIAL_ALONE][m->sample] = rh_clock_us() - start_us;
 }
 
-static void run_step(meter *m, rh_instructions program) {
-    for (int beside = 0; beside <= (m->step->device != NULL); beside++)
-        for (int i = 0; i < program.count; i++) perform(m, &program.items[i], beside);
+/* Runs a step for each of the trials. */
+static void run_turn(meter *m, rh_instructions program, int turn, rh_kernel_trial first,
+                     rh_kernel_trial last) {
+    if (m->reset.call && turn % STEPS_PER_RESET == 0) m->reset.call(m->reset.context);
+    for (rh_kernel_trial trial = first; trial <= last; trial++)
+        for (int i = 0; i < program.count; i++) perform(m, &program.items[i], trial);
 }
 
 static void take_samples(meter *m, rh_instructions program) {
     double start_us = rh_clock_us();
     m->sample = 0;
     for (int turn = 0; m->sample < MOST_SAMPLES; turn++) {
-        if (m->reset.call && turn % STEPS_PER_RESET == 0) m->reset.call(m->reset.context);
-        run_step(m, program);
+        run_turn(m, program, turn, RH_TRIAL_ALONE,
+                 m->step->device ? RH_TRIAL_SLOTS : RH_TRIAL_ALONE);
         m->sample += turn >= WARM_UPS;
         if (rh_largest(m->step->comm, rh_clock_us() - start_us) > m->budget_us &&
             m->sample >= LEAST_SAMPLES)
             break;
     }
+    m->sample_count = m->sample;
+    /* These come last, since the trial of bandwidth empties the GPU's cache. */
+    for (m->sample = 0; m->step->device && m->sample < LEAST_SAMPLES; m->sample++)
+        run_turn(m, program, m->sample, RH_TRIAL_WAVE, RH_TRIAL_BANDWIDTH);
 }
 
 static double mean_over_ranks(const rh_step *step, double value) {
@@ -110,22 +85,26 @@ static double mean_over_ranks(const rh_step *step, double value) {
     return sum / step->graph->ranks;
 }
 
+static void store_kernel(const meter *m, record *r, rh_op *op) {
+    rh_kernel_times times = {.host_us = rh_median(r->host_samples, m->sample_count)};
+    for (rh_kernel_trial trial = 0; trial < RH_TRIAL_COUNT; trial++)
+        times.found_us[trial] =
+            rh_median(r->samples[trial], trial <= RH_TRIAL_SLOTS ? m->sample_count : LEAST_SAMPLES);
+    rh_kernel_describe(&times, op);
+    for (int i = 0; i < RH_KERNEL_FIGURE_COUNT; i++) {
+        double *figure = rh_kernel_figure(op, i);
+        *figure = rh_fit_round(mean_over_ranks(m->step, *figure));
+    }
+}
+
 static bool store(meter *m, int index) {
     rh_op *op = &m->step->graph->ops[index];
     record *r = &m->records[index];
     r->measured = true;
     if (op->kind != RH_OP_CPU && op->kind != RH_OP_GPU) return true;
-    double shares[MOST_SAMPLES];
-    for (int i = 0; i < m->sample; i++)
-        shares[i] =
-            rh_fit_share(r->samples[ALONE][i], r->samples[FILLER][i], r->samples[FILLER_BESIDE][i]);
-    if (op->kind == RH_OP_GPU) {
-        op->share = rh_fit_round(mean_over_ranks(m->step, rh_median(shares, m->sample)));
-        op->host_us =
-            rh_fit_round(mean_over_ranks(m->step, rh_median(r->samples[ON_HOST], m->sample)));
-    }
-    return rh_step_pool(m->step, rh_fit_round(rh_median(r->samples[ALONE], m->sample)),
-                        &op->time_us);
+    if (op->kind == RH_OP_GPU) store_kernel(m, r, op);
+    double time_us = rh_median(r->samples[RH_TRIAL_ALONE], m->sample_count);
+    return rh_step_pool(m->step, rh_fit_round(time_us), &op->time_us);
 }
 
 /* Prefers the choices that bring in the most ops without a time, and falls back on any legal ones.
@@ -169,8 +148,7 @@ static bool set_up(meter *m) {
         return rh_out_of_memory(&step->error);
     for (int op = 0; op < step->graph->op_count; op++) /* algorithms have no times of their own */
         m->records[op].measured = step->graph->ops[op].kind == RH_OP_EXCHANGE;
-    return !step->device || (rh_stopwatch_create(&m->op_watch, step->device, true) &&
-                             rh_stopwatch_create(&m->filler_watch, step->device, false));
+    return !step->device || rh_kernel_prober_open(&m->prober, step->device);
 }
 
 static bool measure(rh_step *step, rh_hook reset, double budget_us, rh_error *error) {
@@ -179,6 +157,7 @@ static bool measure(rh_step *step, rh_hook reset, double budget_us, rh_error *er
     for (int op = 0; ok && op < step->graph->declared_count; op++)
         if (!m.records[op].measured && !rh_op_has_members(&step->graph->ops[op]))
             ok = measure_with(&m, op);
+    rh_kernel_prober_close(&m.prober);
     rh_arena_free(&m.arena);
     return rh_step_report(step, error);
 }

@@ -6,7 +6,6 @@
 #include <math.h>
 
 enum { EMPTY_TRIALS = 15 };
-static const double NEXT_TO_NO_SHARE = 1e-6;
 
 static int fill(void *data, void *handle) {
     const rh_filler *filler = data;
@@ -18,7 +17,7 @@ bool rh_filler_launch(rh_filler *filler, int stream) {
 }
 
 bool rh_stopwatch_start(rh_stopwatch *watch, double lead_us) {
-    watch->gate = (rh_filler){watch->device, lead_us, NEXT_TO_NO_SHARE};
+    watch->gate = (rh_filler){watch->device, lead_us, RH_NEXT_TO_NO_SHARE};
     return rh_filler_launch(&watch->gate, watch->stream) &&
            watch->device->table->record(watch->device, watch->stream, watch->start);
 }

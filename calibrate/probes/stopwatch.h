@@ -10,6 +10,8 @@ typedef struct {
     double time_us, share;
 } rh_filler;
 
+#define RH_NEXT_TO_NO_SHARE 1e-6
+
 bool rh_filler_launch(rh_filler *filler, int stream);
 
 typedef struct {

@@ -58,8 +58,14 @@ typedef struct {
     /* For use inside bodies; they return 0 on success. */
     /** A fixed amount of work that, alone, fills `share` of the device for `time_us`. */
     int (*occupy)(rh_device *device, void *handle, double time_us, double share);
+    /** Reads so many bytes of device memory as fast as it can, on few thread slots. It is NULL, and
+     *  so is end_reading(), where a device has no memory of its own. */
+    int (*read_memory)(rh_device *device, void *handle, double bytes);
     /** Calls a host function when the stream gets there. */
     int (*notify)(rh_device *device, void *handle, void (*function)(void *data), void *data);
+
+    /** Frees what read_memory() reads, until that is called again. */
+    void (*end_reading)(rh_device *device);
 } rh_device_table;
 
 struct rh_device {

@@ -10,3 +10,6 @@ rehearse_test(cuda-back-end COMMAND test-cuda-back-end LABELS plain)
 rehearse_test_program(test-cuda-sharing SOURCES sharing.c USES mocked-cuda rh_probes)
 rehearse_test(cuda-sharing COMMAND
   ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 4 $<TARGET_FILE:test-cuda-sharing> LABELS plain)
+
+rehearse_test_program(test-kernel-probes SOURCES kernel_probes.c block_gpu.c USES rh_probes)
+rehearse_test(cuda-kernel-probes COMMAND test-kernel-probes)

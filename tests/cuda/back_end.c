@@ -189,6 +189,36 @@ static void a_call_that_fails_in_a_body_names_the_op(void **state) {
     mock_close(device);
 }
 
+static void reading_borrows_zeroed_memory_well_beyond_the_cache(void **state) {
+    (void)state;
+    rh_device *device = open_on((mock_state){.gpu_count = 1}, 0);
+    assert_int_equal(mock.device_blocks, 0);
+    for (int turn = 0; turn < 3; turn++) {
+        assert_int_equal(device->table->read_memory(device, NULL, 1e9), 0);
+        assert_int_equal(mock.device_blocks, 1);
+        size_t size = mock.reading.memory_bytes;
+        assert_true(size >= 4 * (size_t)MOCK_L2_BYTES && (size & (size - 1)) == 0);
+        assert_int_equal(((char *)mock.reading.memory)[size - 1], 0);
+        assert_int_equal(mock.reading.bytes, 1000000000);
+        if (turn != 1) continue;
+        device->table->end_reading(device);
+        assert_int_equal(mock.device_blocks, 0);
+    }
+    mock_close(device);
+    assert_nothing_alive();
+}
+
+static void a_call_that_fails_in_reading_is_reported_and_leaks_nothing(void **state) {
+    (void)state;
+    for (int call = 1; call <= 4; call++) {
+        rh_device *device = open_on((mock_state){.gpu_count = 1}, 0);
+        mock.failing_call = mock.call_count + call;
+        assert_int_not_equal(device->table->read_memory(device, NULL, 1e6), 0);
+        mock_close(device);
+        assert_nothing_alive();
+    }
+}
+
 static void assert_refused(cudaError_t count_status, const char *advice) {
     rh_error error = {0};
     mock = (mock_state){.count_status = count_status};
@@ -215,6 +245,8 @@ int main(void) {
         cmocka_unit_test(closing_frees_everything),
         cmocka_unit_test(each_call_that_fails_is_named_and_leaks_nothing),
         cmocka_unit_test(a_call_that_fails_in_a_body_names_the_op),
+        cmocka_unit_test(reading_borrows_zeroed_memory_well_beyond_the_cache),
+        cmocka_unit_test(a_call_that_fails_in_reading_is_reported_and_leaks_nothing),
         cmocka_unit_test(a_missing_driver_or_gpu_is_said_plainly),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -71,7 +71,8 @@ cudaError_t cudaGetDevice(int *device) {
 
 /* The header may give this function a versioned name. */
 cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *prop, int device) {
-    *prop = (struct cudaDeviceProp){.name = "Mock GPU", .multiProcessorCount = PROCESSORS};
+    *prop = (struct cudaDeviceProp){
+        .name = "Mock GPU", .multiProcessorCount = PROCESSORS, .l2CacheSize = MOCK_L2_BYTES};
     memset(prop->uuid.bytes, 0xEE, sizeof prop->uuid.bytes);
     prop->uuid.bytes[sizeof prop->uuid.bytes - 1] = (char)(mock.first_gpu + device);
     return enter("cudaGetDeviceProperties");
@@ -160,7 +161,7 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) { return release(event, &mock.ev
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
     (void)stream;
-    event->time_us = mock.clock_us;
+    event->time_us = mock.shared_clock_ns ? (double)*mock.shared_clock_ns / 1e3 : mock.clock_us;
     return enter(__func__);
 }
 
@@ -188,6 +189,13 @@ cudaError_t rh_cuda_spin(cudaStream_t stream, rh_spin work) {
     unsigned waves = (work.blocks - 1) / (PROCESSORS * BLOCKS_PER_PROCESSOR) + 1;
     double time_us =
         MOCK_KERNEL_US + waves * (double)work.cycles / CYCLES_PER_US + (waves - 1) * WAVE_GAP_US;
+    if (mock.shared_clock_ns) *mock.shared_clock_ns += (long)(1e3 * time_us);
     mock.clock_us += ++mock.kernel_count == mock.slow_kernel ? 10 * time_us : time_us;
+    return enter(__func__);
+}
+
+cudaError_t rh_cuda_read(cudaStream_t stream, rh_reading work) {
+    (void)stream;
+    mock.reading = work;
     return enter(__func__);
 }

@@ -1,10 +1,11 @@
-/* A mock of the CUDA runtime, and of the back end's kernel, that keeps count of what is alive. */
+/* A mock of the CUDA runtime, and of the back end's kernels, that keeps count of what is alive. */
 #ifndef RH_TESTS_CUDA_MOCK_H
 #define RH_TESTS_CUDA_MOCK_H
 
 #include "runtime/devices/cuda/occupy.h"
 #include "runtime/devices/device.h"
 
+enum { MOCK_L2_BYTES = 5 << 20 };
 enum { MOCK_LEAST_PRIORITY = 0, MOCK_GREATEST_PRIORITY = -5 };
 
 struct CUstream_st {
@@ -22,7 +23,9 @@ typedef struct {
     int call_count, kernel_count;
     const char *failed_name;
     int streams, events, device_blocks, host_blocks;
-    double clock_us; /* the GPU's: each kernel moves it on */
+    double clock_us;               /* the GPU's: each kernel moves it on */
+    _Atomic long *shared_clock_ns; /* in its place, for processes that take turns at one GPU */
+    rh_reading reading;            /* the latest */
 } mock_state;
 
 /** CUDA's functions take no context, so this is global. */

@@ -1,4 +1,5 @@
-/* Tests that four ranks on one node find out whether they share a GPU of the mock. */
+/* Tests that four ranks on one node find out whether they share a GPU of the mock, and how. */
+#include "calibrate/probes/mps.h"
 #include "calibrate/probes/placement.h"
 #include "tests/cuda/mock.h"
 
@@ -38,11 +39,54 @@ static void ranks_that_see_too_few_gpus_share(void **state) {
     assert_placement(0, 3, 3);
 }
 
+/* Ranks that take turns move one clock on, and those under MPS each their own. */
+static void assert_finds_mps(int gpu_count, bool takes_turns, bool expected) {
+    int rank = rh_rank_in(MPI_COMM_WORLD);
+    _Atomic long *clock_ns = NULL;
+    MPI_Win window = MPI_WIN_NULL;
+    MPI_Aint size = rank ? 0 : sizeof *clock_ns;
+    int unit = 1;
+    MPI_Win_allocate_shared(size, unit, MPI_INFO_NULL, MPI_COMM_WORLD, &clock_ns, &window);
+    MPI_Win_shared_query(window, 0, &size, &unit, &clock_ns);
+    if (rank == 0) *clock_ns = 0;
+    MPI_Barrier(MPI_COMM_WORLD);
+    rh_error error = {0};
+    mock = (mock_state){.gpu_count = gpu_count, .shared_clock_ns = takes_turns ? clock_ns : NULL};
+    rh_device *device = mock_open(rank, &error);
+    assert_non_null(device);
+    bool has_mps = rh_probe_mps(device, MPI_COMM_WORLD);
+    mock_close(device);
+    MPI_Win_free(&window);
+    assert_int_equal(error.status, RH_OK);
+    assert_int_equal(mock.kernel_count > 0, gpu_count < RANKS && (rank == 0 || rank == gpu_count));
+    if (rank == 0) assert_int_equal(has_mps, expected);
+}
+
+static void ranks_that_take_turns_have_no_mps(void **state) {
+    (void)state;
+    assert_finds_mps(1, true, false);
+    assert_finds_mps(2, true, false);
+}
+
+static void ranks_whose_kernels_overlap_have_mps(void **state) {
+    (void)state;
+    assert_finds_mps(1, false, true);
+    assert_finds_mps(3, false, true);
+}
+
+static void ranks_with_a_gpu_each_show_nothing_of_mps(void **state) {
+    (void)state;
+    assert_finds_mps(RANKS, false, false);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ranks_bound_to_a_gpu_each_do_not_share),
         cmocka_unit_test(ranks_that_see_enough_gpus_do_not_share),
         cmocka_unit_test(ranks_that_see_too_few_gpus_share),
+        cmocka_unit_test(ranks_that_take_turns_have_no_mps),
+        cmocka_unit_test(ranks_whose_kernels_overlap_have_mps),
+        cmocka_unit_test(ranks_with_a_gpu_each_show_nothing_of_mps),
     };
     MPI_Init(&argc, &argv);
     int failed = cmocka_run_group_tests(tests, NULL, NULL);

@@ -16,7 +16,8 @@ CASES = [(MATRIX, 3, "none"),
 def without_times(item):
     if isinstance(item, dict):
         return {key: without_times(value) for key, value in item.items()
-                if key not in ("time_us", "share", "host_us", "packing_bytes_per_s")}
+                if key not in ("time_us", "share", "wave_us", "bandwidth_share", "host_us",
+                               "packing_bytes_per_s")}
     return [without_times(each) for each in item] if isinstance(item, list) else item
 
 

@@ -1,6 +1,6 @@
 /* Reads, translates and simulates many schedules at once, for the tests written in Python.
  *
- * usage: examine_schedules times|instructions GRAPH MACHINE STEPS SCHEDULES
+ * usage: examine_schedules times|instructions GRAPH MACHINE STEPS SCHEDULES [RACE_US]
  * SCHEDULES holds a list. Prints a list with a result for each, or the reason for its refusal. */
 #include "model/instructions.h"
 #include "model/simulator/pool.h"
@@ -85,7 +85,7 @@ static void print_results(const batch *b) {
 
 int main(int argc, char **argv) {
     enum { MOST_STREAMS = 3 };
-    if (argc != 6) return RH_INVALID;
+    if (argc != 6 && argc != 7) return RH_INVALID;
     rh_error error = {0};
     rh_arena arena = {0};
     rh_json list = {0};
@@ -93,6 +93,7 @@ int main(int argc, char **argv) {
     rh_graph *graph = rh_graph_read(argv[2], &error);
     batch b = {{graph, &machine, (int)strtol(argv[4], NULL, 10), .streams = MOST_STREAMS},
                .arena = &arena};
+    b.problem.race_us = argc == 7 ? strtod(argv[6], NULL) : 0;
     bool ok = graph && rh_machine_read(argv[3], &machine, &error) &&
               rh_json_read(&list, argv[5], &error) && read_schedules(&b, &list) &&
               (strcmp(argv[1], "times") != 0 || simulate(&b, &error));

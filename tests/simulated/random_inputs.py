@@ -114,3 +114,12 @@ def random_priorities(random, step, schedule):
     """Some of the streams that a schedule uses."""
     used = sorted({stream for name, stream, _ in schedule if step.on_stream(name)})
     return [stream for stream in used if random.random() < 0.4]
+
+
+def as_measured(random, ops):
+    """Gives most kernels among `ops` the figures that only a measured graph has."""
+    for one in ops:
+        as_measured(random, one.get("ops", one.get("of", [])))
+        if one["kind"] == "gpu":
+            one.update(wave_us=random.choice([0, 7, 40, 200]),
+                       bandwidth_share=random.choice([0, 0.4, 1]))

@@ -30,15 +30,51 @@ def share_out(jobs):
         rising = [job for job, limit in zip(rising, limits) if limit > min(limits)]
 
 
+class GpuJob:
+    """A kernel or a copy. `left` and all marks are in microseconds of its time alone."""
+
+    def __init__(self, op, time_us, order, turn, urgent):
+        self.order, self.turn, self.urgent = order, turn, urgent
+        self.share, self.wave, self.bandwidth = (
+            Fraction(str(op.get(key, default)))
+            for key, default in (("share", 1), ("wave_us", 0), ("bandwidth_share", 0)))
+        self.whole = self.left = time_us
+        self.last_wave = max(0, min(self.wave, time_us - self.wave))
+        self.slots, self.keeps_until = 0, None
+
+    def wants(self):
+        return self.share / 2 if self.left <= self.last_wave else self.share
+
+    def next_change(self):
+        marks = (0, self.last_wave, self.keeps_until or 0)
+        return (self.left - max(mark for mark in marks if mark < self.left)) / self.rate
+
+
+def hand_out(running, slots):
+    for job in sorted(running, key=lambda job: not job.urgent):
+        slots[job] += min(job.wants() - slots[job], 1 - sum(slots.values()))
+    return slots
+
+
 def serve(queue):
     """Sets the rates of what is ready on one engine of a GPU. Only jobs with the first one's
     `turn` run, and only up to the first with another."""
     queue = sorted(queue, key=lambda job: job.order)
     running = list(takewhile(lambda job: job.turn == queue[0].turn, queue))
+    due, kept = hand_out(running, dict.fromkeys(running, 0)), dict.fromkeys(running, 0)
+    for job in running:
+        held = min(job.slots, job.wants())
+        if not job.wave or due[job] >= held or job.left == job.keeps_until:
+            job.keeps_until = None
+            continue
+        kept[job] = held
+        if job.keeps_until is None:
+            job.keeps_until = min(job.whole - job.wave, job.left - job.wave / 2)
+    slots = hand_out(running, kept)
+    traffic = sum(slots[job] / job.wants() * job.bandwidth for job in running)
     for job in queue:
-        job.rate = 0
-    for job in sorted(running, key=lambda job: not job.urgent):
-        job.rate = min(job.cap, 1 - sum(other.rate for other in running))
+        job.slots = slots.get(job, 0)
+        job.rate = job.slots / job.wants() / (max(1, traffic) if job.bandwidth else 1)
 
 
 class Simulation:
@@ -80,7 +116,8 @@ class Simulation:
                 queue[:] = [job for job in queue if job.left]
                 serve(queue)
             moving = [job for job in sum(self.engines.values(), self.jobs) if job.rate]
-            elapsed = min(job.left / job.rate for job in moving)
+            elapsed = min(job.left / job.rate if job in self.jobs else job.next_change()
+                          for job in moving)
             self.now += elapsed
             for job in moving:
                 job.left -= elapsed * job.rate
@@ -180,13 +217,12 @@ class Simulation:
         rank, gpu = key[1], self.machine["gpu"]
         device = (self.node(rank), rank % self.machine["ranks_per_node"] % gpu["per_node"])
         yield self.all_done(needs)
-        job = SimpleNamespace(order=(self.now, *issue), cap=Fraction(1), turn=key, urgent=False)
         if op["kind"] == "gpu":
-            job.cap, job.turn = Fraction(str(op["share"])), "all" if gpu.get("mps") else rank
-            job.left = on_rank(op["time_us"], rank) * job.cap
-            job.urgent = stream in self.high_priority_streams
+            job = GpuJob(op, on_rank(op["time_us"], rank), (self.now, *issue),
+                         "all" if gpu.get("mps") else rank, stream in self.high_priority_streams)
         else:
-            job.left = duration_us(self.copied_bytes(op, rank), gpu["copy_bandwidth_bytes_per_s"])
+            time_us = duration_us(self.copied_bytes(op, rank), gpu["copy_bandwidth_bytes_per_s"])
+            job = GpuJob(op, time_us, (self.now, *issue), key, False)
         self.engines.setdefault((device, op.get("to")), []).append(job)
         yield lambda: not job.left
         self.done.add(key)

@@ -14,9 +14,9 @@ COSTLY_HOSTS = {"send_overhead": [{"fixed_us": 0.4}], "receive_overhead": [{"fix
 DRAGONFLY = {"shape": "dragonfly", "nodes_per_switch": 2, "switches_per_group": 2}
 
 
-def cluster(ranks_per_node=1, network=(), gpus=1):
-    return machine(network, {"per_node": gpus}, nodes=512, ranks_per_node=ranks_per_node,
-                   intra_node=INTRA_NODE)
+def cluster(ranks_per_node=1, network=(), gpus=1, mps=False):
+    return machine(network, {"per_node": gpus, "mps": mps}, nodes=512,
+                   ranks_per_node=ranks_per_node, intra_node=INTRA_NODE)
 
 
 def grid(sizes, size_bytes=50000, periodic=True):
@@ -105,7 +105,9 @@ class Folding(harness.Case):
                 self.check(halo(grid([4, 4, 4])), cluster(per_node, network), per_node, steps=2)
 
     def test_ranks_of_a_node_share_its_gpus(self):
-        self.check(gpu_halo(grid([4, 8])), cluster(4, gpus=3), 4, steps=2)
+        for gpus, mps in ((3, False), (3, True), (1, False), (1, True)):
+            with self.subTest(gpus=gpus, mps=mps):
+                self.check(gpu_halo(grid([4, 8])), cluster(4, gpus=gpus, mps=mps), 4, steps=2)
 
     def test_collectives(self):
         for call, size_bytes in (("allreduce", 64), ("allreduce", 200000), ("alltoall", 40000),
@@ -154,7 +156,9 @@ class Folding(harness.Case):
         checked = 0
         for seed in range(SEEDS):
             draws = random.Random(seed)
-            step = random_inputs.random_graph(draws, 5, "cpu cpu gpu copy send send send")
+            step = random_inputs.random_graph(draws, 5, "cpu gpu gpu copy send send send")
+            if seed % 2:
+                random_inputs.as_measured(draws, step["ops"])
             on = {**random_inputs.random_machine(draws), "nodes": 64}
             if (step["ranks"] % on["ranks_per_node"]
                     or any(isinstance(each, dict) for each in step["channels"].values())):

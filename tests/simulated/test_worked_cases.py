@@ -138,7 +138,7 @@ class Devices(Worked):
     def test_kernels_that_fill_the_device_gain_nothing_from_a_second_stream(self):
         self.assert_search(graph([gpu("a", 70), gpu("b", 70)]), 3 + 140, 3 + 140)
 
-    def test_the_device_is_divided_max_min(self):
+    def test_a_small_kernel_at_high_priority_takes_its_share_from_a_big_one(self):
         # Big does 3 alone, 30 in the 40 us beside small, and the last 57 alone.
         step = graph([gpu("big", 90), gpu("small", 40, share=0.25)])
         self.assert_search(step, 3 + 90 + 40, 3 + 3 + 40 + 57)
@@ -173,6 +173,72 @@ class Devices(Worked):
         for gpus, busiest_us in ((1, 160), (2, 140), (4, 70)):
             self.assert_time(step, 3 + busiest_us,
                              machine(gpu={"per_node": gpus}, ranks_per_node=4))
+
+
+class GpuOrder(Worked):
+    """Launches end at 3, 6 and 9. `use` is host work that follows the kernel `late`."""
+
+    def time_us(self, ops, order, urgent=(), on=None, ranks=1, race_us=0):
+        file = {**schedule(order), "high_priority_streams": list(urgent)}
+        return self.folder.examine("times", graph(ops, ranks), on or machine(), [file],
+                                   race_us=race_us)[0]
+
+    def late_end_us(self, first, late, **keys):
+        ops = [gpu("first", **first), gpu("late", **late), cpu("use", 1000, "late")]
+        return self.time_us(ops, "first late@1 use", **keys) - 1000
+
+    def assert_late_end(self, first, late, end_us, **keys):
+        self.assertAlmostEqual(self.late_end_us(first, late, **keys), end_us, delta=1e-3)
+
+    FULL, SMALL = {"time_us": 200}, {"time_us": 10, "share": 0.5}
+
+    def test_a_late_kernel_gets_what_is_left(self):
+        self.assert_late_end(self.FULL, self.SMALL, 203 + 10)
+        self.assert_late_end({**self.FULL, "share": 0.75}, self.SMALL, 6 + 20)
+
+    def test_a_high_priority_kernel_does_not_wait(self):
+        self.assert_late_end(self.FULL, self.SMALL, 6 + 10, urgent=[1])
+        self.assert_late_end(self.FULL, self.SMALL, 203 + 10, urgent=[0, 1])
+
+    def test_of_kernels_that_become_ready_at_once_the_first_issued_goes_first(self):
+        ops = [gpu("gate", 50), gpu("x", 20, "gate"), gpu("y", 200, "gate"), cpu("use", 1000, "x")]
+        self.assertEqual(self.time_us(ops, "gate x@1 y use"), 53 + 20 + 1000)
+        self.assertEqual(self.time_us(ops, "gate y@1 x use"), 53 + 220 + 1000)
+
+    def test_copies_in_one_direction_go_one_at_a_time_whatever_their_priority(self):
+        for second, end_us in (("host", 3 + 100 + 10), ("device", 6 + 10)):
+            ops = [op("first", "copy", bytes=800000, to="host"),
+                   op("late", "copy", bytes=80000, to=second), cpu("use", 1000, "late")]
+            self.assertEqual(self.time_us(ops, "first late@1 use", [1]), end_us + 1000)
+
+    def test_ranks_take_turns_at_a_gpu_unless_it_has_mps(self):
+        for mps, time_us in ((False, 3 + 4 * 100), (True, 3 + 100)):
+            on = machine(gpu={"mps": mps}, ranks_per_node=4)
+            self.assertEqual(self.time_us([gpu("a", 100, share=0.1)], "a", on=on, ranks=4), time_us)
+
+    def test_the_last_wave_frees_half_the_slots(self):
+        self.assert_late_end({**self.FULL, "wave_us": 30}, self.SMALL, 173 + 10)
+        self.assert_late_end({**self.FULL, "wave_us": 30}, {"time_us": 40}, 203 + 40 - 15)
+
+    def test_the_blocks_of_a_single_wave_end_together(self):
+        for urgent in ([], [1]):
+            self.assert_late_end({**self.FULL, "wave_us": 200}, self.SMALL, 213, urgent=urgent)
+
+    def test_a_high_priority_kernel_waits_for_the_first_wave_or_half_a_later_one(self):
+        self.assert_late_end({**self.FULL, "wave_us": 30}, self.SMALL, 33 + 10, urgent=[1])
+        self.assert_late_end({**self.FULL, "wave_us": 30}, {**self.SMALL, "host_us": 70},
+                             73 + 15 + 10, urgent=[1])
+
+    def test_kernels_that_want_more_bandwidth_than_there_is_slow_down_alike(self):
+        first = {**self.FULL, "share": 0.5, "bandwidth_share": 0.9}
+        for bandwidth, time_us in ((0.6, 15), (0.1, 10), (0, 10)):
+            self.assert_late_end(first, {**self.SMALL, "bandwidth_share": bandwidth}, 6 + time_us)
+
+    def test_a_race_is_reversed_only_within_the_margin(self):
+        for first in (self.FULL, {**self.FULL, "wave_us": 200}):
+            self.assert_late_end(first, self.SMALL, 6 + 10, race_us=3)
+            self.assert_late_end(first, self.SMALL, 203 + 10, race_us=2.9)
+        self.assert_late_end(self.FULL, self.SMALL, 203 + 10, race_us=3, urgent=[0])
 
 
 class Overheads(Worked):

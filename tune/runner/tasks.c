@@ -40,9 +40,8 @@ static void begin_answer(rh_runner *r) {
             &r->answer, NULL,
             "the launcher does not fill the nodes with ranks in order, as predictions assume");
     if (r->placement.shares_gpus)
-        rh_write_string(
-            &r->answer, NULL,
-            "ranks share a GPU; without MPS they take turns on it, and predictions will be off");
+        rh_write_string(&r->answer, NULL,
+                        "ranks share a GPU, and disturb the timing of each other's kernels");
     if (r->instance.step->no_gpu.status != RH_OK && rh_is_file("/dev/nvidiactl")) {
         rh_error reason = r->instance.step->no_gpu;
         rh_error_locate(&reason, "this node has an NVIDIA driver, but the run is without a GPU");

@@ -13,7 +13,7 @@ typedef enum {
     RH_ON_ANSWER,    /* its answer does */
     RH_ON_RELEASE,   /* word arrives that the receiver has taken the data */
     RH_ON_ROUND,     /* a round of a collective is done */
-    RH_ON_GPU,       /* a kernel or a copy ends; it replaces the pending one of its subject */
+    RH_ON_GPU,       /* work on a GPU changes; it replaces the pending one of its subject */
     RH_ON_STREAM,    /* a stream can go on */
     RH_ON_HOST,      /* a host can */
     RH_ON_END

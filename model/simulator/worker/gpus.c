@@ -9,11 +9,18 @@ enum { KERNELS, COPIES_TO_HOST, COPIES_TO_DEVICE, ENGINES_PER_GPU };
 /* Less room than this is what rounding leaves of shares that add up to 1. */
 static const double LEAST_ROOM = 1e-9;
 
+/* A job's progress is counted in ticks of its time alone. */
 typedef struct {
     rh_gpu_work work;
     rh_ticks ready_at, began_at; /* the latter is negative until it has made progress */
-    double left;                 /* of its ticks alone */
-    double speed;                /* 1 is as fast as alone */
+    rh_ticks whole, last_wave;
+    double left;
+    bool is_in_last_wave;
+    double slots;     /* the part of the GPU that it gets from now on */
+    double held;      /* the part that its running blocks have */
+    double kept;      /* of that, against a job that is served before it */
+    double yields_at; /* what is `left` when they make way; negative if nothing waits for that */
+    double speed;     /* 1 is as fast as alone */
 } job;
 
 typedef struct {
@@ -102,22 +109,69 @@ static int count_admitted(job *const *jobs, int count, bool has_mps) {
     return admitted;
 }
 
-static void serve(job *const *jobs, int count) {
-    double room = 1;
+/* Until the job has only `left` to do. */
+static rh_ticks time_until(const job *j, double left) {
+    return j->speed > 0 ? rint((j->left - left) / j->speed) : (rh_ticks)INFINITY;
+}
+
+/* Late in a very long run, the clock cannot tell the next tick from this one. */
+static bool has_reached(const job *j, double left, rh_ticks now) {
+    return now + time_until(j, left) <= now;
+}
+
+static double wanted_slots(const job *j) {
+    return j->work.op->share * (j->is_in_last_wave ? RH_LAST_WAVE_HOLD : 1);
+}
+
+/* Adds to the jobs' slots out of `room`, in the order of service. */
+static void hand_out(job *const *jobs, int count, double room) {
     for (int urgent = 1; urgent >= 0; urgent--)
         for (int i = 0; i < count && room > LEAST_ROOM; i++) {
             if (is_urgent(jobs[i]) != urgent) continue;
-            double share = jobs[i]->work.op->share;
-            jobs[i]->speed = share < room + LEAST_ROOM ? 1 : room / share;
-            room -= share;
+            double wanted = wanted_slots(jobs[i]), lacking = wanted - jobs[i]->slots;
+            jobs[i]->slots = lacking < room + LEAST_ROOM ? wanted : jobs[i]->slots + room;
+            room -= lacking;
         }
 }
 
-static rh_ticks time_left(const job *j) {
-    return j->speed > 0 ? rint(j->left / j->speed) : (rh_ticks)INFINITY;
+/* The slots that a job keeps although another has the better right to them. The blocks of the first
+ * wave end together. Later ones have drifted apart, and are on average half done. */
+static double kept_slots(job *j) {
+    double held = fmin(j->held, wanted_slots(j));
+    rh_ticks wave = rh_to_ticks(j->work.op->wave_us);
+    if (wave == 0 || j->slots > held - LEAST_ROOM) {
+        j->yields_at = -1;
+        return 0;
+    }
+    if (j->yields_at < 0) j->yields_at = fmax(0, fmin(j->whole - wave, j->left - wave / 2));
+    return held;
 }
 
-/* Sets the speeds, and the event for the first job to end at them. */
+static void share_slots(job *const *jobs, int count) {
+    hand_out(jobs, count, 1);
+    double kept = 0;
+    for (int i = 0; i < count; i++) kept += jobs[i]->kept = kept_slots(jobs[i]);
+    if (kept == 0) return;
+    for (int i = 0; i < count; i++) jobs[i]->slots = jobs[i]->kept;
+    hand_out(jobs, count, 1 - kept);
+}
+
+static void set_speeds(job *const *jobs, int count) {
+    double traffic = 0;
+    for (int i = 0; i < count; i++) {
+        jobs[i]->speed = jobs[i]->slots / wanted_slots(jobs[i]);
+        traffic += jobs[i]->speed * jobs[i]->work.op->bandwidth_share;
+    }
+    for (int i = 0; i < count && traffic > 1; i++)
+        if (jobs[i]->work.op->bandwidth_share > 0) jobs[i]->speed /= traffic;
+}
+
+/* Until it ends, makes way, or comes to its last wave. */
+static rh_ticks time_to_change(const job *j) {
+    return time_until(j, fmax(j->yields_at, j->is_in_last_wave ? 0 : j->last_wave));
+}
+
+/* Sets the speeds, and the event for the first change that they bring. */
 static void plan_ahead(rh_simulation *simulation, int subject) {
     const queue *q = &simulation->gpus->queues[subject];
     job **jobs = q->jobs;
@@ -126,21 +180,32 @@ static void plan_ahead(rh_simulation *simulation, int subject) {
         jobs = memcpy(simulation->gpus->served, jobs, (size_t)q->count * sizeof(job *));
         reverse_races(jobs, q->count, rh_to_ticks(simulation->problem.race_us));
     }
-    for (int i = 0; i < q->count; i++) jobs[i]->speed = 0;
+    for (int i = 0; i < q->count; i++) jobs[i]->slots = jobs[i]->speed = 0;
     int admitted = count_admitted(jobs, q->count, simulation->problem.machine->gpu.mps);
-    serve(jobs, admitted);
+    share_slots(jobs, admitted);
+    set_speeds(jobs, admitted);
     rh_ticks soonest = INFINITY;
-    for (int i = 0; i < admitted; i++) soonest = fmin(soonest, time_left(jobs[i]));
+    for (int i = 0; i < admitted; i++) soonest = fmin(soonest, time_to_change(jobs[i]));
     rh_at(simulation, q->updated_at + rh_later(soonest, 0), RH_ON_GPU, subject);
 }
 
-static void advance(queue *q, rh_ticks now) {
+static void advance(rh_simulation *simulation, queue *q) {
+    rh_ticks now = rh_now(simulation);
     for (int i = 0; i < q->count && now > q->updated_at; i++) {
         job *j = q->jobs[i];
         j->left -= j->speed * (now - q->updated_at);
         if (j->speed > 0 && j->began_at < 0) j->began_at = q->updated_at;
+        /* One that may yet lose a race has no blocks to be waited for. */
+        if (now - j->began_at > rh_to_ticks(simulation->problem.race_us)) j->held = j->slots;
     }
     q->updated_at = now;
+}
+
+/* Takes note of what the job has come to. Returns whether that is its end. */
+static bool passes_marks(job *j, rh_ticks now) {
+    j->is_in_last_wave |= j->last_wave > 0 && has_reached(j, j->last_wave, now);
+    if (j->yields_at >= 0 && has_reached(j, j->yields_at, now)) j->held = 0;
+    return has_reached(j, 0, now);
 }
 
 static int stream_subject(const rh_simulation *simulation, const rh_gpu_work *work) {
@@ -159,14 +224,16 @@ static void finish(rh_simulation *simulation, const job *j) {
 void rh_gpus_submit(rh_simulation *simulation, rh_gpu_work work) {
     job *j = &simulation->gpus->jobs[stream_subject(simulation, &work)];
     double alone_us = rh_machine_stream_us(simulation->problem.machine, work.op, work.rank);
-    *j = (job){work, .ready_at = rh_now(simulation), .began_at = -1, .left = rh_to_ticks(alone_us)};
+    *j = (job){work, .ready_at = rh_now(simulation), .began_at = -1, .yields_at = -1};
+    j->left = j->whole = rh_to_ticks(alone_us);
+    j->last_wave = rh_to_ticks(rh_last_wave_us(alone_us, work.op->wave_us));
     if (j->left == 0) {
         finish(simulation, j);
         return;
     }
     int subject = queue_of(simulation, &work);
     queue *q = &simulation->gpus->queues[subject];
-    advance(q, j->ready_at);
+    advance(simulation, q);
     int place = q->count++;
     for (; place && precedes(j, q->jobs[place - 1]); place--) q->jobs[place] = q->jobs[place - 1];
     q->jobs[place] = j;
@@ -175,10 +242,10 @@ void rh_gpus_submit(rh_simulation *simulation, rh_gpu_work work) {
 
 void rh_gpus_resume(rh_simulation *simulation, int subject) {
     queue *q = &simulation->gpus->queues[subject];
-    advance(q, rh_now(simulation));
+    advance(simulation, q);
     int kept = 0;
     for (int i = 0; i < q->count; i++) {
-        if (time_left(q->jobs[i]) <= 0)
+        if (passes_marks(q->jobs[i], rh_now(simulation)))
             finish(simulation, q->jobs[i]);
         else
             q->jobs[kept++] = q->jobs[i];

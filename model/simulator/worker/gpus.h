@@ -3,9 +3,10 @@
  * A GPU has up to three engines: for kernels, and for copies in each direction. Each keeps its work
  * in the order in which it became ready. The work at the head of that queue has the engine, with
  * all that follows it directly and may run beside it: kernels of the same rank, or of any rank
- * under MPS. Those are served by priority and then in order, and each gets its share or what is
- * left. Speeds are worked out afresh whenever work comes or goes, and one event marks the next end.
- */
+ * under MPS. Those are served by priority and then in order, and each gets its share of the thread
+ * slots or what is left. A measured kernel also frees slots in its last wave, keeps them for a
+ * while against a high priority, and contends for memory bandwidth. Speeds are worked out afresh
+ * whenever any of that changes, and one event marks the next change. */
 #ifndef RH_MODEL_SIMULATOR_WORKER_GPUS_H
 #define RH_MODEL_SIMULATOR_WORKER_GPUS_H
 

@@ -11,6 +11,8 @@
 /* Work that fills the GPU goes in waves this long, so that a more urgent kernel can get in. */
 static const double WAVE_US = 10;
 enum { CLOCK_TRIAL_CYCLES = 1000000, CLOCK_TRIALS = 12, TRIAL_WAVES = 50 };
+/* What is read to use up the bandwidth is at least so many times the L2 cache. */
+enum { READ_CACHES = 4, LEAST_READ_BYTES = 1 << 24 };
 
 typedef struct {
     void *start;
@@ -26,6 +28,7 @@ typedef struct {
     block *blocks;
     int stream_count, event_count, block_count;
     int resident_blocks; /* of the spinning kernel, on the whole GPU */
+    rh_reading reading;  /* its memory is NULL unless it is in use */
     int clock_events[2];
     cudaError_t failure;  /* the latest */
     double cycles_per_us; /* 0 until it is measured */
@@ -212,6 +215,28 @@ static int occupy(rh_device *device, void *stream, double time_us, double share)
     return (int)rh_cuda_spin(stream, in_waves(c, (unsigned)width, (unsigned)waves, wave_us));
 }
 
+static void end_reading(rh_device *device) {
+    rh_reading *reading = &self(device)->reading;
+    if (reading->memory) cudaFree(reading->memory);
+    reading->memory = NULL;
+}
+
+static bool begin_reading(rh_device *device) {
+    rh_reading *reading = &self(device)->reading;
+    void *memory = NULL;
+    cudaError_t status = cudaMalloc(&memory, reading->memory_bytes);
+    if (!check(device, status, "cudaMalloc for the probe of memory bandwidth")) return false;
+    reading->memory = memory;
+    return TRY(cudaMemset, memory, 0, reading->memory_bytes) && finish_default_stream(device);
+}
+
+static int read_memory(rh_device *device, void *stream, double bytes) {
+    cuda *c = self(device);
+    if (!c->reading.memory && !begin_reading(device)) return (int)c->failure;
+    c->reading.bytes = (size_t)bytes;
+    return (int)rh_cuda_read(stream, c->reading);
+}
+
 static int notify(rh_device *device, void *stream, void (*function)(void *), void *data) {
     (void)device;
     return (int)cudaLaunchHostFunc(stream, function, data);
@@ -239,6 +264,11 @@ static bool identify(rh_device *device, int gpu) {
         !TRY(rh_cuda_blocks_per_processor, &per_processor))
         return false;
     self(device)->resident_blocks = per_processor * properties.multiProcessorCount;
+    rh_reading *reading = &self(device)->reading;
+    *reading =
+        (rh_reading){(unsigned)properties.multiProcessorCount, .memory_bytes = LEAST_READ_BYTES};
+    while (reading->memory_bytes < READ_CACHES * (size_t)properties.l2CacheSize)
+        reading->memory_bytes *= 2;
     snprintf(device->model, sizeof device->model, "%.*s", (int)sizeof device->model - 1,
              properties.name);
     snprintf(device->pci_bus, sizeof device->pci_bus, "%04x:%02x:%02x.0",
@@ -270,6 +300,7 @@ static void close_device(rh_device *device) {
     for (int i = 0; i < c->event_count; i++) cudaEventDestroy(c->events[i]);
     for (int i = 0; i < c->block_count; i++)
         (c->blocks[i].memory == RH_HOST ? cudaFreeHost : cudaFree)(c->blocks[i].start);
+    end_reading(device);
     rh_arena_free(&c->arena);
 }
 
@@ -294,5 +325,7 @@ RH_API const rh_device_table rh_cuda_table = {
     .drain = drain,
     .elapsed_us = elapsed_us,
     .occupy = occupy,
+    .read_memory = read_memory,
     .notify = notify,
+    .end_reading = end_reading,
 };

@@ -1,4 +1,4 @@
-/* The one kernel of the CUDA back end. */
+/* The kernels of the CUDA back end. */
 #include "runtime/devices/cuda/occupy.h"
 
 /* Divides the thread limit of a multiprocessor on every architecture: 1024, 1536 or 2048. */
@@ -10,6 +10,25 @@ static __global__ void spin(long long cycles, unsigned staggered_blocks) {
     while (clock64() - start < cycles) continue;
 }
 
+/* 32 KiB in flight on each multiprocessor cover the memory's latency, on a quarter of its threads
+ * at most. */
+enum { READING_THREADS = 256, LOADS_IN_FLIGHT = 8 };
+
+static __global__ void read_around(uint4 *words, size_t mask, size_t count) {
+    size_t stride = (size_t)gridDim.x * READING_THREADS;
+    unsigned seen = 0;
+    for (size_t first = (size_t)blockIdx.x * READING_THREADS + threadIdx.x; first < count;
+         first += LOADS_IN_FLIGHT * stride) {
+        uint4 loaded[LOADS_IN_FLIGHT];
+#pragma unroll
+        for (int i = 0; i < LOADS_IN_FLIGHT; i++) loaded[i] = words[(first + i * stride) & mask];
+#pragma unroll
+        for (int i = 0; i < LOADS_IN_FLIGHT; i++)
+            seen |= loaded[i].x | loaded[i].y | loaded[i].z | loaded[i].w;
+    }
+    if (seen) words->x = seen; /* never, but the loads must not be optimised away */
+}
+
 cudaError_t rh_cuda_blocks_per_processor(int *count) {
     return cudaOccupancyMaxActiveBlocksPerMultiprocessor(count, spin, THREADS, 0);
 }
@@ -17,4 +36,12 @@ cudaError_t rh_cuda_blocks_per_processor(int *count) {
 cudaError_t rh_cuda_spin(cudaStream_t stream, rh_spin work) {
     void *parameters[] = {&work.cycles, &work.staggered_blocks};
     return cudaLaunchKernel(spin, dim3(work.blocks), dim3(THREADS), parameters, 0, stream);
+}
+
+cudaError_t rh_cuda_read(cudaStream_t stream, rh_reading work) {
+    size_t mask = work.memory_bytes / sizeof(uint4) - 1;
+    size_t count = work.bytes / sizeof(uint4);
+    void *parameters[] = {&work.memory, &mask, &count};
+    return cudaLaunchKernel(read_around, dim3(work.blocks), dim3(READING_THREADS), parameters, 0,
+                            stream);
 }

@@ -1,4 +1,5 @@
-/* The one kernel of the CUDA back end: it holds a part of the GPU for a number of clock cycles. */
+/* The kernels of the CUDA back end. One holds thread slots for a number of clock cycles, and the
+ * other uses up the memory's bandwidth. */
 #ifndef RH_RUNTIME_DEVICES_CUDA_OCCUPY_H
 #define RH_RUNTIME_DEVICES_CUDA_OCCUPY_H
 
@@ -19,6 +20,15 @@ typedef struct {
 } rh_spin;
 
 cudaError_t rh_cuda_spin(cudaStream_t stream, rh_spin work);
+
+typedef struct {
+    unsigned blocks;
+    void *memory;        /* zeroed */
+    size_t memory_bytes; /* a power of two */
+    size_t bytes;        /* to read in all, going round and round the memory */
+} rh_reading;
+
+cudaError_t rh_cuda_read(cudaStream_t stream, rh_reading work);
 
 #ifdef __cplusplus
 }
