@@ -84,26 +84,41 @@ typedef struct {
     rh_error error;
 } job;
 
-/* Measures a small halo exchange, which passes messages and needs no vendor's library. */
-static bool run_tiny_job(const rh_request *request, const char *device, job *j) {
+/* A workload with one setting. */
+typedef struct {
+    const char *name, *key, *value;
+} tiny_workload;
+
+/* It passes messages and needs no vendor's library. */
+static const tiny_workload TINY_HALO = {"halo", "side", "16"};
+
+static const struct {
+    const char *part;
+    tiny_workload user;
+} CUDA_LIBRARIES[] = {{"cusparse", {"spmv", "rows", "20000"}}, {"cufft", {"fft", "nx", "8"}}};
+
+/* `name` is the runner's task: "measure", or "load". */
+static bool run_task(const rh_request *request, const char *name, const char *device,
+                     tiny_workload workload, const char *path, job *j) {
     int ranks = request->ranks || request->launcher ? request->ranks : 2;
-    rh_arena arena = {0};
-    rh_origin origin = {.name = "halo"};
-    rh_path path;
+    rh_origin origin = {workload.name, .keys = &workload.key, .values = &workload.value,
+                        .setting_count = 1};
     rh_task task = {0};
-    rh_task_begin(&task, "measure", ranks, device);
-    bool ok = rh_find_workload(origin.name, &path, &j->error) &&
-              (rh_origin_set(&origin, "side", "16", &arena) || rh_out_of_memory(&j->error));
-    if (ok) {
-        rh_origin_write(&origin, &task.writer, "workload");
-        rh_write_string(&task.writer, "path", path.text);
-    }
-    ok = ok && rh_task_run(&task, ranks, request, &j->error) &&
-         rh_json_int(&task.answer, rh_json_at(task.result, "ranks"), 1, RH_MAX_RANKS, &j->ranks);
+    rh_task_begin(&task, name, ranks, device);
+    rh_origin_write(&origin, &task.writer, "workload");
+    rh_write_string(&task.writer, "path", path);
+    bool ok =
+        rh_task_run(&task, ranks, request, &j->error) &&
+        rh_json_int(&task.answer, rh_json_at(task.result, "ranks"), 1, RH_MAX_RANKS, &j->ranks);
     j->setup = task.setup;
     rh_task_free(&task);
-    rh_arena_free(&arena);
     return ok;
+}
+
+static bool run_tiny_job(const rh_request *request, const char *device, job *j) {
+    rh_path path;
+    return rh_find_workload(TINY_HALO.name, &path, &j->error) &&
+           run_task(request, "measure", device, TINY_HALO, path.text, j);
 }
 
 static bool check_runner(rh_diagnosis *diagnosis) {
@@ -144,18 +159,42 @@ static bool check_cuda_module(rh_diagnosis *diagnosis) {
     return found;
 }
 
-/* A machine need have no GPU, unless the user asked for one. */
-static void check_device(const rh_request *request, bool has_cuda, rh_diagnosis *diagnosis) {
+/* A machine need have no GPU, unless the user asked for one. Returns whether CUDA ran. */
+static bool check_device(const rh_request *request, bool has_cuda, rh_diagnosis *diagnosis) {
     bool is_asked_for = request->device && strcmp(request->device, "auto") != 0;
     const char *device = is_asked_for ? request->device : "cuda";
-    if (is_asked_for ? strcmp(device, "none") == 0 : !has_cuda) return;
+    if (is_asked_for ? strcmp(device, "none") == 0 : !has_cuda) return false;
     job j = {0};
-    if (run_tiny_job(request, device, &j))
+    bool works = run_tiny_job(request, device, &j);
+    if (works)
         report(diagnosis, "gpu", RH_PART_OK, j.setup.facts[RH_SETUP_DEVICE], NULL);
     else
         report(diagnosis, "gpu", is_asked_for ? RH_PART_BROKEN : RH_PART_ABSENT, j.error.message,
                "give --launcher words that reach a GPU, as in \"srun -n 2 --gpus-per-task 1\"; "
                "nvidia-smi there must show a CUDA version no older than nvcc's");
+    return works && strcmp(device, "cuda") == 0;
+}
+
+/* They are loaded where the ranks run. Without a GPU nothing needs them, so none is broken. */
+static void check_cuda_libraries(const rh_request *request, bool has_gpu, rh_diagnosis *diagnosis) {
+    for (int i = 0; i < RH_COUNT(CUDA_LIBRARIES); i++) {
+        tiny_workload user = CUDA_LIBRARIES[i].user;
+        char module[64];
+        snprintf(module, sizeof module, "%s/%s.cuda.so", rh_workloads_shelf.folder, user.name);
+        rh_path path = rh_path_installed(module);
+        if (!rh_is_file(path.text)) continue;
+        job j = {0};
+        if (run_task(request, has_gpu ? "measure" : "load", has_gpu ? "cuda" : "none", user,
+                     path.text, &j))
+            report(diagnosis, CUDA_LIBRARIES[i].part, RH_PART_OK,
+                   has_gpu ? "a small workload ran with it" : "it loads; it was not run on a GPU",
+                   NULL);
+        else
+            report(diagnosis, CUDA_LIBRARIES[i].part, has_gpu ? RH_PART_BROKEN : RH_PART_ABSENT,
+                   j.error.message,
+                   "put the libraries of the CUDA that Rehearse was built with on the ranks' "
+                   "LD_LIBRARY_PATH");
+    }
 }
 
 bool rh_diagnose(const rh_request *request, rh_diagnosis *diagnosis, rh_error *error) {
@@ -166,7 +205,8 @@ bool rh_diagnose(const rh_request *request, rh_diagnosis *diagnosis, rh_error *e
         check_shelf(diagnosis, "workloads", &rh_workloads_shelf);
         bool launches = check_launcher(request, diagnosis);
         bool has_cuda = check_cuda_module(diagnosis);
-        if (launches) check_device(request, has_cuda, diagnosis);
+        bool has_gpu = launches && check_device(request, has_cuda, diagnosis);
+        if (launches && has_cuda) check_cuda_libraries(request, has_gpu, diagnosis);
     }
     return !rh_should_stop(&request->observer) || RH_FAIL(error, "interrupted");
 }

@@ -17,7 +17,7 @@ typedef struct {
     const char *remedy; /* NULL where there is nothing to mend */
 } rh_finding;
 
-enum { RH_MOST_FINDINGS = 8 };
+enum { RH_MOST_FINDINGS = 10 };
 
 typedef struct {
     rh_finding findings[RH_MOST_FINDINGS];

@@ -31,6 +31,17 @@ class Doctor(installation.Case):
         self.assert_reports(self.doctor()["cuda"], "absent", "without CUDA")
         self.assert_reports(self.doctor("--device", "cuda", status=1)["gpu"], "broken", "CUDA")
 
+    def test_cuda_library_that_does_not_load_is_named(self):
+        if not (installation.BUILD / "lib/rehearse/cuda.so").exists():
+            self.skipTest("built without CUDA")
+        shutil.copy(installation.BUILD / "lib/rehearse/cuda.so", self.prefix / "lib/rehearse")
+        module = self.prefix / "lib/rehearse/workloads/spmv.cuda.so"
+        module.write_bytes(module.read_bytes().replace(b"libcusparse.so", b"libnowhere_.so"))
+        found = self.doctor("--device", "none")
+        self.assert_reports(found["cusparse"], "absent", "libnowhere_.so")
+        if module.with_name("fft.cuda.so").exists():
+            self.assert_reports(found["cufft"], "ok", "loads")
+
     def test_launcher_that_does_not_exist_is_named(self):
         run = self.rehearse("doctor", "--launcher", "no-such-launcher -n 2", status=1)
         self.assertRegex(run.stdout, "launcher +broken .*no-such-launcher.*\n +to mend: ")

@@ -140,10 +140,18 @@ static bool guidelines(rh_runner *r, rh_error *error) {
     return ok && rh_run_duels(r->instance.step->comm, &plan, &r->answer, "result", error);
 }
 
+/* Shows that the ranks find the libraries that a workload needs. */
+static bool load(rh_runner *r, rh_error *error) {
+    rh_write_object(&r->answer, "result", RH_INLINE);
+    rh_write_object_end(&r->answer);
+    return load_workload(r, &(rh_settings){0}, error);
+}
+
 static const struct {
     const char *name;
     bool (*run)(rh_runner *r, rh_error *error);
 } tasks[] = {{"calibrate", calibrate},
+             {"load", load},
              {"measure", measure},
              {"validate", validate},
              {"guidelines", guidelines}};
