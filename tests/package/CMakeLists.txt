@@ -15,6 +15,8 @@ endfunction()
 
 package_test(install LABELS plain)
 package_test(doctor)
+package_test(gpu_check LABELS plain)
+package_test(gpu_rehearsal LABELS slow plain)
 package_test(tutorial LABELS plain)
 package_test(kokkos LABELS slow plain)
 package_test(archives LABELS slow plain)
