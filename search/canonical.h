@@ -10,7 +10,8 @@ static inline int rh_in_flight_change(const rh_op *op) {
     return op->has_wait - (op->kind == RH_OP_WAIT);
 }
 
-/** Numbers the streams in the order of their first use, and undoes cuts that poll for nothing. */
+/** Numbers the streams in the order of their first use, and undoes cuts that poll for nothing and
+ *  priorities that mean nothing. */
 void rh_make_canonical(rh_schedule *schedule, const rh_graph *graph);
 
 /** An op has a stream or cuts, never both, so one number from 0 says which form it takes. */
@@ -21,7 +22,8 @@ static inline int rh_form_of(rh_entry entry) { return entry.stream + entry.piece
 typedef enum {
     RH_STAYS,
     RH_PLAIN_WORK, /* an uncut cpu op that waits for no stream */
-    RH_FREE_LAUNCH /* one that costs the host nothing; only with one on another stream */
+    RH_FREE_LAUNCH /* one that costs the host nothing, where streams never compete; only with one on
+                      another stream */
 } rh_swap_sort;
 
 typedef struct {

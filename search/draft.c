@@ -3,6 +3,7 @@
 
 #include "search/canonical.h"
 #include "search/choices.h"
+#include "search/concurrency.h"
 
 #include <math.h>
 
@@ -14,6 +15,7 @@ void rh_draft_init(rh_draft *draft, const rh_problem *problem, rh_arena *arena) 
     *draft = (rh_draft){
         .graph = graph,
         .streams = problem->streams,
+        .has_priorities = rh_kernels_compete(problem),
         .wishes = RH_NEW(arena, rh_wish, graph->op_count),
         .sorted = {rh_arena_copy(arena, ops.items, (size_t)ops.count, sizeof(int)), ops.count}};
     if (!rh_ordering_init(&draft->ordering, graph, rh_machine_stages(problem->machine), arena))
@@ -40,6 +42,7 @@ static void inherit_wish(rh_draft *draft, int index, int length) {
 void rh_draft_load(rh_draft *draft, const rh_schedule *schedule) {
     const rh_graph *graph = draft->graph;
     rh_schedule_choose(schedule, &draft->ordering.selection);
+    draft->high_priority_streams = schedule->high_priority_streams;
     for (int op = 0; op < graph->op_count; op++) draft->wishes[op].pieces = 0;
     for (int place = 0; place < schedule->length; place++)
         load_entry(draft, schedule->order[place], place);
@@ -49,6 +52,7 @@ void rh_draft_load(rh_draft *draft, const rh_schedule *schedule) {
 
 void rh_draft_randomise(rh_draft *draft, rh_random *random) {
     const rh_graph *graph = draft->graph;
+    if (draft->has_priorities) draft->high_priority_streams = (rh_stream_set)rh_random_next(random);
     for (int op = 0; op < graph->op_count; op++) {
         draft->wishes[op].place = rh_random_fraction(random) * graph->op_count;
         draft->wishes[op].stream = rh_random_below(random, draft->streams);
@@ -96,6 +100,7 @@ bool rh_draft_realise(rh_draft *draft, rh_schedule *schedule) {
         if (rh_op_is_on_stream(&draft->graph->ops[entry->op]))
             entry->stream = draft->wishes[entry->op].stream;
     }
+    if (draft->has_priorities) schedule->high_priority_streams = draft->high_priority_streams;
     rh_make_canonical(schedule, draft->graph);
     return true;
 }

@@ -16,6 +16,8 @@ typedef struct {
     rh_ordering ordering; /* `ordering.selection.chosen` holds the draft's choices */
     rh_wish *wishes;      /* by op, whether it is chosen or not */
     rh_op_list sorted;
+    bool has_priorities; /* whether they can change any time; if not, its schedules have none */
+    rh_stream_set high_priority_streams;
 } rh_draft;
 
 /** Starts as the baseline. Check the arena afterwards. */

@@ -4,8 +4,8 @@
 
 #include "search/draft.h"
 
-/** Fills in a schedule with random choices, order, streams and cuts. The problem's baseline must be
- *  legal. */
+/** Fills in a schedule with random choices, order, streams, priorities and cuts. The problem's
+ * baseline must be legal. */
 void rh_draw_schedule(rh_draft *draft, rh_random *random, rh_schedule *schedule);
 
 #endif

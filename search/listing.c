@@ -90,6 +90,7 @@ bool rh_list_schedule(rh_cost *costs, rh_ordering *ordering, rh_list_style style
         schedule->order[schedule->length++] = next;
         rh_play_next(&play, next);
     }
+    schedule->high_priority_streams = 0;
     rh_make_canonical(schedule, graph);
     return true;
 }

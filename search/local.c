@@ -2,10 +2,11 @@
  * It starts from list schedules, and from the order that an expert would try first: post early,
  * wait late. On a step of kernels, a packer makes most of the proposals. */
 #include "search/choices.h"
-#include "search/draft.h"
 #include "search/listing.h"
 #include "search/packing/packer.h"
+#include "search/priorities.h"
 #include "search/strategy.h"
+#include "search/textbook.h"
 
 #include <math.h>
 
@@ -15,6 +16,9 @@ static const double ANOTHER_CHANGE = 0.4;
 static const double DOUBT = 0.1; /* the chance that a change is simulated against the estimate */
 static const double FRESH_STARTS = 0.5; /* among as many proposals as there are ops */
 enum { FIRST_CYCLE_PER_OP = 10, REPEATS_PER_EXTRA_CHANGE = 50, REPEATS_BEFORE_A_LEAP = 300 };
+
+enum { LISTED_SEEDS = 4, SEED_COUNT = RH_TEXTBOOK_ORDERS + LISTED_SEEDS };
+enum { MOST_SEEDS = 64 }; /* where there may be choices to try */
 
 typedef struct {
     rh_draft draft;
@@ -46,36 +50,6 @@ static void *create(const rh_brief *brief) {
     return a;
 }
 
-/* Posts and what leads up to them, then launches, then host work, then the waits. */
-static int stage_of(const rh_op *op) {
-    if (op->has_wait) return op->kind == RH_OP_RECV ? 0 : 1;
-    if (op->kind == RH_OP_WAIT) return op->needed_by.count ? 4 : 5;
-    return rh_op_is_on_stream(op) ? 2 : 3;
-}
-
-static bool feeds_messages(const rh_graph *graph, const rh_op *op) {
-    RH_EACH (later, op->needed_by)
-        if (rh_op_has_messages(&graph->ops[*later])) return true;
-    return rh_op_is_staging(op);
-}
-
-enum { SEED_CUT = 1, SEED_SECOND_STREAM = 2, SEED_LISTED = 4, SEED_COUNT = 8 };
-enum { MOST_SEEDS = 64 }; /* where there may be choices to try */
-
-static void sow(annealer *a, int seed) {
-    rh_draft *draft = &a->draft;
-    const rh_graph *graph = draft->graph;
-    RH_EACH (index, graph->in_file_order) {
-        const rh_op *op = &graph->ops[*index];
-        rh_wish *wish = &draft->wishes[*index];
-        wish->place += stage_of(op) * graph->op_count;
-        wish->pieces = seed & SEED_CUT ? op->pieces : 1;
-        wish->stream =
-            seed & SEED_SECOND_STREAM && feeds_messages(graph, op) ? draft->streams - 1 : 0;
-    }
-    rh_draft_pull_needs_forward(draft);
-}
-
 static void move(annealer *a, int op) {
     double reach = pow(a->current->length, rh_random_fraction(&a->kept.random)) + 0.5;
     bool earlier = rh_random_below(&a->kept.random, 2);
@@ -93,6 +67,23 @@ static int some_choice(annealer *a, int op) {
     return choice;
 }
 
+/* Mostly one that is in use, so that streams are added one at a time, while they gain. */
+static int some_stream(annealer *a) {
+    int reach = (int)fmin(rh_schedule_stream_count(a->current) + 1, a->draft.streams);
+    return rh_random_below(&a->kept.random, reach);
+}
+
+/* Changes the priority of the kernel's stream, or takes the kernel to another stream and gives that
+ * the other priority. */
+static void change_priority(annealer *a, int op) {
+    rh_draft *draft = &a->draft;
+    int *stream = &draft->wishes[op].stream;
+    bool was_high = rh_stream_set_has(draft->high_priority_streams, *stream);
+    if (rh_random_below(&a->kept.random, 2)) *stream = some_stream(a);
+    draft->high_priority_streams &= ~rh_stream_set_of(*stream);
+    if (!was_high) draft->high_priority_streams |= rh_stream_set_of(*stream);
+}
+
 static void change(annealer *a) {
     rh_draft *draft = &a->draft;
     int index = a->current->order[rh_random_below(&a->kept.random, a->current->length)].op;
@@ -101,8 +92,10 @@ static void change(annealer *a) {
     int kind = rh_random_below(&a->kept.random, 6);
     if (kind == 0 && choice != RH_NONE)
         rh_choose_at_random(&draft->ordering.selection, choice, &a->kept.random);
+    else if (kind == 3 && op->kind == RH_OP_GPU && draft->has_priorities)
+        change_priority(a, index);
     else if (kind < 3 && rh_op_is_on_stream(op) && draft->streams > 1)
-        draft->wishes[index].stream = rh_random_below(&a->kept.random, draft->streams);
+        draft->wishes[index].stream = some_stream(a);
     else if (kind < 3 && op->pieces > 1)
         draft->wishes[index].pieces = 1 + rh_random_below(&a->kept.random, op->pieces);
     else
@@ -129,18 +122,21 @@ static bool start_afresh(annealer *a, rh_schedule *schedule) {
          op = rh_next_choice(selection, op))
         if (rh_random_fraction(random) < chance) rh_choose_at_random(selection, op, random);
     rh_list_style style = rh_list_style_at_random(a->draft.streams, random);
-    return rh_list_schedule(a->costs, &a->draft.ordering, style, schedule);
+    if (!rh_list_schedule(a->costs, &a->draft.ordering, style, schedule)) return false;
+    if (a->draft.has_priorities && rh_random_below(random, 2))
+        rh_draw_priorities(schedule, a->draft.graph, random);
+    return true;
 }
 
 static bool give_seed(annealer *a, int seed, rh_schedule *schedule) {
     if (seed >= SEED_COUNT) return start_afresh(a, schedule);
-    if (seed & SEED_LISTED) {
-        rh_list_style style = {a->draft.streams, seed & SEED_CUT,
-                               seed & SEED_SECOND_STREAM ? 1 : 0};
-        return rh_list_schedule(a->costs, &a->draft.ordering, style, schedule);
+    if (seed < RH_TEXTBOOK_ORDERS) {
+        rh_draft_textbook(&a->draft, seed);
+        return rh_draft_realise(&a->draft, schedule);
     }
-    sow(a, seed);
-    return rh_draft_realise(&a->draft, schedule);
+    int listed = seed - RH_TEXTBOOK_ORDERS;
+    rh_list_style style = {a->draft.streams, .cuts = listed % 2, .patience = listed >= 2};
+    return rh_list_schedule(a->costs, &a->draft.ordering, style, schedule);
 }
 
 static double temperature_us(const annealer *a) {

@@ -1,7 +1,9 @@
 /* Monte Carlo tree search. A path down the tree makes the choices and then places the ops; where
  * the tree ends, a playout does the rest. A node gains children slowly as it is visited. */
 #include "search/choices.h"
+#include "search/concurrency.h"
 #include "search/playout.h"
+#include "search/priorities.h"
 #include "search/strategy.h"
 
 #include <math.h>
@@ -9,7 +11,8 @@
 enum { MOST_NODES = 1 << 16, NOTES = 1 << 13, ROOT = 0 };
 /* By whether it covers the range. */
 static const double CURIOSITY[] = {[false] = 0.05, [true] = 0.4};
-static const double WIDENING = 0.6; /* about visits ^ WIDENING try a move at random */
+static const double WIDENING = 0.6;       /* about visits ^ WIDENING try a move at random */
+static const double NEW_PRIORITIES = 0.3; /* the chance that a playout does not take the best's */
 
 typedef struct {
     rh_entry move;              /* for a choice, `op` is the alternative */
@@ -20,7 +23,7 @@ typedef struct {
 
 typedef struct {
     rh_prefix prefix;
-    bool covers_range;
+    bool covers_range, has_priorities;
     rh_schedule *best;
     rh_cost *costs;
     int at;      /* the deepest node on the path so far */
@@ -40,6 +43,7 @@ static void *create(const rh_brief *brief) {
     tree *t = RH_NEW(brief->arena, tree, 1);
     if (!t || !rh_prefix_init(&t->prefix, brief->problem, brief->arena)) return NULL;
     t->covers_range = brief->covers_range;
+    t->has_priorities = rh_kernels_compete(brief->problem);
     t->costs = rh_costs_create(brief->problem, RH_LIKELY, brief->arena);
     t->kept.random = (rh_random){brief->seed};
     t->kept.nodes[t->kept.count++] = (node){.least_us = INFINITY};
@@ -129,6 +133,14 @@ static bool place_ops(tree *t) {
     return descend(t) && rh_play_out_well(&t->prefix, t->costs, t->best, &t->kept.random);
 }
 
+/* Priorities belong to no single op, so they lie outside the tree. */
+static void give_priorities(tree *t, rh_schedule *schedule) {
+    if (t->covers_range || rh_random_fraction(&t->kept.random) < NEW_PRIORITIES)
+        rh_draw_priorities(schedule, t->prefix.graph, &t->kept.random);
+    else
+        rh_copy_priorities(schedule, t->prefix.graph, t->best);
+}
+
 static rh_proposal propose(void *state, rh_schedule *schedule) {
     tree *t = state;
     t->at = ROOT;
@@ -137,6 +149,7 @@ static rh_proposal propose(void *state, rh_schedule *schedule) {
     make_choices(t);
     if (!place_ops(t)) return RH_NOT_YET;
     rh_schedule_copy(schedule, t->prefix.schedule);
+    if (t->has_priorities) give_priorities(t, schedule);
     uint64_t hash = rh_schedule_hash(schedule);
     t->kept.notes[hash % NOTES] = (struct note){hash, t->at};
     return RH_PROPOSED;

@@ -18,8 +18,7 @@ enum {
 static const double LAG_PER_JOB_US = 10000;
 static const double CHEAPEST_US = 80;
 
-/* A cautious guess at what one simulation costs on one core. */
-static double simulation_cost_us(const rh_problem *problem) {
+double rh_simulation_cost_us(const rh_problem *problem) {
     const rh_graph *graph = problem->graph;
     double cost_us = 0;
     RH_EACH (index, graph->in_file_order) {
@@ -36,7 +35,7 @@ static double affordable(const rh_problem *problem, const rh_search_options *opt
                          double seconds, int jobs) {
     int shards = options->shard.count;
     if (options->evaluations) return (double)options->evaluations * fmax(1, shards / 2.0);
-    return seconds * 1e6 * (shards ? shards : jobs) / simulation_cost_us(problem);
+    return seconds * 1e6 * (shards ? shards : jobs) / rh_simulation_cost_us(problem);
 }
 
 static int choose_lag(const rh_search_plan *plan, const rh_problem *problem, bool is_repeatable,
@@ -48,7 +47,8 @@ static int choose_lag(const rh_search_plan *plan, const rh_problem *problem, boo
     if (plan->strategy == &rh_local && rh_packer_suits(problem))
         return (int)fmin(most, 2 * plan->breadth);
     if (is_repeatable) return REPEATABLE_LAG;
-    double by_time = jobs > 1 ? LAG_PER_JOB_US / fmax(CHEAPEST_US, simulation_cost_us(problem)) : 0;
+    double by_time =
+        jobs > 1 ? LAG_PER_JOB_US / fmax(CHEAPEST_US, rh_simulation_cost_us(problem)) : 0;
     return (int)fmin(most, fmax(LEAST_LAG_PER_JOB, by_time) * jobs);
 }
 

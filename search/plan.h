@@ -12,6 +12,9 @@ typedef struct {
     bool stops_at_bound;
 } rh_search_plan;
 
+/** A cautious guess at what one simulation costs on one core. */
+double rh_simulation_cost_us(const rh_problem *problem);
+
 /** With a limit of evaluations, the plan is the same for any number of `jobs`. */
 rh_search_plan rh_plan_search(const rh_problem *problem, const rh_search_options *options,
                               rh_space space, int jobs);

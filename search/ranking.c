@@ -44,8 +44,9 @@ static uint64_t kind_of(const rh_schedule *schedule, const rh_graph *graph) {
         int level = cut_level(schedule->order[i], graph);
         cuts = level > cuts ? level : cuts;
     }
-    return rh_hash(rh_hash(rh_identify_choices(schedule), (uint64_t)cuts),
-                   (uint64_t)rh_schedule_stream_count(schedule));
+    uint64_t streams =
+        2 * (uint64_t)rh_schedule_stream_count(schedule) + (schedule->high_priority_streams != 0);
+    return rh_hash(rh_hash(rh_identify_choices(schedule), (uint64_t)cuts), streams);
 }
 
 /* Slack, the room between posts and their waits, hides delays that the model does not know of. */
@@ -57,7 +58,8 @@ static double intricacy_of(const rh_schedule *schedule, const rh_graph *graph) {
         cuts += schedule->order[i].pieces - 1;
         slack -= i * rh_in_flight_change(op);
     }
-    return rh_schedule_stream_count(schedule) * 1e8 + cuts + 1 / (1 + slack);
+    int urgent_streams = __builtin_popcount(schedule->high_priority_streams);
+    return rh_schedule_stream_count(schedule) * 1e9 + urgent_streams * 1e7 + cuts + 1 / (1 + slack);
 }
 
 /* Whether `a` is nearer to the order of the file. */
@@ -68,7 +70,7 @@ static bool comes_first(const rh_schedule *a, const rh_schedule *b) {
     for (int i = 0; i < a->length; i++)
         if (rh_form_of(a->order[i]) != rh_form_of(b->order[i]))
             return rh_form_of(a->order[i]) < rh_form_of(b->order[i]);
-    return false;
+    return a->high_priority_streams < b->high_priority_streams;
 }
 
 static bool is_better(const rh_ranking *ranking, const rh_candidate *a, const rh_candidate *b) {
@@ -106,13 +108,13 @@ static uint64_t identify(const rh_ranking *ranking, const rh_schedule *schedule,
 }
 
 void rh_ranking_offer(rh_ranking *ranking, const rh_graph *graph, const rh_schedule *schedule,
-                      double time_us, bool is_baseline) {
+                      double time_us, bool wins_ties) {
     rh_candidate *items = ranking->items;
     bool is_full = ranking->count == ranking->capacity;
     rh_candidate offered = {(rh_schedule *)schedule, time_us, .intricacy = -(double)INFINITY};
     if (ranking->identity != RH_BY_LOT) {
         if (is_full && time_us > items[ranking->count - 1].time_us) return;
-        if (!is_baseline) offered.intricacy = intricacy_of(schedule, graph);
+        if (!wins_ties) offered.intricacy = intricacy_of(schedule, graph);
     }
     offered.identity = identify(ranking, schedule, graph);
     if (is_full && !is_better(ranking, &offered, &items[ranking->count - 1])) return;

@@ -16,7 +16,7 @@ typedef struct {
 /** What makes two schedules the same, so that only the better one is kept. */
 typedef enum {
     RH_BY_SCHEDULE,
-    RH_BY_KIND, /* the same choices, number of streams and rough number of cuts */
+    RH_BY_KIND, /* the same choices, number of streams, use of priorities and rough cuts */
     RH_BY_LOT   /* as by schedule, but a hash ranks them in place of their times: a fair sample */
 } rh_identity;
 
@@ -36,10 +36,11 @@ void rh_ranking_init(rh_ranking *ranking, rh_identity identity, int capacity, co
 void rh_ranking_keep(rh_ranking *ranking, rh_snapshot *snapshot);
 void rh_ranking_relink(rh_ranking *ranking);
 
-/** Keeps a copy of the schedule if it is among the best. Of equally fast ones the baseline is best,
- *  then that with fewer streams, fewer cuts, and more ops between its posts and their waits.
- *  The outcome does not depend on the order of the offers. */
+/** Keeps a copy of the schedule if it is among the best. Of equally fast ones the best is one that
+ *  `wins_ties`, as the baseline does; then that with fewer streams, fewer priorities, fewer cuts,
+ *  and more ops between its posts and their waits. The outcome does not depend on the order of the
+ * offers. */
 void rh_ranking_offer(rh_ranking *ranking, const rh_graph *graph, const rh_schedule *schedule,
-                      double time_us, bool is_baseline);
+                      double time_us, bool wins_ties);
 
 #endif

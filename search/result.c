@@ -81,3 +81,21 @@ bool rh_search_result_is_optimal(const rh_search_result *result) {
     return (result->exhaustive && result->shard.count < 2) ||
            rh_meets_bound(result->top.items[0].time_us, result->lower_bound_us);
 }
+
+void rh_search_describe_claim(const rh_search_result *result, const rh_graph *graph,
+                              rh_text *text) {
+    if (rh_search_result_is_optimal(result))
+        rh_text_format(text, "no schedule is faster");
+    else
+        rh_text_format(text, "at most %.2g%% is left to gain",
+                       100 * (1 - result->lower_bound_us / result->top.items[0].time_us));
+    if (result->steps == 1)
+        rh_text_format(text, " for one step");
+    else
+        rh_text_format(text, " for %d steps in a row", result->steps);
+    if (rh_graph_first_gpu_user(graph) == RH_NONE) return;
+    if (result->streams == 1)
+        rh_text_format(text, " on one stream");
+    else
+        rh_text_format(text, " on up to %d streams", result->streams);
+}

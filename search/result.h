@@ -56,6 +56,10 @@ void rh_search_result_merge(rh_search_result *result, const rh_search_result *sh
 /** Whether it is proven that no schedule is faster than the best. */
 bool rh_search_result_is_optimal(const rh_search_result *result);
 
+/** Adds what is known of faster schedules, with the limits under which that holds: "no schedule is
+ *  faster for one step on up to 2 streams". */
+void rh_search_describe_claim(const rh_search_result *result, const rh_graph *graph, rh_text *text);
+
 void rh_search_write(const rh_search_result *result, const rh_graph *graph, rh_writer *writer,
                      const char *key);
 

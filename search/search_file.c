@@ -61,6 +61,14 @@ static void write_scope(const rh_search_result *result, rh_writer *writer) {
     rh_write_object_end(writer);
 }
 
+static void write_claim(const rh_search_result *result, const rh_graph *graph, rh_writer *writer) {
+    rh_text claim = {0};
+    rh_search_describe_claim(result, graph, &claim);
+    rh_write_string(writer, "claim", rh_text_string(&claim));
+    writer->text.failed |= claim.failed;
+    rh_text_free(&claim);
+}
+
 void rh_search_write(const rh_search_result *result, const rh_graph *graph, rh_writer *writer,
                      const char *key) {
     rh_write_object(writer, key, RH_MULTILINE);
@@ -71,6 +79,7 @@ void rh_search_write(const rh_search_result *result, const rh_graph *graph, rh_w
     rh_write_number(writer, "evaluated", (double)result->evaluated);
     rh_write_bool(writer, "exhaustive", result->exhaustive);
     rh_write_bool(writer, "optimal", rh_search_result_is_optimal(result));
+    write_claim(result, graph, writer);
     write_scope(result, writer);
     rh_write_number(writer, "lower_bound_us", result->lower_bound_us);
     write_folding(result->folding, writer);

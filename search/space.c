@@ -3,6 +3,7 @@
 #include "search/space.h"
 
 #include "search/choices.h"
+#include "search/priorities.h"
 #include "search/walk.h"
 
 #include <math.h>
@@ -32,11 +33,14 @@ static double probe_choices(rh_prefix *prefix, rh_random *random) {
     return log_ways;
 }
 
-static double probe_order(rh_prefix *prefix, rh_random *random) {
+static double probe_order(rh_walk *walk, rh_random *random) {
+    rh_prefix *prefix = &walk->prefix;
     if (!rh_prefix_begin(prefix)) return -INFINITY;
     double log_ways = 0;
     while (isfinite(log_ways) && !rh_prefix_is_complete(prefix))
         log_ways += log10(rh_prefix_push_at_random(prefix, random));
+    if (walk->has_priorities)
+        log_ways += log10(rh_count_priorities(prefix->schedule, prefix->graph));
     return log_ways;
 }
 
@@ -44,14 +48,15 @@ static double add_logs(double a, double b) {
     return isinf(b) ? a : fmax(a, b) + log10(1 + pow(10, -fabs(a - b)));
 }
 
-static double estimate_log10(rh_prefix *prefix, double step_effort) {
+static double estimate_log10(rh_walk *walk, double step_effort) {
+    rh_prefix *prefix = &walk->prefix;
     rh_random random = {0};
     int probes =
         (int)fmax(1, fmin(MOST_PROBES, PROBING_EFFORT / step_effort / prefix->graph->op_count));
     double log_sum = 0;
     for (int i = 0; i < probes; i++) {
         double log_ways = probe_choices(prefix, &random);
-        log_sum = add_logs(log_sum, log_ways + probe_order(prefix, &random));
+        log_sum = add_logs(log_sum, log_ways + probe_order(walk, &random));
     }
     return fmax(0, log_sum - log10(probes));
 }
@@ -60,6 +65,7 @@ static double estimate_log10(rh_prefix *prefix, double step_effort) {
 static bool count(rh_walk *walk, double steps, long *found) {
     rh_selection_reset(&walk->prefix.ordering.selection);
     rh_prefix_begin(&walk->prefix);
+    walk->prefix.schedule->high_priority_streams = 0;
     walk->dead_ends = 0;
     for (long step = 0; (double)(step + walk->dead_ends) < steps; step++) {
         *found += rh_prefix_is_complete(&walk->prefix);
@@ -75,7 +81,7 @@ rh_space rh_measure_space(const rh_problem *problem, rh_arena *arena) {
     long found = 0;
     if (count(&walk, HOPELESS_EFFORT / step_effort, &found))
         return (rh_space){found, log10((double)found)};
-    double estimate = estimate_log10(&walk.prefix, step_effort);
+    double estimate = estimate_log10(&walk, step_effort);
     found = 0;
     if (estimate < HOPELESS_LOG10 && count(&walk, HOPEFUL_EFFORT / step_effort, &found))
         return (rh_space){found, log10((double)found)};

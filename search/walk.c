@@ -1,8 +1,12 @@
 /* Steps from one prefix to the next, past those that only swap ops harmlessly. */
 #include "search/walk.h"
 
+#include "search/concurrency.h"
+#include "search/priorities.h"
+
 bool rh_walk_init(rh_walk *walk, const rh_problem *problem, rh_arena *arena) {
     walk->is_free = RH_NEW(arena, bool, problem->graph->op_count);
+    walk->has_priorities = rh_kernels_compete(problem);
     rh_swaps_init(&walk->swaps, problem, arena);
     return rh_prefix_init(&walk->prefix, problem, arena);
 }
@@ -81,7 +85,10 @@ static bool push_from(rh_walk *walk, int op, int form) {
 
 bool rh_walk_step(rh_walk *walk, bool descends) {
     rh_prefix *prefix = &walk->prefix;
-    if (descends && !rh_prefix_is_complete(prefix) && push_from(walk, 0, 0)) return true;
+    bool goes_on = rh_prefix_is_complete(prefix)
+                       ? walk->has_priorities && rh_next_priorities(prefix->schedule, prefix->graph)
+                       : descends && push_from(walk, 0, 0);
+    if (goes_on) return true;
     while (prefix->schedule->length) {
         rh_entry last = rh_prefix_pop(prefix);
         if (push_from(walk, last.op, rh_form_of(last) + 1)) return true;

@@ -1,5 +1,6 @@
 /* Walks depth first through the starts of all distinct schedules: of those that differ only by
- * harmless swaps, through the one that is nearest to the order of the file. */
+ * harmless swaps, through the one that is nearest to the order of the file. A complete schedule is
+ * met once for each way to give its streams priorities. */
 #ifndef RH_SEARCH_WALK_H
 #define RH_SEARCH_WALK_H
 
@@ -8,8 +9,9 @@
 typedef struct {
     rh_prefix prefix; /* its choices and its schedule are all that says where the walk is */
     rh_swaps swaps;
-    bool *is_free;  /* by op: scratch */
-    long dead_ends; /* met so far; each costs about as much as a step */
+    bool has_priorities; /* whether they can change any time */
+    bool *is_free;       /* by op: scratch */
+    long dead_ends;      /* met so far; each costs about as much as a step */
 } rh_walk;
 
 /** Returns false if memory runs out. */

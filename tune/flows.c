@@ -81,7 +81,7 @@ static bool tune(rh_session *session, rh_item *saved, rh_error *error) {
     const char *folder = session->request->output;
     if (!get_and_save_problem(session, saved, error)) return false;
     *saved = RH_ITEM_MACHINE;
-    if (!rh_session_search(session, error) || !rh_results_save_search(folder, session, error))
+    if (!rh_session_search_loop(session, error) || !rh_results_save_search(folder, session, error))
         return false;
     *saved = RH_ITEM_SEARCH;
     return rh_session_add_quick_rules(session, folder, error) &&

@@ -2,13 +2,19 @@
 #include "tune/session.h"
 
 #include "model/findings.h"
+#include "search/concurrency.h"
 #include "search/folded.h"
+#include "search/plan.h"
+#include "search/races.h"
 #include "tune/lookup.h"
 #include "tune/sweep.h"
 
+#include <math.h>
 #include <string.h>
 
-enum { DEFAULT_STREAMS = 2 };
+/* A search for a loop takes fewer steps, down to the least, to keep a simulation this cheap. */
+enum { LEAST_LOOP_STEPS = 4 };
+static const double CHEAP_SIMULATION_US = 10000;
 
 void rh_session_free(rh_session *session) {
     rh_claim_release(&session->claim);
@@ -80,8 +86,10 @@ bool rh_session_check_legal(rh_session *session, rh_error *error) {
 
 rh_problem rh_session_problem(const rh_session *session) {
     const rh_request *request = session->request;
-    return (rh_problem){session->graph, &session->machine, request->steps ? request->steps : 1,
-                        .streams = request->streams ? request->streams : DEFAULT_STREAMS};
+    rh_problem problem = {session->graph, &session->machine, request->steps ? request->steps : 1,
+                          .streams = request->streams};
+    if (!problem.streams) problem.streams = rh_useful_streams(&problem);
+    return problem;
 }
 
 bool rh_session_fold(const rh_session *session, rh_problem *problem, rh_error *error) {
@@ -92,10 +100,14 @@ bool rh_session_fold(const rh_session *session, rh_problem *problem, rh_error *e
     return ok;
 }
 
-bool rh_session_search(rh_session *session, rh_error *error) {
+bool rh_session_avoid_races(rh_session *session, rh_error *error) {
+    return session->search.shard.count || rh_should_stop(&session->request->observer) ||
+           rh_avoid_races(rh_session_problem(session), &session->search, error);
+}
+
+static bool search(rh_session *session, rh_problem problem, rh_error *error) {
     if (!rh_require_simulator(error)) return false;
     const rh_request *request = session->request;
-    rh_problem problem = rh_session_problem(session);
     rh_search_options options = rh_request_search_options(request);
     rh_tell(&request->observer, RH_NOTE_STAGE, "searching the schedules of %s in SimGrid",
             session->graph->name);
@@ -104,5 +116,18 @@ bool rh_session_search(rh_session *session, rh_error *error) {
                                                            result, error))
         return false;
     rh_assumptions_find(&result->assumptions, session->graph, &session->machine, &result->arena);
-    return rh_arena_ok(&result->arena, error);
+    return rh_arena_ok(&result->arena, error) && rh_session_avoid_races(session, error);
+}
+
+bool rh_session_search(rh_session *session, rh_error *error) {
+    return search(session, rh_session_problem(session), error);
+}
+
+bool rh_session_search_loop(rh_session *session, rh_error *error) {
+    rh_problem problem = rh_session_problem(session);
+    if (!session->request->steps && !rh_timer_named(session->request->timer)->starts_together)
+        problem.steps = (int)fmin(
+            rh_session_loop(session).steps,
+            fmax(LEAST_LOOP_STEPS, CHEAP_SIMULATION_US / rh_simulation_cost_us(&problem)));
+    return search(session, problem, error);
 }

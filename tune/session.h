@@ -76,7 +76,13 @@ rh_problem rh_session_loop(const rh_session *session);
 /** Folds the problem, if the session's search was folded and its machine still allows that. */
 bool rh_session_fold(const rh_session *session, rh_problem *problem, rh_error *error);
 
+/** Search the session's problem; or the step as one of a loop, unless the request gives a number of
+ *  steps or a timer that starts each step from a barrier. */
 bool rh_session_search(rh_session *session, rh_error *error);
+bool rh_session_search_loop(rh_session *session, rh_error *error);
+
+/** Applies rh_avoid_races() to a search that is whole, and was not interrupted. */
+bool rh_session_avoid_races(rh_session *session, rh_error *error);
 
 /** Reads a schedule of the graph on the machine, within the request's streams. NULL on failure. */
 rh_schedule *rh_session_read_schedule(rh_session *session, const char *path, rh_error *error);

@@ -141,5 +141,5 @@ bool rh_session_merge(rh_session *session, const char *const *folders, int count
                 m.count);
     }
     rh_arena_free(&m.scratch);
-    return ok;
+    return ok && rh_session_avoid_races(session, error);
 }

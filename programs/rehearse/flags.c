@@ -42,7 +42,9 @@ static const rh_flag FLAGS[] = {
      RH_FLAGS_LAUNCH, RH_AS_DEVICE, AT(device), 0, 0},
     {"--steps", "N", "time N steps in a row, over N", RH_FLAGS_MACHINE, RH_AS_INT, AT(steps), 1,
      RH_MAX_STEPS},
-    {"--streams", "N", "streams that a schedule may use (default in a search: 2)",
+    {"--streams", "N",
+     "streams that a schedule may use (default in a search: as many as can be busy at once, up to "
+     "8)",
      RH_FLAGS_SEARCH | RH_FLAGS_SCHEDULES, RH_AS_INT, AT(streams), 1, RH_MAX_STREAMS},
     {"--seconds", "S", "stop searching after so long (default: 10)",
      RH_FLAGS_IMPORT | RH_FLAGS_SEARCH | RH_FLAGS_ROUNDS | RH_FLAGS_RULES, RH_AS_SECONDS,

@@ -11,13 +11,10 @@ static void print_space(const rh_search_result *search, rh_text *text) {
         rh_text_format(text, "  space       about 10^%.0f\n", search->space.log10);
 }
 
-static void print_bound(const rh_search_result *search, rh_text *text) {
+static void print_bound(const rh_search_result *search, const rh_graph *graph, rh_text *text) {
     rh_text_format(text, "  lower bound %10.1f us   ", search->lower_bound_us);
-    if (rh_search_result_is_optimal(search))
-        rh_text_format(text, "no schedule is faster than the best\n");
-    else
-        rh_text_format(text, "at most %.2g%% is left to gain\n",
-                       100 * (1 - search->lower_bound_us / search->top.items[0].time_us));
+    rh_search_describe_claim(search, graph, text);
+    rh_text_format(text, "\n");
 }
 
 static void print_folding(rh_folding folding, int ranks, rh_text *text) {
@@ -44,7 +41,7 @@ static void print_text(const rh_session *session, rh_text *text) {
         rh_text_format(text, "   %.2f times as fast, predicted",
                        search->baseline.time_us / best->time_us);
     rh_text_format(text, "\n");
-    print_bound(search, text);
+    print_bound(search, session->graph, text);
     if (search->evaluated != search->space.counted) print_space(search, text);
     rh_text_format(text, "The best order (@ stream, / pieces):\n");
     rh_summarise_schedule(best->schedule, session->graph, text);

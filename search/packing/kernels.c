@@ -31,6 +31,7 @@ bool rh_kernels_init(rh_kernels *kernels, const rh_selection *selection, const r
 void rh_kernels_schedule(const rh_kernels *kernels, const rh_packing *packing,
                          rh_schedule *schedule) {
     schedule->length = kernels->tasks->count;
+    schedule->high_priority_streams = 0;
     for (int i = 0; i < schedule->length; i++) {
         int op = kernels->ops[packing->list[i].task];
         schedule->order[i] = (rh_entry){

@@ -2,11 +2,17 @@
 #include "search/rules/condition.h"
 
 void rh_spots_fill(rh_spot *spots, const rh_schedule *schedule, const rh_graph *graph) {
-    for (int op = 0; op < graph->op_count; op++) spots[op] = (rh_spot){RH_NONE, RH_NONE, 1};
+    for (int op = 0; op < graph->op_count; op++)
+        spots[op] = (rh_spot){RH_NONE, RH_NONE, .pieces = 1};
     for (int place = schedule->length - 1; place >= 0; place--) {
         rh_entry entry = schedule->order[place];
         const rh_op *placed = &graph->ops[entry.op];
-        rh_spot spot = {place, rh_op_is_on_stream(placed) ? entry.stream : RH_NONE, entry.pieces};
+        rh_spot spot = {place, rh_op_is_on_stream(placed) ? entry.stream : RH_NONE,
+                        .pieces = entry.pieces};
+        if (placed->kind == RH_OP_GPU)
+            spot.priority = rh_stream_set_has(schedule->high_priority_streams, entry.stream)
+                                ? RH_HIGH_PRIORITY
+                                : RH_NORMAL_PRIORITY;
         spots[entry.op] = spot;
         if (rh_op_is_staging(placed)) continue;
         for (int op = placed->parent; op != RH_NONE; op = graph->ops[op].parent) spots[op] = spot;
@@ -19,6 +25,8 @@ bool rh_condition_holds(rh_condition condition, const rh_spot *spots) {
     switch (condition.kind) {
     case RH_IS_CHOSEN: return true;
     case RH_IS_AVOIDED: return false;
+    case RH_HAS_HIGH_PRIORITY: return spot.priority != RH_NORMAL_PRIORITY;
+    case RH_HAS_NORMAL_PRIORITY: return spot.priority != RH_HIGH_PRIORITY;
     case RH_IS_CUT_AT_LEAST: return spot.pieces >= condition.other;
     case RH_IS_CUT_AT_MOST: return spot.pieces <= condition.other;
     default: break;
@@ -55,6 +63,8 @@ rh_condition rh_condition_opposite(rh_condition condition, const rh_graph *graph
     case RH_IS_ON_TWO_STREAMS: return (rh_condition){RH_IS_ON_ONE_STREAM, op, other};
     case RH_IS_CUT_AT_LEAST: return (rh_condition){RH_IS_CUT_AT_MOST, op, other - 1};
     case RH_IS_CUT_AT_MOST: return (rh_condition){RH_IS_CUT_AT_LEAST, op, other + 1};
+    case RH_HAS_HIGH_PRIORITY: return (rh_condition){RH_HAS_NORMAL_PRIORITY, op, 0};
+    case RH_HAS_NORMAL_PRIORITY: return (rh_condition){RH_HAS_HIGH_PRIORITY, op, 0};
     case RH_IS_AVOIDED: return (rh_condition){RH_IS_CHOSEN, op, 0};
     default: break;
     }
@@ -91,6 +101,11 @@ void rh_condition_describe(rh_condition condition, const rh_graph *graph, rh_tex
         rh_text_format(text, "%s %s for %s", condition.kind == RH_IS_CHOSEN ? "choose" : "avoid",
                        op->name, graph->ops[op->parent].name);
         break;
+    case RH_HAS_HIGH_PRIORITY:
+    case RH_HAS_NORMAL_PRIORITY:
+        rh_text_format(text, "put %s on a %s-priority stream", op->name,
+                       condition.kind == RH_HAS_HIGH_PRIORITY ? "high" : "normal");
+        break;
     default:
         if (condition.other == 1)
             rh_text_format(text, "run %s in one piece, without polls", op->name);
@@ -102,12 +117,13 @@ void rh_condition_describe(rh_condition condition, const rh_graph *graph, rh_tex
 }
 
 void rh_condition_write(rh_condition condition, const rh_graph *graph, rh_writer *writer) {
-    static const char *const kinds[] = {"before",  "same_stream",     "different_streams", "chosen",
-                                        "avoided", "pieces_at_least", "pieces_at_most"};
+    static const char *const kinds[] = {"before",          "same_stream",     "different_streams",
+                                        "chosen",          "avoided",         "high_priority",
+                                        "normal_priority", "pieces_at_least", "pieces_at_most"};
     rh_write_string(writer, "kind", kinds[condition.kind]);
     rh_write_string(writer, "op", graph->ops[condition.op].name);
     if (condition.kind >= RH_IS_CUT_AT_LEAST)
         rh_write_number(writer, "pieces", condition.other);
-    else if (condition.kind < RH_IS_CHOSEN)
+    else if (rh_condition_names_two_ops(condition))
         rh_write_string(writer, "other", graph->ops[condition.other].name);
 }

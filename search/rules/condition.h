@@ -9,6 +9,7 @@ typedef struct {
     int place;  /* RH_NONE if the op is not chosen */
     int stream; /* RH_NONE if it is on none */
     int pieces;
+    enum { RH_NO_PRIORITY, RH_NORMAL_PRIORITY, RH_HIGH_PRIORITY } priority; /* of a kernel */
 } rh_spot;
 
 /** Fills in the spot of every op of the graph. */
@@ -20,16 +21,22 @@ typedef enum {
     RH_IS_ON_TWO_STREAMS,
     RH_IS_CHOSEN,
     RH_IS_AVOIDED,
+    RH_HAS_HIGH_PRIORITY,
+    RH_HAS_NORMAL_PRIORITY,
     RH_IS_CUT_AT_LEAST,
     RH_IS_CUT_AT_MOST
 } rh_condition_kind;
 
-/** A condition on the order, streams or cuts of an op that is not chosen holds. */
+/** A condition on the order, streams, priority or cuts of an op that is not chosen holds. */
 typedef struct {
     rh_condition_kind kind;
     int op;
     int other; /* a second op; for a cut, the number of pieces */
 } rh_condition;
+
+static inline bool rh_condition_names_two_ops(rh_condition condition) {
+    return condition.kind < RH_IS_CHOSEN;
+}
 
 bool rh_condition_holds(rh_condition condition, const rh_spot *spots);
 bool rh_conditions_hold(const rh_condition *conditions, int count, const rh_spot *spots);

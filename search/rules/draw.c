@@ -2,6 +2,8 @@
 #include "search/rules/draw.h"
 
 #include "search/choices.h"
+#include "search/concurrency.h"
+#include "search/priorities.h"
 
 #include <math.h>
 
@@ -11,8 +13,9 @@ void rh_drawer_init(rh_drawer *drawer, const rh_problem *problem, uint64_t seed,
     const rh_graph *graph = problem->graph;
     *drawer = (rh_drawer){.graph = graph,
                           .streams = problem->streams,
+                          .has_priorities = rh_kernels_compete(problem),
                           .random = {seed},
-                          .priorities = RH_NEW(arena, double, graph->op_count),
+                          .places = RH_NEW(arena, double, graph->op_count),
                           .blockers = RH_NEW(arena, int, graph->op_count),
                           .spots = RH_NEW(arena, rh_spot, graph->op_count)};
     rh_ordering_init(&drawer->ordering, graph, rh_machine_stages(problem->machine), arena);
@@ -25,11 +28,20 @@ static int draw_pieces(rh_drawer *d, int least, int most) {
 
 static void draw_op(rh_drawer *d, int index) {
     const rh_op *ops = d->graph->ops;
-    d->priorities[index] = rh_random_fraction(&d->random) * d->graph->in_file_order.count;
-    d->spots[index] =
-        (rh_spot){0, rh_random_below(&d->random, d->streams), draw_pieces(d, 1, ops[index].pieces)};
+    d->places[index] = rh_random_fraction(&d->random) * d->graph->in_file_order.count;
+    d->spots[index] = (rh_spot){0, rh_random_below(&d->random, d->streams),
+                                .pieces = draw_pieces(d, 1, ops[index].pieces)};
     if (ops[index].kind == RH_OP_CHOICE)
         rh_choose_at_random(&d->ordering.selection, index, &d->random);
+}
+
+static void draw_priorities(rh_drawer *d) {
+    if (d->has_priorities) d->high_priority_streams = (rh_stream_set)rh_random_next(&d->random);
+}
+
+static void set_priority(rh_drawer *d, int stream, bool is_high) {
+    d->high_priority_streams &= ~rh_stream_set_of(stream);
+    if (is_high) d->high_priority_streams |= rh_stream_set_of(stream);
 }
 
 /* The op that stands for a choice in this draw; RH_NONE if it is not in the step. */
@@ -39,8 +51,20 @@ static int resolve(const rh_drawer *d, int op) {
     return selection->active[op] ? op : RH_NONE;
 }
 
-/* Mends a condition on streams or cuts, which may break another. Returns whether it held. */
+static bool repair_priority(rh_drawer *d, int op, bool is_high) {
+    if (op == RH_NONE || d->graph->ops[op].kind != RH_OP_GPU) return true;
+    int *stream = &d->spots[op].stream;
+    if (rh_stream_set_has(d->high_priority_streams, *stream) == is_high) return true;
+    if (rh_random_below(&d->random, 2)) *stream = rh_random_below(&d->random, d->streams);
+    set_priority(d, *stream, is_high);
+    return false;
+}
+
+/* Mends a condition on streams, priorities or cuts, which may break another. Returns whether it
+ * held. */
 static bool repair(rh_drawer *d, rh_condition condition) {
+    if (condition.kind == RH_HAS_HIGH_PRIORITY || condition.kind == RH_HAS_NORMAL_PRIORITY)
+        return repair_priority(d, resolve(d, condition.op), condition.kind == RH_HAS_HIGH_PRIORITY);
     if (condition.kind == RH_IS_ON_ONE_STREAM || condition.kind == RH_IS_ON_TWO_STREAMS) {
         int pair[] = {resolve(d, condition.op), resolve(d, condition.other)};
         if (pair[0] == RH_NONE || pair[1] == RH_NONE ||
@@ -81,23 +105,22 @@ static void block(rh_drawer *d, const rh_rule *rule, int first, int change) {
     }
 }
 
-/* Places the first by priority of the ops that can come next, and returns it, or RH_NONE. */
+/* Places the first by place of the ops that can come next, and returns it, or RH_NONE. */
 static int place_next(rh_drawer *d, bool forgetful) {
     for (double refused = -1;;) {
         int next = RH_NONE;
         RH_EACH (op, d->graph->in_file_order) {
             if (d->blockers[*op] || !rh_ordering_is_ready(&d->ordering, *op)) continue;
-            if (forgetful && refused < 0) d->priorities[*op] = rh_random_fraction(&d->random);
-            if (d->priorities[*op] > refused &&
-                (next == RH_NONE || d->priorities[*op] < d->priorities[next]))
+            if (forgetful && refused < 0) d->places[*op] = rh_random_fraction(&d->random);
+            if (d->places[*op] > refused && (next == RH_NONE || d->places[*op] < d->places[next]))
                 next = *op;
         }
         if (next == RH_NONE || rh_ordering_push(&d->ordering, next)) return next;
-        refused = d->priorities[next];
+        refused = d->places[next];
     }
 }
 
-/* Lasting priorities reach orders that put an op off for long; `forgetful` ones the others. */
+/* Lasting places reach orders that put an op off for long; `forgetful` ones the others. */
 static bool realise(rh_drawer *d, const rh_rule *rule, bool forgetful, rh_schedule *schedule) {
     rh_error illegal;
     if (!rh_ordering_begin(&d->ordering, &illegal)) return false;
@@ -115,6 +138,7 @@ static bool realise(rh_drawer *d, const rh_rule *rule, bool forgetful, rh_schedu
         if (rh_op_is_on_stream(&d->graph->ops[entry->op]))
             entry->stream = d->spots[entry->op].stream;
     }
+    rh_set_priorities(schedule, d->graph, d->high_priority_streams);
     return true;
 }
 
@@ -123,6 +147,7 @@ bool rh_draw_under(rh_drawer *drawer, const rh_rule *rule, int broken, rh_schedu
     if (broken != RH_NONE)
         aim.conditions[broken] = rh_condition_opposite(rule->conditions[broken], drawer->graph);
     for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
+        draw_priorities(drawer);
         for (int op = 0; op < drawer->graph->op_count; op++) draw_op(drawer, op);
         for (int i = 0; i < aim.condition_count; i++)
             if (aim.conditions[i].kind == RH_IS_CHOSEN)
@@ -138,8 +163,10 @@ bool rh_draw_under(rh_drawer *drawer, const rh_rule *rule, int broken, rh_schedu
 
 static void imitate(rh_drawer *d, const rh_spot *model, int op) {
     const rh_op *ops = d->graph->ops;
-    d->priorities[op] = model[op].place;
+    d->places[op] = model[op].place;
     d->spots[op] = model[op];
+    if (model[op].priority != RH_NO_PRIORITY)
+        set_priority(d, model[op].stream, model[op].priority == RH_HIGH_PRIORITY);
     for (int member = op + 1; ops[op].kind == RH_OP_CHOICE && member < ops[op].end;
          member = ops[member].end)
         if (model[member].place != RH_NONE) d->ordering.selection.chosen[op] = member;
@@ -149,11 +176,13 @@ bool rh_draw_near(rh_drawer *drawer, const rh_spot *model, rh_schedule *schedule
     int op_count = drawer->graph->op_count;
     for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
         double part_changed = pow(op_count, -rh_random_fraction(&drawer->random));
+        draw_priorities(drawer);
         for (int op = 0; op < op_count; op++) {
             draw_op(drawer, op);
             if (model[op].place != RH_NONE && rh_random_fraction(&drawer->random) >= part_changed)
                 imitate(drawer, model, op);
         }
+        if (rh_random_fraction(&drawer->random) < part_changed) draw_priorities(drawer);
         if (realise(drawer, &(rh_rule){0}, false, schedule)) return true;
     }
     return false;

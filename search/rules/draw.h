@@ -9,11 +9,13 @@
 typedef struct {
     const rh_graph *graph;
     int streams;
+    bool has_priorities; /* whether they can change any time; if not, no schedule has any */
+    rh_stream_set high_priority_streams;
     rh_random random;
     rh_ordering ordering;
-    double *priorities; /* by op: the lowest goes first, where it can */
-    int *blockers;      /* by op: how many ops the conditions still want before it */
-    rh_spot *spots;     /* by op */
+    double *places; /* by op: the lowest goes first, where it can */
+    int *blockers;  /* by op: how many ops the conditions still want before it */
+    rh_spot *spots; /* by op */
 } rh_drawer;
 
 /** Check the arena afterwards. */

@@ -2,6 +2,7 @@
 #include "search/rules/learn.h"
 
 #include <math.h>
+#include <string.h>
 
 /* What a rule must hold for to be worth reading; and to be offered as a second way to be fast. */
 static const double LEAST_PRECISION = 0.6;
@@ -33,6 +34,49 @@ bool rh_rules_fit(rh_rules *rules, const rh_problem *problem, int fitted_count,
     if (!rules->table) return rh_out_of_memory(error);
     rules->tree = rh_tree_fit(rules->table);
     return true;
+}
+
+static const rh_specimen *fastest_follower(const rh_rule *rule, const rh_rules *rules) {
+    const rh_specimen *fastest = NULL;
+    for (const rh_specimen *s = rules->specimens; s < rules->specimens + rules->specimen_count; s++)
+        if ((!fastest || s->time_us < fastest->time_us) &&
+            rh_class_of(&rules->classes, s->time_us) == rule->class_index &&
+            rh_conditions_hold(rule->conditions, rule->condition_count, s->spots))
+            fastest = s;
+    return fastest;
+}
+
+/* The alternative that was chosen in place of the one that has the op, or RH_NONE. */
+static int chosen_instead(const rh_graph *graph, const rh_spot *spots, int op) {
+    const rh_op *ops = graph->ops;
+    if (rh_op_is_staging(&ops[op])) op = ops[op].target;
+    if (spots[op].place != RH_NONE) return RH_NONE;
+    while (op != RH_NONE && spots[op].place == RH_NONE) op = ops[op].parent;
+    if (op == RH_NONE) return RH_NONE;
+    int member = op + 1;
+    while (spots[member].place == RH_NONE) member = ops[member].end;
+    return member;
+}
+
+static void add_once(rh_rule *rule, rh_condition condition) {
+    for (int i = 0; i < rule->condition_count; i++)
+        if (memcmp(&rule->conditions[i], &condition, sizeof condition) == 0) return;
+    rule->conditions[rule->condition_count++] = condition;
+}
+
+void rh_rule_make_followable(rh_rule *rule, const rh_rules *rules, const rh_graph *graph) {
+    const rh_specimen *model = fastest_follower(rule, rules);
+    rh_rule given = *rule;
+    rule->condition_count = 0;
+    for (int i = 0; model && i < given.condition_count; i++) {
+        rh_condition condition = given.conditions[i];
+        int named =
+            condition.kind == RH_IS_AVOIDED ? graph->ops[condition.op].parent : condition.op;
+        int instead = chosen_instead(graph, model->spots, named);
+        if (instead == RH_NONE && rh_condition_names_two_ops(condition))
+            instead = chosen_instead(graph, model->spots, condition.other);
+        add_once(rule, instead == RH_NONE ? condition : (rh_condition){RH_IS_CHOSEN, instead, 0});
+    }
 }
 
 static double value_of(double cost) { return isnan(cost) ? -1 : fabs(cost); }

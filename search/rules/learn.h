@@ -12,6 +12,11 @@ void rh_rules_add_specimen(rh_rules *rules, const rh_graph *graph, const rh_sche
 bool rh_rules_fit(rh_rules *rules, const rh_problem *problem, int fitted_count,
                   rh_class_limits limits, rh_error *error);
 
+/** A condition on an op that is not chosen holds, so a rule can come to name ops that exclude each
+ *  other. This gives it the choices of the fastest specimen of its class that keeps it, in place of
+ *  all conditions on ops that this one lacks. A rule that no such specimen keeps is emptied. */
+void rh_rule_make_followable(rh_rule *rule, const rh_rules *rules, const rh_graph *graph);
+
 /** Keeps a rule that was tried, with its dearest condition first, unless it has proved poor. */
 void rh_rules_adopt(rh_rules *rules, rh_rule rule);
 

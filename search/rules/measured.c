@@ -99,6 +99,7 @@ static double mean_time_us(const rh_rules *rules, const rh_rule *rule, int broke
 static void try_rule(const learner *l, rh_rule rule) {
     rh_rules *rules = l->rules;
     int in_class = 0;
+    rh_rule_make_followable(&rule, rules, l->problem->graph);
     for (int i = l->fitted_count; i < rules->specimen_count; i++) {
         const rh_specimen *fresh = &rules->specimens[i];
         if (!rh_conditions_hold(rule.conditions, rule.condition_count, fresh->spots)) continue;

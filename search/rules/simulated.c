@@ -162,6 +162,7 @@ static bool break_conditions(learner *l, rh_rule *rule) {
 static bool try_rule(learner *l, rh_rule rule) {
     rh_survey kept = {&l->by, rule.class_index ? l->size / 10 : l->size, .rule = &rule,
                       .broken = RH_NONE, .collector = &rule};
+    rh_rule_make_followable(&rule, l->by.rules, l->by.problem->graph);
     if (!break_conditions(l, &rule)) return false;
     if (!rule.condition_count || rule.condition_count > LONGEST_RULE) return true;
     if (!rh_survey_conduct(&kept)) return false;

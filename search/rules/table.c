@@ -1,4 +1,4 @@
-/* Describes each schedule of a sample by its choices, order, streams and cuts. */
+/* Describes each schedule of a sample by its choices, order, streams, priorities and cuts. */
 #include "search/rules/table.h"
 
 #include <math.h>
@@ -71,9 +71,10 @@ static int pick_ops(const rh_graph *graph, const rh_machine *machine, int *picke
     return count;
 }
 
-static void add_pairs_of_ops(builder *b, const rh_machine *machine) {
+static void add_placements(builder *b, const rh_machine *machine) {
     int picked[RH_MAX_ORDERED_OPS + 1];
     int count = pick_ops(b->graph, machine, picked);
+    for (int i = 0; i < count; i++) add_pair(b, (rh_condition){RH_HAS_HIGH_PRIORITY, picked[i], 0});
     for (int i = 0; i < count; i++)
         for (int j = i + 1; j < count; j++) {
             add_pair(b, (rh_condition){RH_IS_ON_ONE_STREAM, picked[i], picked[j]});
@@ -100,7 +101,7 @@ rh_table *rh_table_create(const rh_graph *graph, const rh_machine *machine,
     if (!table) return NULL;
     builder b = {graph, specimens, count, table, arena};
     add_choices(&b);
-    add_pairs_of_ops(&b, machine);
+    add_placements(&b, machine);
     add_cuts(&b);
     table->word_count = (count + 63) / 64;
     table->class_count = classes->count;

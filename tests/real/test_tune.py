@@ -23,8 +23,14 @@ class Tune(CommandTest):
         self.assertEqual(candidates[0]["schedule"], search["baseline"]["schedule"])
         self.assertEqual(self.read("out/winner.json"), candidates[validation["winner"]]["schedule"])
         self.assertFalse(validation["times_meaningless"])
-        again = self.result("simulate", "out/graph.json", "--machine", "out/machine.json")
+        again = self.result("simulate", "out/graph.json", "--machine", "out/machine.json",
+                            "--steps", search["steps"])
         self.assertAlmostEqual(again["predicted_us"], search["baseline"]["predicted_us"], places=2)
+
+    def test_the_search_is_for_a_loop_unless_each_step_is_timed_alone(self):
+        inputs = [self.write("graph.json", GRAPH), "--machine", self.machine(), *SHORT_TUNING]
+        for flags, steps in (([], 12), (["--steps", 3], 3), (["--timer", "barrier"], 1)):
+            self.assertEqual(self.result("tune", *inputs, *flags)["search"]["steps"], steps)
 
     def test_given_machine_is_not_calibrated_and_the_text_ends_in_a_verdict(self):
         run = self.rehearse("tune", self.write("graph.json", GRAPH), "--machine", self.machine(),

@@ -2,6 +2,7 @@
 
 It is slow and plain, so that it can be checked by reading."""
 import itertools
+import math
 
 ON_STREAM = ("gpu", "copy")
 
@@ -136,6 +137,20 @@ class Step:
             form.append((name, stream, pieces if in_flight else 1))
         return tuple(form)
 
+    def priorities(self, schedule):
+        """Each way to give streams high priority, as the set of the ops that are on them."""
+        streams = {}
+        for name, stream, _ in schedule:
+            if self.on_stream(name):
+                streams.setdefault(stream, set()).add(name)
+        return [frozenset().union(*some) for count in range(len(streams) + 1)
+                for some in itertools.combinations(streams.values(), count)]
+
+    def distinct_priorities(self, high):
+        """Only kernels have a priority, and one that they all have is none."""
+        kernels = {name for name, op in self.ops.items() if op["kind"] == "gpu"}
+        return frozenset() if kernels <= high else high & kernels
+
     def swaps_harmlessly(self, first, second, free_launches):
         """Two uncut cpu ops that wait for no stream, or two free launches on different streams."""
         def is_plain(name, _, pieces):
@@ -166,8 +181,20 @@ def steps_of(graph, machine):
     return [Step(graph, chosen, covers, staged) for chosen, covers in open_up(graph["ops"])]
 
 
-def to_document(schedule):
+def rivalry(steps, machine, streams):
+    """Whether kernels, and whether copies, can get in each other's way, in any alternatives."""
+    ops, gpu = {name: op for step in steps for name, op in step.ops.items()}.values(), machine["gpu"]
+    shares = sorted(op.get("share", 1) for op in ops if op["kind"] == "gpu")[-streams:]
+    ranks_per_gpu = math.ceil(min(machine["ranks_per_node"], steps[0].graph["ranks"]) /
+                              gpu["per_node"])
+    return (len(shares) > 1 and (sum(shares) > 1 or ranks_per_gpu > 1),
+            streams > 1 and sum(op["kind"] == "copy" for op in ops) > 1)
+
+
+def to_document(schedule, high=()):
+    """`high` names the ops on high-priority streams."""
     return {"format": "rehearse-schedule/1",
+            "high_priority_streams": sorted({stream for name, stream, _ in schedule if name in high}),
             "order": [name if (stream, pieces) == (0, 1)
                       else {"op": name, "stream": stream, "pieces": pieces}
                       for name, stream, pieces in schedule]}
@@ -176,3 +203,8 @@ def to_document(schedule):
 def from_document(document):
     entries = [{"op": item} if isinstance(item, str) else item for item in document["order"]]
     return tuple((item["op"], item.get("stream", 0), item.get("pieces", 1)) for item in entries)
+
+
+def high_priority_ops(document, step):
+    return frozenset(name for name, stream, _ in from_document(document)
+                     if step.on_stream(name) and stream in document.get("high_priority_streams", []))

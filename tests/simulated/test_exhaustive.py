@@ -14,40 +14,56 @@ from harness import Case, Folder
 from random_inputs import random_graph, random_machine
 
 GRAPH_COUNT = int(os.environ.get("REHEARSE_TEST_GRAPHS", 500))
-MOST_OPS, MOST_SCHEDULES = 10, 400
+MOST_OPS, MOST_SCHEDULES = 10, 600
 
 
 def all_schedules(steps, streams):
     for step in steps:
         for order in step.orders():
             for schedule in step.schedules(order, streams):
-                yield schedule, step, order
+                for high in step.priorities(schedule):
+                    yield (schedule, high), step, order
 
 
 class Trial:
-    """One graph, with what brute force and what the search make of it."""
+    """One graph, with what brute force and what the search make of it. A schedule is a pair: its
+    entries, and the ops on its high-priority streams."""
 
     def __init__(self, seed):
         self.seed = seed
         steps, everything = self.draw(Random(seed))
         stuck = {order: step.deadlocks(order) for order, step in
                  {order: step for _, step, order in everything}.items()}
-        self.legal = {schedule: step.distinct_form(schedule)
+        self.ways = {frozenset(step.ops): step for step in steps}
+        self.kernels_compete, copies_compete = reference.rivalry(steps, self.machine, self.streams)
+        swaps_launches = self.free_launches and not self.kernels_compete and not copies_compete
+        self.legal = {schedule: self.distinct(step, *schedule)
                       for schedule, step, order in everything if not stuck[order]}
         self.equivalents = {}
         for schedule, step, _ in everything:
             if schedule in self.legal and self.legal[schedule] not in self.equivalents:
-                forms = step.equivalents(self.legal[schedule], self.free_launches)
+                entries, high = self.legal[schedule]
+                forms = frozenset((form, high) for form in step.equivalents(entries, swaps_launches))
                 self.equivalents.update(dict.fromkeys(forms, forms))
         self.baseline = next((order for order in steps[0].orders() if not stuck[order]), None)
         self.features = {op["kind"] for step in steps for op in step.ops.values()}
         self.features |= {feature for feature, present in (
             ("choice", len(steps) > 1), ("some orders deadlock", len(set(stuck.values())) > 1),
             ("staging", any("/" in name for name in steps[0].ops)),
-            ("cuts", any(entry[2] > 1 for form in self.legal.values() for entry in form)),
+            ("cuts", any(entry[2] > 1 for form, _ in self.legal.values() for entry in form)),
+            ("priorities", any(high for _, high in self.legal.values())),
             ("swaps", any(len(forms) > 1 for forms in self.equivalents.values())),
             ("no baseline", not self.baseline)) if present}
         self.ask([schedule for schedule, _, _ in everything])
+
+    def distinct(self, step, entries, high):
+        return (step.distinct_form(entries),
+                step.distinct_priorities(high if self.kernels_compete else frozenset()))
+
+    def read(self, document):
+        entries = reference.from_document(document)
+        step = self.ways[frozenset(name for name, _, _ in entries)]
+        return entries, step.distinct_priorities(reference.high_priority_ops(document, step))
 
     def draw(self, random):
         while True:
@@ -69,7 +85,8 @@ class Trial:
             folder = Folder(path)
             self.answers = dict(zip(schedules, folder.examine(
                 "times", self.graph, self.machine,
-                [reference.to_document(schedule) for schedule in schedules], self.step_count)))
+                [reference.to_document(*schedule) for schedule in schedules], self.step_count)))
+            self.times_us = {form: self.answers[schedule] for schedule, form in self.legal.items()}
             if self.baseline:
                 self.search = folder.search(
                     self.graph, self.machine, f"--strategy exhaustive --top {MOST_SCHEDULES} "
@@ -91,7 +108,7 @@ class RandomGraphs(unittest.TestCase):
     def test_the_graphs_have_every_feature(self):
         counts = collections.Counter(name for trial in self.trials for name in trial.features)
         for name in ("cpu", "gpu", "copy", "send", "recv", "collective", "wait", "choice", "cuts",
-                     "staging", "some orders deadlock", "swaps", "no baseline"):
+                     "staging", "some orders deadlock", "swaps", "priorities", "no baseline"):
             self.assertGreaterEqual(counts[name], GRAPH_COUNT // 50, name)
 
     def test_a_schedule_is_refused_exactly_when_it_can_deadlock(self):
@@ -115,9 +132,9 @@ class RandomGraphs(unittest.TestCase):
 
     def test_each_distinct_schedule_is_simulated_once(self):
         for trial in self.searched:
-            found = {reference.from_document(item["schedule"]): item["predicted_us"]
+            found = {trial.read(item["schedule"]): item["predicted_us"]
                      for item in trial.search["top"]}
-            self.assertEqual(found, {form: trial.answers[form] for form in found}, trial.seed)
+            self.assertEqual(found, {form: trial.times_us[form] for form in found}, trial.seed)
             classes = set(trial.equivalents.values())
             self.assertEqual({trial.equivalents[form] for form in found}, classes, trial.seed)
             self.assertEqual(trial.search["evaluated"], trial.search["space"]["schedules"])
@@ -128,12 +145,12 @@ class RandomGraphs(unittest.TestCase):
     def test_harmless_swaps_change_no_time(self):
         for trial in self.searched:
             for forms in set(trial.equivalents.values()):
-                self.assertEqual(len({trial.answers[form] for form in forms}), 1, trial.seed)
+                self.assertEqual(len({trial.times_us[form] for form in forms}), 1, trial.seed)
 
-    def test_renamed_streams_and_idle_cuts_change_no_time(self):
+    def test_renamed_streams_idle_cuts_and_idle_priorities_change_no_time(self):
         for trial in self.trials:
             for schedule, form in trial.legal.items():
-                self.assertEqual(trial.answers[schedule], trial.answers[form], (trial.seed, form))
+                self.assertEqual(trial.answers[schedule], trial.times_us[form], (trial.seed, form))
 
     def test_the_baseline_is_the_first_legal_order(self):
         for trial in self.searched:
@@ -147,11 +164,18 @@ class RandomGraphs(unittest.TestCase):
 
 class Counting(Case):
     def test_renaming_streams_makes_no_new_schedule(self):
-        kernels = graph([gpu(name, 10) for name in "abcd"], 1)
+        kernels = graph([gpu(name, 10, share=0.25) for name in "abcd"], 1)
         # 4! orders, times the partitions of 4 things into at most so many sets.
         for streams, partitions in ((1, 1), (2, 1 + 7), (3, 1 + 7 + 6), (32, 1 + 7 + 6 + 1)):
             found = self.folder.search(kernels, flags=f"--streams {streams}")
             self.assertEqual(found["evaluated"], 24 * partitions)
+
+    def test_kernels_that_compete_have_each_choice_of_priorities_once(self):
+        kernels = graph([gpu(name, 10) for name in "abcd"], 1)
+        # k streams have 2^k sets, of which the empty and the whole one are alike.
+        for streams, ways in ((1, 1), (2, 1 + 7 * 3), (3, 1 + 7 * 3 + 6 * 7)):
+            found = self.folder.search(kernels, flags=f"--streams {streams}")
+            self.assertEqual(found["evaluated"], 24 * ways)
 
     def test_work_whose_order_cannot_matter_is_one_schedule(self):
         work = [cpu(f"part{number}", number) for number in range(60)]
@@ -162,7 +186,7 @@ class Counting(Case):
         kernels = graph([gpu(f"kernel{number}", 10) for number in range(30)], 1)
         space = self.folder.search(kernels, flags="--evaluations 1")["space"]
         self.assertFalse(space["counted"])
-        self.assertAlmostEqual(space["log10"], math.log10(math.factorial(30) * 2 ** 29), 3)
+        self.assertAlmostEqual(space["log10"], math.log10(math.factorial(30) * 2 ** 29 * 3), 3)
 
 
 if __name__ == "__main__":

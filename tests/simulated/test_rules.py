@@ -45,6 +45,26 @@ class Planted(Rules):
         self.assert_causes(self.rules(step), ("different_streams", "a", "b"),
                            ("same_stream", "a", "b"))
 
+    def test_priority_is_named(self):
+        step = graph([gpu("interior", 600), cpu("prepare", 50, "begin"), cpu("begin", 0),
+                      gpu("pack", 20, "prepare", share=0.25), cpu("use", 500, "pack")], 1)
+        fastest = self.rules(step, search="--evaluations 400")["rules"][0]
+        self.assertIn("put pack on a high-priority stream",
+                      [condition["text"] for condition in fastest["conditions"]])
+        self.assertIn(("high_priority", "pack"), causes(fastest))
+        self.assertEqual(fastest["precision"], 1)
+
+    def test_no_rule_names_ops_that_exclude_each_other(self):
+        """Either way to pack is as fast, so the fastest class has a condition on each."""
+        ways = [op("by_axis", "group", ops=[gpu("x", 10), gpu("y", 10)]), gpu("all", 20)]
+        step = graph([op("packing", "choice", of=ways), cpu("host", 100)], 1)
+        for seed in range(4):
+            found = self.rules(step, flags=f"--seed {seed}")["rules"]
+            self.assertEqual(found[0]["class"], 0)
+            for rule in found:
+                named = {word for cause in causes(rule) for word in cause[1:]}
+                self.assertFalse(named & {"by_axis", "x", "y"} and "all" in named, rule["text"])
+
     def test_one_stream_is_named(self):
         step = graph([gpu("a", 5), gpu("b", 5, "a"), cpu("x", 0.01), cpu("y", 0.01)], 1)
         dear_events = machine(gpu={"launch_us": 0, "stream_wait_us": 40})

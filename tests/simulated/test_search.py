@@ -96,7 +96,8 @@ class Results(Case):
         step = graph([gpu("a", 10), gpu("b", 20)])
         for strategy in STRATEGIES:
             found = self.folder.search(step, flags=f"--evaluations 1000 --strategy {strategy}")
-            self.assertEqual(found["evaluated"], 2 * 2)
+            # Two orders, each on one stream, or on two of which either or none has priority.
+            self.assertEqual(found["evaluated"], 2 * (1 + 3))
 
     def test_the_top_schedules_of_large_graphs_are_legal_distinct_sorted_and_rightly_timed(self):
         searched = 0
@@ -118,7 +119,7 @@ class Results(Case):
         self.assertEqual(times_us, sorted(times_us))
         self.assertEqual(times_us, self.folder.examine("times", step, on, schedules))
         forms = {reference.from_document(schedule) for schedule in schedules}
-        self.assertEqual(len(forms), len(top))
+        self.assertEqual(len({json.dumps(schedule) for schedule in schedules}), len(top))
         ways = {frozenset(way.ops): way for way in reference.steps_of(step, on)}
         for form in forms:
             order = [name for name, _, _ in form]
