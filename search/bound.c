@@ -18,16 +18,40 @@ typedef struct {
     double *load;   /* by kind of resource, then rank or node */
 } bounder;
 
-enum { GPU, SENDER, NODE_IN, NODE_OUT, RESOURCE_KINDS };
+enum { SLOTS, MEMORY, COPIES_TO_HOST, COPIES_TO_DEVICE, SENDER, NODE_IN, NODE_OUT, RESOURCE_KINDS };
 
 static void add_load(bounder *b, int kind, int index, double work) {
     b->load[kind * b->graph->ranks + index] += work;
 }
 
+/* Without MPS a rank has the GPU to itself while any of its kernels runs. */
+static void add_gpu_work(bounder *b, int rank) {
+    const rh_machine *machine = b->machine;
+    int local = rank % machine->ranks_per_node;
+    int gpu = rank - local + local % machine->gpu.per_node;
+    double slots = 0;
+    double memory = 0;
+    double longest = 0;
+    RH_EACH (index, b->graph->in_file_order) {
+        const rh_op *op = &b->graph->ops[*index];
+        if (!b->selection->active[*index] || !rh_op_is_on_stream(op)) continue;
+        double alone = rh_to_ticks(rh_machine_stream_us(machine, op, rank));
+        if (op->kind == RH_OP_COPY) {
+            bool has_own_engine = op->memory == RH_DEVICE && machine->gpu.copies_overlap;
+            add_load(b, has_own_engine ? COPIES_TO_DEVICE : COPIES_TO_HOST, gpu, alone);
+            continue;
+        }
+        slots += rh_cost_slots(op, rank);
+        memory += alone * op->bandwidth_share;
+        longest = fmax(longest, alone);
+    }
+    add_load(b, SLOTS, gpu, machine->gpu.mps ? slots : fmax(longest, fmax(slots, memory)));
+    add_load(b, MEMORY, gpu, memory);
+}
+
 /* Returns the longest of the rank's host work, its work a stream and its longest chain. */
 static double add_rank(bounder *b, int rank) {
     const rh_machine *machine = b->machine;
-    int local = rank % machine->ranks_per_node;
     double host = 0;
     double streams = 0;
     double longest = 0;
@@ -44,9 +68,8 @@ static double add_rank(bounder *b, int rank) {
         longest = fmax(longest, b->finish[*index]);
         host += on_host;
         streams += on_stream;
-        if (op->kind == RH_OP_GPU)
-            add_load(b, GPU, rank - local + local % machine->gpu.per_node, on_stream * op->share);
     }
+    if (streams > 0) add_gpu_work(b, rank);
     return fmax(fmax(host, streams / b->prefix.streams), longest);
 }
 

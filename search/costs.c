@@ -30,10 +30,17 @@ static rh_ticks likely_transit(const rh_machine *machine, const rh_op *op, int r
     return rh_to_ticks(sending_us + latency_us);
 }
 
+/* As a part of its rounded time, so that no sum of these exceeds what is simulated. */
+rh_ticks rh_cost_slots(const rh_op *op, int rank) {
+    double time_us = op->kind == RH_OP_GPU ? rh_on_rank(op->time_us, rank) : 0;
+    return time_us > 0 ? rh_to_ticks(time_us) * (rh_op_slot_us(op, rank) / time_us) : 0;
+}
+
 static rh_cost cost_on_rank(const rh_machine *machine, const rh_op *op, int rank,
                             rh_outlook outlook) {
     rh_cost cost = {rh_to_ticks(rh_machine_host_us(machine, op, rank)),
-                    .stream = rh_to_ticks(rh_machine_stream_us(machine, op, rank))};
+                    .stream = rh_to_ticks(rh_machine_stream_us(machine, op, rank)),
+                    .slots = rh_cost_slots(op, rank)};
     if (op->channel && op->kind != RH_OP_RECV)
         cost.transit = (outlook == RH_LEAST ? least_transit : likely_transit)(machine, op, rank);
     return cost;
@@ -47,8 +54,9 @@ rh_cost *rh_costs_create(const rh_problem *problem, rh_outlook outlook, rh_arena
         for (int rank = 0; rank < graph->ranks; rank++) {
             rh_cost own = cost_on_rank(problem->machine, &graph->ops[op], rank, outlook);
             rh_cost all = rank ? costs[op] : own;
-            costs[op] = (rh_cost){pick(all.host, own.host), pick(all.stream, own.stream),
-                                  .transit = pick(all.transit, own.transit)};
+            costs[op] =
+                (rh_cost){pick(all.host, own.host), pick(all.stream, own.stream),
+                          pick(all.slots, own.slots), .transit = pick(all.transit, own.transit)};
         }
     return costs;
 }

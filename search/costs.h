@@ -12,10 +12,14 @@ typedef enum {
 
 typedef struct {
     rh_ticks host, stream;
+    rh_ticks slots;   /* of a kernel: for how long its work would fill the GPU */
     rh_ticks transit; /* from its post until its messages have arrived */
     rh_ticks sequel;  /* the longest chain after it; set by rh_costs_find_sequels() */
     rh_ticks finish;  /* in the latest rh_play */
 } rh_cost;
+
+/** The `slots` of the op on one rank. */
+rh_ticks rh_cost_slots(const rh_op *op, int rank);
 
 /** Returns the costs by op, or NULL. */
 rh_cost *rh_costs_create(const rh_problem *problem, rh_outlook outlook, rh_arena *arena);

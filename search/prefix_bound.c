@@ -20,8 +20,7 @@ rh_ticks rh_prefix_bound(const rh_prefix *prefix, rh_cost *costs) {
         bound = rh_later(bound, play.host + cost->host + cost->stream + cost->sequel);
         host += cost->host;
         streams += cost->stream;
-        if (prefix->graph->ops[*op].kind == RH_OP_GPU)
-            gpu += cost->stream * prefix->graph->ops[*op].share;
+        gpu += cost->slots;
     }
     return rh_later(rh_later(bound, host), rh_later(gpu, streams / prefix->streams));
 }

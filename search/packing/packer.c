@@ -52,9 +52,10 @@ static survey take_survey(const rh_problem *problem) {
         if (op->kind == RH_OP_CPU) s.host_work_us += rh_machine_host_us(machine, op, 0);
         if (op->kind != RH_OP_GPU) continue;
         s.kernel_count++;
-        s.is_exact &= op->share * problem->streams <= 1 + ROUNDING ||
-                      rh_machine_stream_us(machine, op, 0) == 0;
-        filling_us += op->share * rh_machine_stream_us(machine, op, 0);
+        double share = fmax(op->share, op->bandwidth_share);
+        s.is_exact &=
+            share * problem->streams <= 1 + ROUNDING || rh_machine_stream_us(machine, op, 0) == 0;
+        filling_us += share * rh_machine_stream_us(machine, op, 0);
     }
     s.lanes = filling_us > 0 ? (int)fmin(problem->streams,
                                          ceil(s.stream_work_us / filling_us * (1 - ROUNDING)))

@@ -84,7 +84,7 @@ static void print_results(const batch *b) {
 }
 
 int main(int argc, char **argv) {
-    enum { MOST_STREAMS = 3 };
+    enum { MOST_STREAMS = 8 };
     if (argc != 6 && argc != 7) return RH_INVALID;
     rh_error error = {0};
     rh_arena arena = {0};

@@ -11,7 +11,7 @@ from random import Random
 import reference
 from documents import cpu, gpu, graph
 from harness import Case, Folder
-from random_inputs import random_graph, random_machine
+from random_inputs import as_measured, random_graph, random_machine
 
 GRAPH_COUNT = int(os.environ.get("REHEARSE_TEST_GRAPHS", 500))
 MOST_OPS, MOST_SCHEDULES = 10, 600
@@ -68,6 +68,8 @@ class Trial:
     def draw(self, random):
         while True:
             self.graph = random_graph(random, random.randint(2, 4))
+            if self.seed % 3 == 0:
+                as_measured(random, self.graph["ops"])
             self.machine = random_machine(random)
             self.free_launches = "stream_wait_us" not in self.machine["gpu"] and self.seed % 2
             if self.free_launches:

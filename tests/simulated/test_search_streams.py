@@ -127,6 +127,16 @@ class Streams(Case):
 
 
 class Claims(Case):
+    def test_the_bound_counts_turns_copies_and_memory_traffic(self):
+        shared = machine(ranks_per_node=4)
+        with_mps = machine(gpu={"mps": True}, ranks_per_node=4)
+        kernel = graph([gpu("a", 100, share=0.5)], 4)
+        copies = graph([op(name, "copy", bytes=800000, to="host") for name in "abc"], 1)
+        traffic = graph([gpu(name, 100, share=0.1, bandwidth_share=0.9) for name in "abcd"], 1)
+        for step, on, bound_us in ((kernel, shared, 400), (kernel, with_mps, 200),
+                                   (copies, machine(), 300), (traffic, machine(), 360)):
+            self.assertAlmostEqual(self.folder.search(step, on)["lower_bound_us"], bound_us, 3)
+
     def test_a_claim_names_its_steps_and_streams(self):
         for step, flags, claim in (
                 (small_kernels(4, 0.25), "--streams 2",
