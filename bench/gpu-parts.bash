@@ -8,6 +8,14 @@ late_schedules=(pack-late pack-high-priority pack-first)
 
 say() { echo "$*" >>"$out/figures.txt"; }
 
+# on_ranks RANKS WORD... calls rehearse for a real run. A packed MPI needs its own launcher, though
+# the node may have another where Rehearse would look first.
+on_ranks() {
+  local launcher=()
+  if [ -f "$build/libraries.tar.gz" ]; then launcher=(--launcher "mpirun -np $1"); fi
+  "$rehearse" "${@:2}" --ranks "$1" --device "$device" "${launcher[@]}"
+}
+
 # values KEY FILE prints the values of a key that has a line to itself in a JSON file of Rehearse's.
 values() { awk -v key="\"$1\":" '$1 == key { sub(/,$/, "", $2); print $2 }' "$2"; }
 
@@ -24,8 +32,8 @@ say_late_pack() {
 late_pack() {
   local name files=() predicted
   for name in "${late_schedules[@]}"; do files+=("$bench/late-pack/$name.json"); done
-  "$rehearse" validate "$bench/late-pack/graph.json" --machine "$bench/late-pack/machine.json" \
-    --device "$device" --rounds 21 -o "$runs/late-pack" --schedule "${files[@]}"
+  on_ranks 1 validate "$bench/late-pack/graph.json" --machine "$bench/late-pack/machine.json" \
+    --rounds 21 -o "$runs/late-pack" --schedule "${files[@]}"
   mapfile -t predicted < <(values predicted_us "$runs/late-pack/validate.json")
   say "A small kernel beside one that fills the GPU, in microseconds a step, by the plain rules:"
   say_late_pack "${predicted[@]}"
@@ -45,12 +53,11 @@ late_pack_calibrated() {
 
 doctor() {
   if [ "$device" = cuda ]; then nvidia-smi || true; fi
-  "$rehearse" doctor --device "$device" --ranks 1 | tee -a "$out/figures.txt"
+  on_ranks 1 doctor | tee -a "$out/figures.txt"
 }
 
 calibrate() {
-  "$rehearse" calibrate --ranks "$1" --device "$device" -o "$out/machine-$1.json" |
-    tee -a "$out/figures.txt"
+  on_ranks "$1" calibrate -o "$out/machine-$1.json" | tee -a "$out/figures.txt"
 }
 
 # The run's folder validates the baseline and the finalists. Its duel validates the best on one
@@ -82,17 +89,17 @@ tune() {
     machine=workstation
     say "$workload-$ranks: there is no calibration, so it is predicted for the machine \"$machine\"."
   fi
-  "$rehearse" tune "$workload" "${settings[@]}" --ranks "$ranks" --device "$device" --machine "$machine" \
+  on_ranks "$ranks" tune "$workload" "${settings[@]}" --machine "$machine" \
     --streams 4 --seconds 3 --top 4 --rounds 11 -o "$folder"
   "$rehearse" search "$folder/graph.json" --machine "$machine" --streams 1 --seconds 1 -o "$folder/one-stream"
-  "$rehearse" validate "$folder/graph.json" --machine "$machine" --rounds 11 -o "$folder/duel" \
+  on_ranks "$ranks" validate "$folder/graph.json" --machine "$machine" --rounds 11 -o "$folder/duel" \
     --schedule "$folder/one-stream/winner.json" "$folder/winner.json"
   say_gain "$workload-$ranks"
 }
 
 accuracy() {
   local sample=$runs/$1-1/sample key figures=
-  "$rehearse" validate "$runs/$1-1" --sample 12 --rounds 9 -o "$sample"
+  on_ranks 1 validate "$runs/$1-1" --sample 12 --rounds 9 -o "$sample"
   for key in median_error p90_error pairs_ordered regret; do
     figures+=", $key $(values $key "$sample/validate.json")"
   done
