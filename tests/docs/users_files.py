@@ -67,6 +67,7 @@ def texts():
 # What the reader has run before a page begins.
 PRELUDES = {
     "checker.md": "mpicc -g solver.c -o solver",
+    "emitting.md": "rehearse search graph.json --machine machine.json -o out",
     "report.md": "mpicc app.c -o app; rehearse trace -o traced -- mpirun -np 2 ./app",
     "rules.md": "rehearse search graph.json --machine machine.json -o out",
     "tracing.md": "mpicc app.c -o app",
