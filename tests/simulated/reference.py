@@ -183,18 +183,18 @@ def steps_of(graph, machine):
 
 def rivalry(steps, machine, streams):
     """Whether kernels, and whether copies, can get in each other's way, in any alternatives."""
-    ops, gpu = {name: op for step in steps for name, op in step.ops.items()}.values(), machine["gpu"]
+    ops = {name: op for step in steps for name, op in step.ops.items()}.values()
     shares = sorted(op.get("share", 1) for op in ops if op["kind"] == "gpu")[-streams:]
     ranks_per_gpu = math.ceil(min(machine["ranks_per_node"], steps[0].graph["ranks"]) /
-                              gpu["per_node"])
+                              machine["gpu"]["per_node"])
     return (len(shares) > 1 and (sum(shares) > 1 or ranks_per_gpu > 1),
             streams > 1 and sum(op["kind"] == "copy" for op in ops) > 1)
 
 
 def to_document(schedule, high=()):
     """`high` names the ops on high-priority streams."""
-    return {"format": "rehearse-schedule/1",
-            "high_priority_streams": sorted({stream for name, stream, _ in schedule if name in high}),
+    streams = sorted({stream for name, stream, _ in schedule if name in high})
+    return {"format": "rehearse-schedule/1", "high_priority_streams": streams,
             "order": [name if (stream, pieces) == (0, 1)
                       else {"op": name, "stream": stream, "pieces": pieces}
                       for name, stream, pieces in schedule]}
@@ -206,5 +206,6 @@ def from_document(document):
 
 
 def high_priority_ops(document, step):
+    streams = document.get("high_priority_streams", [])
     return frozenset(name for name, stream, _ in from_document(document)
-                     if step.on_stream(name) and stream in document.get("high_priority_streams", []))
+                     if step.on_stream(name) and stream in streams)

@@ -43,7 +43,7 @@ class Trial:
         for schedule, step, _ in everything:
             if schedule in self.legal and self.legal[schedule] not in self.equivalents:
                 entries, high = self.legal[schedule]
-                forms = frozenset((form, high) for form in step.equivalents(entries, swaps_launches))
+                forms = frozenset((one, high) for one in step.equivalents(entries, swaps_launches))
                 self.equivalents.update(dict.fromkeys(forms, forms))
         self.baseline = next((order for order in steps[0].orders() if not stuck[order]), None)
         self.features = {op["kind"] for step in steps for op in step.ops.values()}

@@ -37,8 +37,8 @@ class Priorities(Case):
 
     def test_the_winner_file_keeps_its_priorities(self):
         self.folder.search(LATE_EDGE, flags="-o out")
-        self.assertEqual(self.folder.simulate(LATE_EDGE, schedule=self.folder.read("out/winner.json")),
-                         408)
+        winner = self.folder.read("out/winner.json")
+        self.assertEqual(self.folder.simulate(LATE_EDGE, schedule=winner), 408)
 
     def test_no_priority_is_given_that_gains_nothing(self):
         best = self.folder.search(graph([gpu("a", 100), gpu("b", 100), cpu("c", 50)], 1))["best"]
@@ -47,8 +47,8 @@ class Priorities(Case):
 
     def test_a_halo_is_packed_before_or_above_its_interior(self):
         for name in ("dragonfly", "infiniband"):
-            found = self.folder.result("search", ROOT / "examples/graphs/gpu-halo.json", "--machine",
-                                       name, "--evaluations", 60, "--json")
+            found = self.folder.result("search", ROOT / "examples/graphs/gpu-halo.json",
+                                       "--machine", name, "--evaluations", 60, "--json")
             best = found["best"]["schedule"]
             order = list(streams_of(best))
             for pack in (one for one in order if one.startswith("pack_")):
@@ -67,9 +67,9 @@ class Priorities(Case):
 
 
 class Races(Case):
-    """Two copies end 1 us apart, in opposite directions. The first feeds a small kernel that the host
-    waits for, and the second the bulk. So the small kernel goes first with or without priority.
-    The bulk ends in time only if it starts beside that, on another stream."""
+    """Two copies end 1 us apart, in opposite directions. The first feeds a small kernel that the
+    host waits for, and the second the bulk. So the small kernel goes first with or without
+    priority. The bulk ends in time only if it starts beside that, on another stream."""
     STEP = graph([op("down", "copy", bytes=800000, to="host"),
                   op("up", "copy", bytes=808000, to="device"),
                   gpu("edge", 10, "down", share=0.5), gpu("bulk", 404, "up"),
