@@ -22,6 +22,12 @@ include(tools/sanitizers.cmake)
 # them under the sanitizers too.
 set(costly_tests library-forgotten mutation.every-op simulated.search_parts simulated.search_quality)
 
+# All but these get the label "mpi", and are repeated with each MPI.
+set(serial_tests "^(tools|simulated|formats|fuzz)\\." "^trace\\.(analysis|files|shared)$"
+  "^faults\\.(workers|locks|kills)$" "^sparse\\.(plans|exchange)$" "^docs-(names|slips|commands)$"
+  "^(page|show|emulated-device|matrix-market|memory-model|frozen-commands)$")
+list(JOIN serial_tests | serial_tests)
+
 # Labels: "slow" for what only `./run test-all` runs, "gpu" for what needs one, "plain" for what
 # cannot run under the sanitizers, and "alone" for what crawls beside another test.
 # rehearse_test(NAME COMMAND word... [LABELS label...])
@@ -29,6 +35,9 @@ function(rehearse_test name)
   cmake_parse_arguments(TEST "" "" "COMMAND;LABELS" ${ARGN})
   if(name IN_LIST costly_tests)
     list(APPEND TEST_LABELS costly)
+  endif()
+  if(NOT name MATCHES "${serial_tests}")
+    list(APPEND TEST_LABELS mpi)
   endif()
   add_test(NAME ${name} COMMAND ${TEST_COMMAND})
   set_tests_properties(${name} PROPERTIES LABELS "${TEST_LABELS}" TIMEOUT 900
