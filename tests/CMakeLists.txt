@@ -23,7 +23,7 @@ include(tools/sanitizers.cmake)
 set(costly_tests library-forgotten mutation.every-op simulated.search_parts simulated.search_quality)
 
 # All but these get the label "mpi", and are repeated with each MPI.
-set(serial_tests "^(tools|simulated|formats|fuzz)\\." "^trace\\.(analysis|files|shared)$"
+set(serial_tests "^(tools|simulated|formats|fuzz)\\." "^trace\\.(analysis|files|gaps|shared)$"
   "^faults\\.(workers|locks|kills)$" "^sparse\\.(plans|exchange)$" "^docs-(names|slips|commands)$"
   "^(page|show|emulated-device|matrix-market|memory-model|frozen-commands)$")
 list(JOIN serial_tests | serial_tests)

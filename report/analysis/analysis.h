@@ -6,6 +6,8 @@
 #include "base/json_writer.h"
 #include "report/trace/trace.h"
 
+#include <math.h>
+
 enum { RH_MAX_SLICES = 512, RH_MAX_GROUPS = 12, RH_MAX_FINDINGS = 8 };
 
 typedef struct {
@@ -58,7 +60,7 @@ typedef struct {
 typedef struct {
     int rank;
     int region;       /* where it differs most from the typical rank */
-    double excess_us; /* of work; negative if it does less */
+    double excess_us; /* of work, or in the region if work is unknown; negative if it is less */
     const char *text;
 } rh_outlier;
 
@@ -103,6 +105,7 @@ typedef enum {
     RH_FINDING_LATE_RECEIVER,
     RH_FINDING_WAITING,       /* that no one rank is to blame for */
     RH_FINDING_COMMUNICATION, /* time in MPI that is not waiting */
+    RH_FINDING_UNEVEN_REGION, /* in a trace that cannot tell work from waiting */
     RH_FINDING_KIND_COUNT
 } rh_finding_kind;
 
@@ -147,11 +150,20 @@ void rh_analysis_free(rh_analysis *analysis);
 /** What a rank spent in a region; zeros if nothing. */
 rh_cost rh_analysis_cost(const rh_analysis *analysis, int rank, int region);
 
-/** "slow_rank", "slow_phase", "late_sender", "late_receiver", "waiting" or "communication". */
+/** The value or, if the trace does not tell it, NaN, which is written as null. */
+static inline double rh_if_known(bool is_known, double value) {
+    return is_known ? value : (double)NAN;
+}
+
+/** "slow_rank", "slow_phase", "late_sender", "late_receiver", "waiting", "communication" or
+ *  "uneven_region". */
 const char *rh_finding_kind_name(rh_finding_kind kind);
 
 /** Writes the keys of docs/tracing.md into an object that the caller has opened. */
 void rh_analysis_write(const rh_analysis *analysis, rh_writer *writer);
+
+/** Writes only the key "not_recorded". */
+void rh_analysis_write_gaps(const rh_analysis *analysis, rh_writer *writer);
 
 /** Adds a summary of about twenty lines. The trace's warnings are left to the caller. */
 void rh_analysis_summarise(const rh_analysis *analysis, rh_text *text);

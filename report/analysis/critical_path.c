@@ -41,6 +41,7 @@ static void go_back(rh_study *study, remainder_of_waits *remainders) {
 }
 
 void rh_study_critical_path(rh_study *study) {
+    if (!rh_knows_waits(study->trace)) return;
     rh_analysis *a = study->analysis;
     remainder_of_waits *remainders =
         RH_NEW(&study->scratch, remainder_of_waits, study->trace->rank_count);

@@ -80,6 +80,33 @@ static void find_slow(rh_study *study, double *values) {
     rh_study_add_finding(study, f, &text);
 }
 
+/* A finding for each region in which outliers differ. Returns false when none is left. */
+static bool find_uneven(rh_study *study, double *values) {
+    const rh_analysis *a = study->analysis;
+    const rh_outlier *end = a->outliers + a->outlier_count;
+    const rh_outlier *worst = NULL;
+    for (const rh_outlier *o = a->outliers; o < end; o++)
+        if (!study->is_explained[o->rank] && (!worst || o->excess_us > worst->excess_us)) worst = o;
+    if (!worst) return false;
+    for (const rh_outlier *o = a->outliers; o < end; o++) {
+        values[o->rank] = o->region == worst->region && !study->is_explained[o->rank];
+        study->is_explained[o->rank] |= o->region == worst->region;
+    }
+    rh_trace_finding f = {.kind = RH_FINDING_UNEVEN_REGION,
+                          .stake_us = worst->excess_us,
+                          .ranks = rh_study_ranks_from(study, values, 1),
+                          .end_us = study->trace->end_us,
+                          .region = worst->region};
+    rh_text text = {0};
+    rh_text_format(&text, "%s ", rh_phrase_ranks(study->trace, f.ranks, true).text);
+    if (f.ranks.count > 1)
+        rh_text_format(&text, "stand out: rank %d ", study->trace->ranks[worst->rank].number);
+    rh_text_format(&text, "%s. Whether it works or waits there is unknown.",
+                   worst->text ? worst->text : "");
+    rh_study_add_finding(study, f, &text);
+    return true;
+}
+
 /* The time that a rank stays in collectives once the last has come, as when it loses its processor.
  */
 static double lingering_us(const rh_study *study, int rank) {
@@ -139,6 +166,10 @@ static void find_late(rh_study *study, rh_wait_kind kind, double *values) {
 void rh_study_culprits(rh_study *study) {
     double *values = RH_NEW(&study->scratch, double, study->trace->rank_count);
     if (!values) return;
+    if (!rh_knows_work(study->trace)) {
+        while (find_uneven(study, values)) continue;
+        return;
+    }
     find_slow(study, values);
     find_late(study, RH_WAIT_LATE_SENDER, values);
     find_late(study, RH_WAIT_LATE_RECEIVER, values);

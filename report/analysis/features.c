@@ -38,7 +38,8 @@ void rh_study_features(rh_study *study) {
 }
 
 int rh_most_different_region(const rh_study *study, int rank, int other) {
-    double sign = rh_work_us(study->analysis, rank) < rh_work_us(study->analysis, other) ? -1 : 1;
+    bool works_less = rh_work_us(study->analysis, rank) < rh_work_us(study->analysis, other);
+    double sign = works_less && rh_knows_work(study->trace) ? -1 : 1;
     double most_us = -INFINITY;
     int region = RH_OUTSIDE;
     for (const rh_feature *f = study->features + 1; f < study->features + study->feature_count;
@@ -49,12 +50,24 @@ int rh_most_different_region(const rh_study *study, int rank, int other) {
     return region;
 }
 
+void rh_describe_region(const rh_study *study, int rank, int region, double others_us,
+                        const char *whom, rh_text *text) {
+    rh_text_format(text, "spends %s in %s, against %s for %s",
+                   rh_phrase_time(rh_analysis_cost(study->analysis, rank, region).self_us).text,
+                   rh_phrase_place(study->trace, region).text, rh_phrase_time(others_us).text,
+                   whom);
+}
+
 void rh_describe_difference(const rh_study *study, int rank, int other, const char *whom,
                             rh_text *text) {
     const rh_analysis *a = study->analysis;
     int region = rh_most_different_region(study, rank, other);
     double own_us = rh_analysis_cost(a, rank, region).self_us;
     double others_us = rh_analysis_cost(a, other, region).self_us;
+    if (!rh_knows_work(study->trace)) {
+        rh_describe_region(study, rank, region, others_us, whom, text);
+        return;
+    }
     rh_text_format(text, "works for %s against %s for %s", rh_phrase_time(rh_work_us(a, rank)).text,
                    rh_phrase_time(rh_work_us(a, other)).text, whom);
     if (region == RH_OUTSIDE && study->feature_count == 2) return;

@@ -11,4 +11,8 @@ int rh_most_different_region(const rh_study *study, int rank, int other);
 void rh_describe_difference(const rh_study *study, int rank, int other, const char *whom,
                             rh_text *text);
 
+/** Adds "spends 6 ms in "solve", against 2 ms for `whom`". */
+void rh_describe_region(const rh_study *study, int rank, int region, double others_us,
+                        const char *whom, rh_text *text);
+
 #endif

@@ -12,7 +12,8 @@ static const double LEAST_MULTIPLE = 3;
 
 const char *rh_finding_kind_name(rh_finding_kind kind) {
     static const char *const NAMES[RH_FINDING_KIND_COUNT] = {
-        "slow_rank", "slow_phase", "late_sender", "late_receiver", "waiting", "communication"};
+        "slow_rank", "slow_phase",    "late_sender",  "late_receiver",
+        "waiting",   "communication", "uneven_region"};
     return NAMES[kind];
 }
 
@@ -51,12 +52,15 @@ static void add_general(rh_study *study, rh_finding_kind kind, double stake_us,
                           .end_us = trace->end_us,
                           .region = costliest_call(a, is_waiting)};
     rh_text text = {0};
+    bool knows_waits = rh_knows_waits(trace);
     rh_text_format(&text, "Ranks spend %s each (%.0f%% of the run) %s, mostly in %s.",
                    rh_phrase_time(stake_us).text, 100 * stake_us / trace->end_us,
                    is_waiting ? "waiting for one another" : "communicating",
                    rh_phrase_place(trace, f.region).text);
-    if (is_waiting) rh_text_format(&text, " No one rank is to blame for that.");
-    if (!is_waiting && a->communication_us > 0)
+    if (is_waiting && knows_waits) rh_text_format(&text, " No one rank is to blame for that.");
+    if (!is_waiting && !knows_waits)
+        rh_text_format(&text, " How much of that is waiting is unknown.");
+    if (!is_waiting && knows_waits && a->communication_us > 0)
         rh_text_format(&text, " Work hides %.0f%% of the communication.",
                        100 * a->hidden_us / a->communication_us);
     rh_study_add_finding(study, f, &text);

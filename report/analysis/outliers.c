@@ -40,18 +40,45 @@ static bool is_accident(const rh_study *study, int rank, double difference_us) {
            !(recurs || difference_us > LONGEST_STALL_US || rh_study_is_large(study, difference_us));
 }
 
+static void compare_work(rh_study *study, int rank) {
+    rh_analysis *a = study->analysis;
+    double excess_us = rh_work_us(a, rank) - study->features->typical_us;
+    if (!stands_out(study, rank, excess_us) || is_accident(study, rank, fabs(excess_us))) return;
+    rh_text text = {0};
+    rh_describe_difference(study, rank, study->typical_rank, "a typical rank", &text);
+    a->outliers[a->outlier_count++] =
+        (rh_outlier){rank, rh_most_different_region(study, rank, study->typical_rank), excess_us,
+                     rh_study_keep(study, &text)};
+}
+
+/* Without the MPI calls every rank seems to work all the time: what one spends more in a region,
+ * the others spend waiting in another. So only single regions can be compared. */
+static void compare_regions(rh_study *study, int rank) {
+    const rh_feature *all = study->features;
+    const rh_feature *worst = NULL;
+    double most_us = 0;
+    for (const rh_feature *f = all + 1; f < all + study->feature_count; f++) {
+        double more_us = f->times_us[rank] - f->typical_us;
+        if (more_us <= most_us || !reaches(study, f, more_us, MORE_IN_A_REGION)) continue;
+        most_us = more_us;
+        worst = f;
+    }
+    if (!worst || is_accident(study, rank, most_us)) return;
+    rh_text text = {0};
+    rh_describe_region(study, rank, worst->region, worst->typical_us, "a typical rank", &text);
+    rh_analysis *a = study->analysis;
+    a->outliers[a->outlier_count++] =
+        (rh_outlier){rank, worst->region, most_us, rh_study_keep(study, &text)};
+}
+
 void rh_study_outliers(rh_study *study) {
     rh_analysis *a = study->analysis;
     a->outliers = RH_NEW(study->arena, rh_outlier, study->trace->rank_count);
     for (int r = 0; a->outliers && r < study->trace->rank_count; r++) {
-        double excess_us = rh_work_us(a, r) - study->features->typical_us;
-        if (a->ranks[r].is_partial || !stands_out(study, r, excess_us) ||
-            is_accident(study, r, fabs(excess_us)))
-            continue;
-        rh_text text = {0};
-        rh_describe_difference(study, r, study->typical_rank, "a typical rank", &text);
-        a->outliers[a->outlier_count++] =
-            (rh_outlier){r, rh_most_different_region(study, r, study->typical_rank), excess_us,
-                         rh_study_keep(study, &text)};
+        if (a->ranks[r].is_partial) continue;
+        if (rh_knows_work(study->trace))
+            compare_work(study, r);
+        else
+            compare_regions(study, r);
     }
 }

@@ -91,7 +91,8 @@ static void judge(rh_study *study, int index) {
     }
     slice->lost_us = fmax(0, most_us - sum_us / count);
     study->typical_work_us[index] = rh_study_typical(study, slice->work_us, NULL);
-    if (slice->lost_us > LEAST_LOSS * (slice->end_us - slice->start_us))
+    if (rh_knows_work(study->trace) &&
+        slice->lost_us > LEAST_LOSS * (slice->end_us - slice->start_us))
         slice->blamed = rh_study_ranks_from(study, slice->work_us, most_us - slice->lost_us / 2);
 }
 

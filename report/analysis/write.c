@@ -14,6 +14,10 @@ static void write_time(rh_writer *w, const char *key, double time_us) {
     rh_write_number(w, key, round(time_us * 1e3) / 1e3);
 }
 
+static void write_wait(const rh_analysis *a, rh_writer *w, const char *key, double time_us) {
+    write_time(w, key, rh_if_known(rh_knows_waits(a->trace), time_us));
+}
+
 static void write_cost(rh_cost cost, rh_writer *w) {
     rh_write_number(w, "calls", cost.calls);
     write_time(w, "total_us", cost.total_us);
@@ -81,7 +85,7 @@ static void write_slices(const rh_analysis *a, rh_writer *w) {
         write_time(w, "end_us", s->end_us);
         rh_write_number(w, "first_iteration", s->first_iteration);
         rh_write_number(w, "iterations", s->iteration_count);
-        write_time(w, "lost_us", s->lost_us);
+        write_time(w, "lost_us", rh_if_known(rh_knows_work(a->trace), s->lost_us));
         write_ranks(a->trace, s->blamed, w, "blamed_ranks");
         rh_write_object_end(w);
     }
@@ -97,8 +101,8 @@ static void write_regions(const rh_analysis *a, rh_writer *w) {
         rh_write_string(w, "name", a->trace->regions[i].name);
         write_cost(p->cost, w);
         rh_write_string(w, "activity", rh_activity_name(a->trace->regions[i].activity));
-        write_time(w, "waiting_us", p->waiting_us);
-        write_time(w, "critical_us", p->critical_us);
+        write_wait(a, w, "waiting_us", p->waiting_us);
+        write_wait(a, w, "critical_us", p->critical_us);
         rh_write_object_end(w);
     }
     rh_write_list_end(w);
@@ -110,10 +114,11 @@ static void write_rank(const rh_analysis *a, int rank, rh_writer *w) {
     rh_write_number(w, "rank", a->trace->ranks[rank].number);
     rh_write_string(w, "host", a->trace->ranks[rank].host);
     rh_write_bool(w, "cut_off", a->trace->ranks[rank].is_cut_off);
-    write_time(w, "work_us", p->activity_us[RH_ACTIVITY_WORK]);
-    write_time(w, "waiting_us", p->waiting_us);
-    write_time(w, "caused_us", p->caused_us);
-    write_time(w, "critical_us", p->critical_us);
+    write_time(w, "work_us",
+               rh_if_known(rh_knows_work(a->trace), p->activity_us[RH_ACTIVITY_WORK]));
+    write_wait(a, w, "waiting_us", p->waiting_us);
+    write_wait(a, w, "caused_us", p->caused_us);
+    write_wait(a, w, "critical_us", p->critical_us);
     rh_write_list(w, "regions", RH_MULTILINE);
     for (const rh_usage *u = p->usages; u < p->usages + p->usage_count; u++) {
         if (u->region == RH_OUTSIDE) continue;
@@ -132,13 +137,25 @@ static void write_communication(const rh_analysis *a, rh_writer *w) {
     double bytes = 0;
     for (int i = 0; i < a->traffic_count; i++) bytes += a->traffic[i].bytes;
     rh_write_object(w, "communication", RH_MULTILINE);
-    rh_write_number(w, "messages", a->trace->message_count);
-    rh_write_number(w, "bytes", bytes);
-    rh_write_number(w, "collectives", a->trace->collective_count);
-    for (int i = 0; i < RH_WAIT_KIND_COUNT; i++) write_time(w, KEYS[i], a->waiting_us[i]);
-    write_time(w, "under_way_us", a->communication_us);
-    write_time(w, "hidden_us", a->hidden_us);
+    bool has_messages = !a->trace->lacks[RH_GAP_MESSAGES];
+    bool has_collectives = !a->trace->lacks[RH_GAP_COLLECTIVES];
+    rh_write_number(w, "messages", rh_if_known(has_messages, a->trace->message_count));
+    rh_write_number(w, "bytes", rh_if_known(has_messages, bytes));
+    rh_write_number(w, "collectives", rh_if_known(has_collectives, a->trace->collective_count));
+    for (int i = 0; i < RH_WAIT_KIND_COUNT; i++) {
+        bool is_known = i == RH_WAIT_COLLECTIVE ? has_collectives : has_messages;
+        write_time(w, KEYS[i], rh_if_known(is_known, a->waiting_us[i]));
+    }
+    write_wait(a, w, "under_way_us", a->communication_us);
+    write_wait(a, w, "hidden_us", a->hidden_us);
     rh_write_object_end(w);
+}
+
+void rh_analysis_write_gaps(const rh_analysis *analysis, rh_writer *writer) {
+    rh_write_list(writer, "not_recorded", RH_INLINE);
+    for (rh_gap gap = 0; gap < RH_GAP_COUNT; gap++)
+        if (analysis->trace->lacks[gap]) rh_write_string(writer, NULL, rh_gap_name(gap));
+    rh_write_list_end(writer);
 }
 
 void rh_analysis_write(const rh_analysis *analysis, rh_writer *writer) {
@@ -150,6 +167,7 @@ void rh_analysis_write(const rh_analysis *analysis, rh_writer *writer) {
     for (int i = 0; i < trace->warning_count; i++)
         rh_write_string(writer, NULL, trace->warnings[i]);
     rh_write_list_end(writer);
+    rh_analysis_write_gaps(analysis, writer);
     rh_write_list(writer, "later_jobs", RH_INLINE);
     for (int i = 0; i < trace->later_jobs.count; i++)
         rh_write_string(writer, NULL, trace->later_jobs.items[i]);

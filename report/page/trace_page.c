@@ -94,6 +94,7 @@ static void write_facts(const rh_analysis *a, rh_writer *writer) {
     rh_write_number(writer, "message_count", trace->message_count);
     rh_write_measured(writer, "communication_us", a->communication_us);
     rh_write_measured(writer, "hidden_us", a->hidden_us);
+    rh_analysis_write_gaps(a, writer);
     rh_write_list(writer, "warnings", RH_INLINE);
     for (int i = 0; i < trace->warning_count && i < MOST_WARNINGS; i++)
         rh_write_string(writer, NULL, trace->warnings[i]);

@@ -7,6 +7,9 @@
 
 enum { RH_MAX_TRACE_RANKS = 1 << 20, RH_MAX_SPANS = 100 * 1000 * 1000, RH_MAX_DEPTH = 1000 };
 
+/** The setting with which Caliper records all that an analysis needs. */
+#define RH_CALIPER_RECIPE "CALI_CONFIG_PROFILE=mpi-msg-trace"
+
 /** One rank's side of a message or collective. */
 typedef struct {
     uint64_t key; /* the same on the other side, which is found by order */
@@ -41,8 +44,10 @@ typedef struct {
     rh_trace *trace;
     rh_text ranks, lanes, regions, spans, sides, warnings; /* arrays that grow */
     rh_table region_of_name;
-    int world_size;      /* as the files state it, or 0 */
-    bool has_own_clocks; /* each rank counts from a moment of its own */
+    int world_size;           /* as the files state it, or 0 */
+    bool has_own_clocks;      /* each rank counts from a moment of its own */
+    bool is_selective;        /* the user chose which calls to record, and whether their messages */
+    bool names_communicators; /* of collective calls, where it is selective */
 } rh_builder;
 
 #define RH_ITEMS(type, array) ((type *)(void *)(array).bytes)

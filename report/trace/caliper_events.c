@@ -112,6 +112,7 @@ static void communicate(reading *r, const rh_cali_record *record, int span) {
     const char *const *values = record->values;
     const char *members = values[RH_CALI_MEMBERS]; /* only for others than the world */
     uint64_t context = members ? rh_hash_string(0, members) : 0;
+    r->builder->names_communicators |= values[RH_CALI_COLLECTIVE] != NULL;
     if (values[RH_CALI_COLLECTIVE] && r->collective != RH_ABSENT)
         RH_ITEMS(rh_side, r->builder->sides)[r->collective].key = context;
     const char *from = values[RH_CALI_SOURCE], *peer = from ? from : values[RH_CALI_DESTINATION];
@@ -190,7 +191,7 @@ bool rh_cali_read_rank(rh_builder *builder, FILE *file, const char *path) {
         .builder = builder, .rank = rh_builder_rank(builder, path), .collective = RH_ABSENT};
     if (!r.rank) return false;
     builder->trace->origin = "Caliper";
-    builder->has_own_clocks = true;
+    builder->has_own_clocks = builder->is_selective = true;
     rh_cali_stream stream = {.builder = builder, .file = file};
     int first_side = RH_LENGTH(rh_side, builder->sides);
     bool ok = true;
@@ -202,7 +203,7 @@ bool rh_cali_read_rank(rh_builder *builder, FILE *file, const char *path) {
     rh_builder_end_rank(builder);
     if (ok && !builder->failed && !r.has_events && !r.rank->rank.is_cut_off)
         ok = RH_REFUSE(builder->error, "holds no events with their times, as a profile does not; "
-                                       "run with CALI_CONFIG=event-trace,trace.mpi");
+                                       "run with " RH_CALIPER_RECIPE);
     rh_cali_close(&stream);
     rh_text_free(&r.posts);
     return (rh_table_free(&r.threads) || rh_out_of_memory(builder->error)) && ok;

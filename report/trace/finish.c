@@ -18,7 +18,7 @@ static void warn_of_cut(rh_builder *builder, const rh_draft_rank *draft) {
     rh_builder_warn(builder, text);
 }
 
-static void warn_of_gaps(rh_builder *builder) {
+static void warn_of_missing_parts(rh_builder *builder) {
     rh_trace *trace = builder->trace;
     int cut = 0;
     for (int i = 0; i < RH_LENGTH(rh_draft_rank, builder->ranks); i++) {
@@ -76,8 +76,9 @@ static bool complete(rh_builder *builder) {
     trace->regions =
         rh_arena_copy(&trace->arena, builder->regions.bytes, builder->regions.length, 1);
     if (!rh_arena_ok(&trace->arena, error) || !rh_arrange(builder)) return false;
-    warn_of_gaps(builder);
+    warn_of_missing_parts(builder);
     if (!rh_match(builder) || (builder->has_own_clocks && !rh_align(builder))) return false;
+    rh_note_gaps(builder);
     warn_of_later_jobs(builder);
     start_at_zero(trace);
     if (trace->end_us > MOST_DAYS * 86400e6)

@@ -14,4 +14,7 @@ bool rh_match(rh_builder *builder);
  */
 bool rh_align(rh_builder *builder);
 
+/** Sets `lacks`, and warns of it. Comes after the matching and the aligning. */
+void rh_note_gaps(rh_builder *builder);
+
 #endif

@@ -110,6 +110,7 @@ bool rh_match(rh_builder *builder) {
     number_collectives(&m);
     if (!rh_table_free(&m.table)) return rh_out_of_memory(builder->error);
     list_collectives(&m);
+    trace->lacks[RH_GAP_EVENTS] = unmatched > 0;
     if (unmatched && !builder->warnings.length)
         rh_builder_warn(
             builder,

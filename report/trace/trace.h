@@ -69,6 +69,19 @@ typedef struct {
     int first_member, member_count; /* in `members` */
 } rh_trace_collective;
 
+/** What a trace can lack. A figure that depends on it is unknown, which is not the same as 0. */
+typedef enum {
+    RH_GAP_MPI_CALLS, /* work cannot be told from waiting; the next two are then lacking too */
+    RH_GAP_MESSAGES,
+    RH_GAP_COLLECTIVES, /* which calls belong together */
+    RH_GAP_ONE_SIDED,   /* what such calls moved */
+    RH_GAP_EVENTS,      /* some ranks, the ends of some files, or the sends of some messages */
+    RH_GAP_COUNT
+} rh_gap;
+
+/** "mpi_calls", "messages", "collectives", "one_sided" or "events". */
+const char *rh_gap_name(rh_gap gap);
+
 /** Times count from the start of the earliest rank, on one clock. */
 typedef struct {
     rh_arena arena;
@@ -85,7 +98,19 @@ typedef struct {
     rh_calls *members;
     const char **warnings;      /* what is missing or doubtful, in sentences */
     rh_folder_names later_jobs; /* in the folder that was read; they are no part of this trace */
+    bool lacks[RH_GAP_COUNT];
 } rh_trace;
+
+static inline bool rh_is_whole(const rh_trace *trace) {
+    return !memchr(trace->lacks, true, sizeof trace->lacks);
+}
+
+static inline bool rh_knows_work(const rh_trace *trace) { return !trace->lacks[RH_GAP_MPI_CALLS]; }
+
+/** And with them the critical path, and what is hidden of the communication. */
+static inline bool rh_knows_waits(const rh_trace *trace) {
+    return !trace->lacks[RH_GAP_MESSAGES] && !trace->lacks[RH_GAP_COLLECTIVES];
+}
 
 /** Takes NULL too. */
 void rh_trace_free(rh_trace *trace);

@@ -2,7 +2,7 @@
 import { test } from "node:test";
 import { testCommand } from "./command.js";
 import { withTab } from "./support.js";
-import { testLargeTrace, testLoneRank, testTrace } from "./trace.js";
+import { testLargeTrace, testLoneRank, testRegionsAlone, testTrace } from "./trace.js";
 import { testCriticalPath, testSearch, testTune, testVerdicts } from "./tuning.js";
 
 const TESTS = {
@@ -10,6 +10,7 @@ const TESTS = {
   "the page of a trace": testTrace,
   "a large trace is summarised, and the page says how": testLargeTrace,
   "one rank of four gives a page, with a warning": testLoneRank,
+  "what a trace lacks is shown as unknown": testRegionsAlone,
   "a search alone gives a page": testSearch,
   "the critical path goes through streams and links": testCriticalPath,
   "tune writes a page with every view, and rules renews it": testTune,

@@ -1,12 +1,15 @@
 /* The page of a trace. In that of tests/trace/synthetic.c on 9 ranks, rank 3 takes 1,200 us for the
  * region that takes the others 800, and of the 50 steps those from 30 to 34 take 1,600 us more. */
 import assert from "node:assert/strict";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import {
   assertUnharmed,
   drawn,
   HOSTILE,
   press,
   rehearse,
+  scratch,
   synthesise,
   textOf,
   tipAfter,
@@ -188,4 +191,40 @@ export async function testLoneRank(page) {
     assert.match(await tipAfter(page, TIMELINE, "ArrowRight"), /^step Where Rank 2/);
     assert.equal(await page.locator("#messages").count(), 0);
   });
+}
+
+/** A Caliper file with one region, which lasts from 0 to `end_ns`, in a run of a second. */
+const regionOnly = (rank, end_ns) =>
+  [
+    "node,id=11,attr=8,data=event.begin#region,parent=3",
+    "node,id=12,attr=8,data=event.end#region,parent=3",
+    "node,id=13,attr=8,data=time.offset.ns,parent=2",
+    "node,id=14,attr=8,data=mpi.rank,parent=1",
+    "ctx,attr=11=13,data=main=0",
+    "ctx,attr=11=13,data=solve=0",
+    `ctx,attr=12=13,data=solve=${end_ns}`,
+    "ctx,attr=12=13,data=main=1000000000",
+    `globals,attr=14,data=${rank}`,
+  ]
+    .map((record) => `__rec=${record}\n`)
+    .join("");
+
+export async function testRegionsAlone(page) {
+  for (const [slowest_ns, title] of [
+    [9e8, /extra time in a region on rank 1$/],
+    [3e8, /^The trace is incomplete/],
+  ]) {
+    const files = [0, 1, 2].map((rank) => {
+      writeFileSync(join(scratch, `${rank}.cali`), regionOnly(rank, rank === 1 ? slowest_ns : 3e8));
+      return `${rank}.cali`;
+    });
+    rehearse("report", ...files, "-o", "regions.html");
+    await visit(page, "regions.html", async () => {
+      assert.match(await textOf(page, "h1"), title);
+      assert.match(await textOf(page, ".headline"), /an unknown number of messages/);
+      assert.equal(await page.locator(".figures .value", { hasText: "Unknown" }).count(), 3);
+      assert.match(await textOf(page, "#ranks tbody tr"), /( unknown){4}$/);
+      assert.equal(await page.locator("#slices, #overview").count(), 0);
+    });
+  }
 }

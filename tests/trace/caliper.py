@@ -6,9 +6,10 @@ STRING, INT, UINT, NAME = 3, 1, 2, 8
 
 class Rank:
     """One rank's file. `version` 2.11 has nanoseconds; 2.3 has microseconds, and its rank only in
-    the globals; 2.7 has nothing but durations, in seconds."""
+    the globals; 2.7 has nothing but durations, in seconds. It is `without` "messages", or "mpi"."""
 
-    def __init__(self, rank, size, clock_us=0.0, drift=0.0, version="2.11"):
+    def __init__(self, rank, size, clock_us=0.0, drift=0.0, version="2.11", without=None):
+        self.without = without
         self.rank, self.size, self.version = rank, size, version
         self.clock_us, self.drift = clock_us, drift
         self.lines, self.ids, self.now, self.last = [], {}, 0.0, 0.0
@@ -51,9 +52,12 @@ class Rank:
         self.snapshot([self.node(attribute, name)])
 
     def call(self, name, until, **message):
+        if self.without == "mpi" and str(name).startswith("MPI_"):
+            self.now = until
+            return
         self.event("begin", name)
         self.now = until
-        if message:
+        if message and not self.without:
             self.snapshot(**message)
         self.event("end", name)
 

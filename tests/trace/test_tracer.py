@@ -33,6 +33,9 @@ class Tracer(TracingTest):
         self.assertLessEqual((self.folder / "out/rank-0.trace").stat().st_size, 1 << 20)
         self.assertGreater(result["communication"]["messages"], 1000)
 
+    def test_one_sided_calls_are_said_to_be_no_messages(self):
+        self.assertEqual(self.trace(2, PROGRAM, "one-sided")["not_recorded"], ["one_sided"])
+
     def test_command_without_mpi_and_a_wrong_limit_get_a_message(self):
         self.assertIn("no MPI call was seen", self.message("trace", "--", "true", status=FAILED))
         self.environment["REHEARSE_TRACE_MIB"] = "1G"

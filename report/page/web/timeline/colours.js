@@ -37,5 +37,7 @@ export function legendOf(bands) {
   for (const { lane, spans } of bands.slice(0, BANDS_SAMPLED).flatMap((band) => band.rows))
     for (const { region, wait } of spans)
       used.add(colourOf(region, lane.track)).add(wait && "late");
-  return legend([...meaningsOf(used), { colour: "ink", label: "Critical path", shape: "stroke" }]);
+  const meanings = meaningsOf(used);
+  if (!bands.some((band) => band.rows[0]?.path.length)) return legend(meanings);
+  return legend([...meanings, { colour: "ink", label: "Critical path", shape: "stroke" }]);
 }

@@ -14,11 +14,14 @@ const CAUSES = {
   late_receiver: "late receives",
   waiting: "waiting",
   communication: "communication",
+  uneven_region: "extra time in a region",
 };
 
 /** @param {Run} run */
 export function titleOf(run) {
   const [first] = run.trace.findings;
+  if (!first && run.trace.not_recorded.length)
+    return "The trace is incomplete, and gives no finding";
   if (!first) return "Nothing stands out in this run";
   const where = first.rank_count ? ` on ${run.nameRanks(first.ranks, first.rank_count)}` : "";
   return `About ${percent(first.stake_us / run.end)} of the run goes to ${CAUSES[first.kind] ?? "one cause"}${where}`;
@@ -32,7 +35,7 @@ function showFinding(run, { text, stake_us, ranks, start_us, end_us, region }) {
       window: [start_us, end_us],
       region: region > 0 ? run.trace.timeline.regions[region] : undefined,
     });
-    reveal("overview");
+    reveal(run.knowsWork ? "overview" : "timeline");
   };
   const stake = html(
     "span",
@@ -53,7 +56,9 @@ function showFinding(run, { text, stake_us, ranks, start_us, end_us, region }) {
 /** @param {Run} run */
 export function findingsSection(run) {
   const items = run.trace.findings.map((finding) => showFinding(run, finding));
-  const none = "No rank, phase or message holds the run up by enough to matter.";
+  const none = run.trace.not_recorded.length
+    ? "What the trace holds gives no finding. What it lacks may hide one."
+    : "No rank, phase or message holds the run up by enough to matter.";
   return {
     id: "findings",
     title: "Findings",

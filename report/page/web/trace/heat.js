@@ -84,6 +84,7 @@ function cellsOf(run, measure, block) {
 
 /** @param {Run} run */
 export function heatSection(run) {
+  if (!run.knowsWork) return undefined;
   const { columns } = run.trace.heat;
   const block = Math.ceil(run.ranks.length / MOST_ROWS);
   const rows = Math.ceil(run.ranks.length / block);

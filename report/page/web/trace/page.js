@@ -11,8 +11,10 @@ import { bindKeys, button } from "#page/ui/dom.js";
 import { capitalised, count, counted, percent, time } from "#page/ui/format.js";
 import { showFrame } from "#page/ui/frame.js";
 
+const UNKNOWN = { value: "Unknown", detail: "not recorded" };
+
 /** @param {Run} run */
-function figuresOf({ trace, ranks, end }) {
+function figuresOf({ trace, ranks, end, knowsWork, knowsWaits }) {
   /** @param {"total" | "work" | "waiting"} key */
   const sum = (key) => ranks.reduce((total, rank) => total + rank[key], 0);
   const lost = trace.slices.reduce((total, slice) => total + slice.lost_us, 0);
@@ -27,19 +29,22 @@ function figuresOf({ trace, ranks, end }) {
       name: "Working",
       value: percent(sum("work") / sum("total") || 0),
       detail: "of the hosts' time",
+      ...(knowsWork ? {} : UNKNOWN),
     },
     {
       name: "Waiting for others",
       value: percent(sum("waiting") / sum("total") || 0),
       detail: "of the hosts' time",
+      ...(knowsWaits ? {} : UNKNOWN),
     },
     {
       name: "Lost to imbalance",
       value: time(lost),
       detail: `${percent(lost / end || 0)} of the run`,
+      ...(knowsWork ? {} : UNKNOWN),
     },
   ];
-  if (trace.communication_us)
+  if (trace.communication_us && knowsWaits)
     figures.push({
       name: "Communication hidden",
       value: percent(trace.hidden_us / trace.communication_us),
@@ -66,8 +71,11 @@ function selectionButton(run) {
 export function showTrace(trace) {
   const run = new Run(trace);
   const summary = summaryOf(run);
+  const messages = run.knowsMessages
+    ? counted(trace.message_count, "message")
+    : "an unknown number of messages";
   const headline = {
-    subject: `${trace.title} · ${trace.origin} trace of ${counted(trace.span_count, "call")} and ${counted(trace.message_count, "message")}`,
+    subject: `${trace.title} · ${trace.origin} trace of ${counted(trace.span_count, "call")} and ${messages}`,
     title: titleOf(run),
     detail:
       summary && `Summarised to fit one page. The findings and totals cover every call. ${summary}`,

@@ -37,6 +37,16 @@ function showRanks(run) {
     };
     return button({}, go, `Rank\u00a0${run.ranks[rank].number}`);
   }
+  /**
+   * @param {boolean} isKnown
+   * @param {string} title
+   * @param {(rank: Run["ranks"][0]) => string} format
+   */
+  const figure = (isKnown, title, format) => ({
+    title,
+    cell: (/** @type {Line} */ { rank }) => (isKnown ? format(run.ranks[rank]) : "unknown"),
+    numeric: true,
+  });
   return table(
     [
       { title: "Rank", cell: link },
@@ -45,18 +55,12 @@ function showRanks(run) {
         cell: ({ role, text }) =>
           html("div", {}, role, html("p", { class: "small" }, capitalised(text))),
       },
-      { title: "Works", cell: ({ rank }) => time(run.ranks[rank].work), numeric: true },
-      { title: "Waits", cell: ({ rank }) => time(run.ranks[rank].waiting), numeric: true },
-      {
-        title: "Others wait for it",
-        cell: ({ rank }) => time(run.ranks[rank].caused),
-        numeric: true,
-      },
-      {
-        title: "Of the critical path",
-        cell: ({ rank }) => percent(run.ranks[rank].critical / run.end || 0),
-        numeric: true,
-      },
+      figure(run.knowsWork, "Works", ({ work }) => time(work)),
+      figure(run.knowsWaits, "Waits", ({ waiting }) => time(waiting)),
+      figure(run.knowsWaits, "Others wait for it", ({ caused }) => time(caused)),
+      figure(run.knowsWaits, "Of the critical path", ({ critical }) =>
+        percent(critical / run.end || 0),
+      ),
     ],
     linesOf(run),
     ({ rank }) => run.selection.ranks.includes(rank),

@@ -18,6 +18,9 @@ export class Run {
   constructor(trace) {
     this.trace = trace;
     this.end = trace.timeline.end_us;
+    this.knowsWork = !trace.not_recorded.includes("mpi_calls");
+    this.knowsMessages = !trace.not_recorded.includes("messages");
+    this.knowsWaits = this.knowsMessages && !trace.not_recorded.includes("collectives");
     this.bands = bandsOf(trace.timeline);
     this.ranks = unpack(trace.ranks, (from) => ({
       number: from.number(),

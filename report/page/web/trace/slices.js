@@ -58,6 +58,7 @@ function drawSlice(run, { drawing, x, y, left, right, top, bottom }, slice) {
 
 /** @param {Run} run */
 export function slicesSection(run) {
+  if (!run.knowsWork) return undefined;
   const { slices, iterations } = run.trace;
   /** @type {SVGElement[]} */
   let backgrounds = [];

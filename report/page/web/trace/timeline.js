@@ -56,7 +56,7 @@ export function timelineSection(run) {
   return {
     id: "timeline",
     title: "Timeline",
-    about: `Each rank's calls, with the messages between them. ${summaryOf(run)}`,
+    about: `Each rank's calls${run.knowsMessages ? ", with the messages between them" : ""}. ${summaryOf(run)}`,
     content: [absent, ...withControls(view, legendOf(run.bands)), exactStretchButton(run)],
   };
 }
