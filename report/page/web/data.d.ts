@@ -58,6 +58,7 @@ interface Trace {
   message_count: number;
   communication_us: number;
   hidden_us: number;
+  not_recorded: string[];
   warnings: string[];
   findings: Finding[];
   iterations: number;
