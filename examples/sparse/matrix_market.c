@@ -124,7 +124,8 @@ static bool read_banner(reader *r) {
     if (is(field, "complex"))
         return REFUSE(r,
                       "the matrix is complex; only real, integer and pattern matrices can be used");
-    if (!r->is_pattern && !is(field, "real") && !is(field, "double") && !is(field, "integer"))
+    if (!r->is_pattern && !is(field, "real") && !is(field, "double") && !is(field, "integer") &&
+        !is(field, "unsigned-integer"))
         return REFUSE(r, "\"%.40s\" is not real, integer or pattern", field);
     if (r->is_pattern && r->is_array) return REFUSE(r, "an array cannot be a pattern");
     return r->mirror || is(symmetry, "general") ||

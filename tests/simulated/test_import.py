@@ -73,6 +73,9 @@ class MadeTables(Importing):
                      LATENCY.replace(".", ","), LATENCY.replace("  ", "\t"), LATENCY.rstrip(),
                      "".join("0: " + line for line in lines), LATENCY + "\n2 2\n",
                      "".join("[1,0]<stdout>:" + line for line in lines), LATENCY + "8388608  83",
+                     *("".join(stamp + line for line in lines) for stamp in (
+                         "Tue Dec 29 12:15:57 2026<stdout>:", "[12:15:57] 0: ", "Dec  9 12:15:57 ",
+                         "[Tue Dec 29 12:15:57 2026][1,0]<stdout>: ", "2026-12-29T12:15:57.1Z ")),
                      LATENCY.replace("\n", "\r"), LATENCY.replace(" ", "\xa0"),
                      "".join("\033[0;32m" + line for line in lines),
                      "7 more processes have sent help\n".join(lines)):
@@ -119,7 +122,7 @@ class MadeTables(Importing):
                             (LATENCY.replace("3.26", "nan"), "line 7: is no sound row"),
                             (LATENCY.replace("3.26", "-3.26"), "line 7: is no sound row"),
                             (LATENCY.replace("4197.30", "4,197.30"), "line 14: is no sound row"),
-                            (osu("MPI Latency", one_way_us, [8]), "fewer than two rows"),
+                            (osu("MPI Latency", one_way_us, []), "has no rows"),
                             (osu("MPI Multi Latency", one_way_us), "cannot be imported"),
                             ("srun osu_latency H D\n" + LATENCY, "between host and device")]:
             with self.subTest(cause):
@@ -128,6 +131,55 @@ class MadeTables(Importing):
                 self.assertEqual(done.returncode, 2)
                 self.assertRegex(done.stderr, f"t.txt: .*{cause}")
                 self.assertFalse((self.folder.path / "m.json").exists())
+
+    def test_tables_that_disagree_are_refused_and_repeats_are_pooled(self):
+        for other in (lambda size: 30 + size / 1000, lambda size: 3 + size / 400):
+            text = LATENCY + osu("MPI Latency", other)
+            done = self.folder.run("calibrate", "--import",
+                                   self.folder.write("t.txt", text.encode()))
+            self.assertEqual(done.returncode, 2)
+            self.assertRegex(done.stderr, "t.txt: line 15: .* disagrees with .* t.txt, line 1:")
+        again = osu("MPI Latency", lambda size: (9 if size == 64 else 1.1) * one_way_us(size))
+        pooled = self.load(LATENCY, again)
+        self.assert_close(self.lone(pooled, [1000]), [4.2], 0.02)
+        self.assertIn("differ by 10%", " ".join(pooled["notes"]))
+
+    def test_a_command_line_keeps_the_tables_of_two_links_apart(self):
+        near = osu("MPI Latency", lambda size: 0.5 + size / 8000)
+        for within, between in (("--host a,a", "--host a,b"), ("-H a:2,b:2", "-H a:1,b:1"),
+                                ("-hosts a", "-H a:2,b:2 --map-by node"),
+                                ("--map-by ppr:2:node", "-N 1"), ("-npernode 2", "-H $A")):
+            both = self.load(f"mpirun -np 2 {within} x\n{near}mpirun -np 2 {between} x\n{LATENCY}")
+            self.assert_close([both[link]["latency_us"] for link in ("intra_node", "network")],
+                              [0.5, 3], 0.02)
+
+    def test_the_bytes_that_a_datatype_transmits_count(self):
+        for title, value in (("Latency", one_way_us), ("Bandwidth", lambda size: 1000)):
+            for verdict in ("", "Pass"):
+                text = f"# OSU MPI {title} Test v7.4\n# Size Value Transmit Size\n" + "".join(
+                    f"{4 * size} {value(size):.2f} {verdict} {size}\n" for size in SIZES)
+                self.assert_close([self.load(text)["network"]["bandwidth_bytes_per_s"]], [1e9], 0.01)
+
+    def test_a_short_table_gets_its_bandwidth_from_another(self):
+        rate = osu("MPI Bandwidth", lambda size: 2000, [2**26])
+        for sizes in ([1], [0, 1, 2, 4, 8], [1, 64, 4096]):
+            short = osu("MPI Latency", lambda size: 3 + size / 2000, sizes)
+            self.assert_close(self.lone(self.load(short, rate), [1, 8000, 10**7]),
+                              [3, 7, 5003], 0.01)
+        self.assert_close(self.lone(self.load(rate), [8000]), [4], 0.01)
+        alone = self.load(osu("MPI Latency", one_way_us, [8]))
+        self.assert_close([self.folder.simulate(graph(exchange(), halo=messages(8, (0, 1))), alone)],
+                          [3], 0.01)
+        done = self.folder.run("simulate", *self.folder.inputs(
+            graph(exchange(), halo=messages(10**6, (0, 1))), alone))
+        self.assertIn("has no network.bandwidth_bytes_per_s", done.stderr)
+
+    def test_the_message_rate_test_of_one_pair_is_a_stream(self):
+        def rates(pairs):
+            return STREAM.replace("Bandwidth", "Multiple Bandwidth / Message Rate").replace(
+                "# Size", f"# [ pairs: {pairs} ] [ window size: 64 ]\n# Size")
+        self.assertEqual(self.load(rates(1))["network"], self.load(STREAM)["network"])
+        self.assertIn("one pair", " ".join(self.load(LATENCY, rates(16))["notes"]))
 
     def test_a_machine_written_as_a_platform_gives_the_same_times(self):
         step = graph(exchange(), 9, halo=messages(20000, (0, 8), (1, 8), (2, 7), (3, 1)))

@@ -14,9 +14,9 @@ static bool begins(const rh_line *line, rh_listing *table) {
     return true;
 }
 
-static double time_us(const rh_line *line, rh_listing_kind kind) {
-    (void)kind;
+static double time_us(const rh_line *line, rh_listing_kind kind, double bytes) {
+    (void)kind, (void)bytes;
     return line->column_count >= 4 ? line->numbers[2] : NAN;
 }
 
-const rh_importer rh_imb_importer = {"IMB PingPong", true, begins, time_us};
+const rh_importer rh_imb_importer = {"IMB PingPong", true, begins, time_us, NULL};

@@ -12,8 +12,11 @@ typedef struct {
     /** Whether a table begins at this line. If so, sets its title, its kind and its call. */
     bool (*begins)(const rh_line *line, rh_listing *table);
 
-    /** The time that a row gives for the size in its first column. NaN if the line is no row. */
-    double (*time_us)(const rh_line *line, rh_listing_kind kind);
+    /** The time that a row gives for a message of `bytes`. NaN if the line is no row. */
+    double (*time_us)(const rh_line *line, rh_listing_kind kind, double bytes);
+
+    /** Takes note of a line between the title and the first row. May be NULL. */
+    void (*read_heading)(const rh_line *line, rh_listing *table);
 } rh_importer;
 
 extern const rh_importer rh_osu_importer, rh_imb_importer, rh_netpipe_importer;

@@ -39,12 +39,33 @@ void rh_lines_make_plain(char *text) {
     *to = '\0';
 }
 
-/* The labels are "0: " from Slurm, "[0] " from MPICH and "[1,0]<stdout>:" from Open MPI. */
+static bool is_time_of_day(const char *at) {
+    return strspn(at, DIGITS) == 2 && at[2] == ':' && strspn(at + 3, DIGITS) == 2 && at[5] == ':' &&
+           strspn(at + 6, DIGITS) == 2;
+}
+
+/* Logs begin lines with "[12:15:57]", "2026-12-29T12:15:57.1Z" or "Dec 29 12:15:57". */
+static const char *skip_timestamp(const char *text) {
+    enum { LONGEST_DATE = 20 };
+    for (const char *at = text; *at && at < text + LONGEST_DATE; at++) {
+        if (is_time_of_day(at)) return at + strcspn(at, BLANKS);
+        if (isupper((unsigned char)at[0]) && islower((unsigned char)at[1]) &&
+            islower((unsigned char)at[2]) && at[3] == ' ')
+            at += 3;
+        else if (!strchr("0123456789[-/T ", *at))
+            break;
+    }
+    return text;
+}
+
+/* The labels are "0: " from Slurm and "[0] " from MPICH. Open MPI ends its own, which may have the
+ * time and the rank, with "<stdout>:". */
 static const char *skip_label(const char *text) {
     static const char OUTPUT[] = "<stdout>:";
-    text += strspn(text, BLANKS);
-    const char *tag = *text == '[' ? strstr(text, OUTPUT) : NULL;
+    const char *tag = strstr(text, OUTPUT);
     if (tag) return tag + strlen(OUTPUT);
+    text = skip_timestamp(text + strspn(text, BLANKS));
+    text += strspn(text, BLANKS);
     size_t bracket = *text == '[', digits = strspn(text + bracket, DIGITS);
     return digits && text[bracket + digits] == (bracket ? ']' : ':') ? text + bracket + digits + 1
                                                                      : text;

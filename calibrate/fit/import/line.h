@@ -4,10 +4,10 @@
 
 #include <stdbool.h>
 
-enum { RH_MAX_COLUMNS = 8 };
+enum { RH_MAX_COLUMNS = 16 };
 
 typedef struct {
-    const char *text; /* without the label that a launcher put before it */
+    const char *text; /* without the time and the label that a launcher put before it */
     double numbers[RH_MAX_COLUMNS];
     int number_count;    /* of its words that are numbers */
     int column_count;    /* of those that come before any other word */

@@ -2,12 +2,17 @@
 #include "calibrate/fit/import/links.h"
 
 #include "calibrate/fit/fit.h"
+#include "calibrate/fit/import/agreement.h"
 #include "model/link_edit.h"
 
 #include <math.h>
 #include <stdio.h>
 
 enum { ASSUMED_EAGER_BYTES = 16384, LARGE_BYTES = 262144, LINK_KINDS = RH_TIMES_TWO_STREAMS + 1 };
+
+/* From this size on, the bytes take longer than the latency on any cluster's link. */
+enum { BANDWIDTH_BYTES = 65536 };
+static const double NOTED_DIFFERENCE = 0.05;
 
 typedef struct {
     const rh_listings *tables;
@@ -25,52 +30,115 @@ rh_memory rh_listing_memory(const rh_listing *table) {
 }
 
 bool rh_listing_is_usable(const rh_listing *table) {
-    return table->kind != RH_TIMES_OTHER && table->row_count > 1 &&
+    return table->kind != RH_TIMES_OTHER && table->row_count > 0 &&
            table->run.buffers != RH_BUFFERS_MIXED;
 }
 
-static void note_fit(const importing *m, const char *name, const rh_curve_data *data,
-                     const rh_curve_fit *fit) {
-    rh_fit_keep(m->evidence, name, data->samples, data->sample_count, fit->median_error,
-                fit->worst_error);
-    double largest_bytes = 0;
-    for (int i = 0; i < data->sample_count; i++)
-        largest_bytes = fmax(largest_bytes, data->samples[i].bytes);
-    if (largest_bytes < LARGE_BYTES)
-        rh_evidence_note(m->evidence,
-                         "%s: the tables end at %.0f bytes; larger messages are a guess", name,
-                         largest_bytes);
+/* A curve, and how far the tables behind it reach. */
+typedef struct {
+    rh_curve curve; /* without pieces if there is no table */
+    double largest_bytes;
+    bool shows_bandwidth; /* whether the bytes decide the time at that size */
+} fitted;
+
+static bool is_pooled(const importing *m, const rh_listing *table, rh_memory memory,
+                      rh_listing_kind kind) {
+    return rh_listing_is_usable(table) && table->kind == kind &&
+           rh_listing_memory(table) == memory && rh_listing_is_within_node(table) == m->within_node;
 }
 
-/* Fits one curve to all the tables of a kind. It has no piece if there is none. */
-static bool fit_kind(const importing *m, rh_memory memory, rh_listing_kind kind, rh_curve *curve) {
+/* Each table is held against the longest, which has the most sizes in common with it. */
+static bool pool(const importing *m, rh_memory memory, rh_listing_kind kind, rh_text *rows) {
+    const rh_listing *first = m->tables->items, *longest = NULL;
+    for (int i = 0; i < m->tables->count; i++)
+        if (is_pooled(m, &first[i], memory, kind) &&
+            (!longest || first[i].row_count > longest->row_count))
+            longest = &first[i];
+    double difference = 0;
+    for (int i = 0; longest && i < m->tables->count; i++) {
+        if (!is_pooled(m, &first[i], memory, kind)) continue;
+        if (!rh_listings_agree(longest, &first[i], &difference, m->error)) return false;
+        rh_text_add(rows, first[i].rows, (size_t)first[i].row_count * sizeof *first->rows);
+    }
+    if (difference > NOTED_DIFFERENCE)
+        rh_evidence_note(m->evidence,
+                         "%s: tables that differ by %.0f%% were pooled, and the curve lies between",
+                         m->name, 100 * difference);
+    return rh_text_ok(rows, m->error);
+}
+
+static void find_reach(const rh_curve_data *data, fitted *fit) {
+    double smallest_bytes = INFINITY;
+    for (int i = 0; i < data->sample_count; i++) {
+        smallest_bytes = fmin(smallest_bytes, data->samples[i].bytes);
+        fit->largest_bytes = fmax(fit->largest_bytes, data->samples[i].bytes);
+    }
+    double largest_us = rh_curve_us(&fit->curve, fit->largest_bytes);
+    fit->shows_bandwidth = fit->largest_bytes >= BANDWIDTH_BYTES ||
+                           largest_us >= 2 * rh_curve_us(&fit->curve, smallest_bytes);
+    if (fit->shows_bandwidth && smallest_bytes == fit->largest_bytes)
+        fit->curve = (rh_curve){1, {{.us_per_byte = largest_us / fit->largest_bytes}}};
+}
+
+/* Fits one curve to all the tables of a kind. */
+static bool fit_kind(const importing *m, rh_memory memory, rh_listing_kind kind, fitted *result) {
     static const char *const keys[LINK_KINDS] = {"one_way", "gap", "gap_both_ways"};
     rh_text rows = {0};
-    for (int i = 0; i < m->tables->count; i++) {
-        const rh_listing *table = &m->tables->items[i];
-        if (rh_listing_is_usable(table) && table->kind == kind &&
-            rh_listing_memory(table) == memory &&
-            rh_listing_is_within_node(table) == m->within_node)
-            rh_text_add(&rows, table->rows, (size_t)table->row_count * sizeof *table->rows);
-    }
+    bool ok = pool(m, memory, kind, &rows);
     rh_curve_data data = {(const rh_size_sample *)rows.bytes,
                           (int)(rows.length / sizeof(rh_size_sample)),
                           {m->eager_limit_bytes + 1},
                           m->eager_limit_bytes > 0};
     rh_curve_fit fit = {0};
-    bool ok = rh_text_ok(&rows, m->error) && (!rows.length || rh_fit_curve(&data, &fit, m->error));
-    char name[64];
-    snprintf(name, sizeof name, "%s.%s%s", m->name, memory == RH_DEVICE ? "device_" : "",
-             keys[kind]);
-    if (ok && rows.length) note_fit(m, name, &data, &fit);
-    *curve = fit.curve;
+    ok = ok && (!rows.length || rh_fit_curve(&data, &fit, m->error));
+    *result = (fitted){.curve = fit.curve};
+    if (ok && rows.length) {
+        char name[64];
+        snprintf(name, sizeof name, "%s.%s%s", m->name, memory == RH_DEVICE ? "device_" : "",
+                 keys[kind]);
+        rh_fit_keep(m->evidence, name, data.samples, data.sample_count, fit.median_error,
+                    fit.worst_error);
+        find_reach(&data, result);
+        if (result->largest_bytes < LARGE_BYTES)
+            rh_evidence_note(m->evidence, "%s: the tables end at %.0f bytes", name,
+                             result->largest_bytes);
+    }
     rh_text_free(&rows);
     return ok;
 }
 
-static void set_memory(const importing *m, rh_memory memory, const rh_curve curves[LINK_KINDS]) {
-    const rh_curve *one_way = &curves[RH_TIMES_PING_PONG], *both = &curves[RH_TIMES_TWO_STREAMS];
-    const rh_curve *gap = curves[RH_TIMES_STREAM].piece_count ? &curves[RH_TIMES_STREAM] : both;
+static void continue_at(fitted *fit, double us_per_byte) {
+    rh_curve *curve = &fit->curve;
+    double from_bytes = fit->largest_bytes, from_us = rh_curve_us(curve, from_bytes);
+    while (curve->piece_count == RH_MAX_CURVE_PIECES ||
+           (curve->piece_count && curve->pieces[curve->piece_count - 1].from_bytes >= from_bytes))
+        curve->piece_count--;
+    curve->pieces[curve->piece_count++] =
+        (rh_curve_piece){from_bytes, from_us - from_bytes * us_per_byte, us_per_byte};
+}
+
+/* A table that ends early says nothing of the bandwidth. Its curve goes on at that of the table
+ * that reaches furthest, or else at the link's own, which may be missing. */
+static void continue_short_curves(rh_transfer_cost own, fitted fits[LINK_KINDS]) {
+    const fitted *furthest = NULL;
+    for (const fitted *fit = fits; fit < fits + LINK_KINDS; fit++)
+        if (fit->shows_bandwidth && (!furthest || fit->largest_bytes > furthest->largest_bytes))
+            furthest = fit;
+    double us_per_byte =
+        furthest ? rh_curve_last_us_per_byte(&furthest->curve) : rh_transfer_us(own, 1);
+    for (fitted *fit = fits; fit < fits + LINK_KINDS; fit++)
+        if (fit->curve.piece_count && fit->largest_bytes < LARGE_BYTES &&
+            (!fit->shows_bandwidth || (furthest && fit->largest_bytes < furthest->largest_bytes)))
+            continue_at(fit, us_per_byte);
+}
+
+static void set_memory(const importing *m, rh_memory memory, fitted fits[LINK_KINDS]) {
+    bool has_own = memory == RH_DEVICE && m->link->device.given;
+    continue_short_curves(has_own ? m->link->device : m->link->host, fits);
+    const rh_curve *one_way = &fits[RH_TIMES_PING_PONG].curve,
+                   *both = &fits[RH_TIMES_TWO_STREAMS].curve;
+    const rh_curve *gap =
+        fits[RH_TIMES_STREAM].curve.piece_count ? &fits[RH_TIMES_STREAM].curve : both;
     if (!one_way->piece_count)
         rh_evidence_note(m->evidence,
                          "%s: there is no ping-pong table, so a lone message is taken to be as "
@@ -118,13 +186,13 @@ static void complete(const importing *m, bool was_given) {
 static bool import_link(const importing *m) {
     bool was_given = m->link->host.given, changed = false;
     for (rh_memory memory = RH_HOST; memory <= RH_DEVICE; memory++) {
-        rh_curve curves[LINK_KINDS];
+        fitted fits[LINK_KINDS];
         bool any = false;
         for (int kind = 0; kind < LINK_KINDS; kind++) {
-            if (!fit_kind(m, memory, (rh_listing_kind)kind, &curves[kind])) return false;
-            any |= curves[kind].piece_count > 0;
+            if (!fit_kind(m, memory, (rh_listing_kind)kind, &fits[kind])) return false;
+            any |= fits[kind].curve.piece_count > 0;
         }
-        if (any) set_memory(m, memory, curves);
+        if (any) set_memory(m, memory, fits);
         changed |= any;
     }
     if (changed) complete(m, was_given);

@@ -42,7 +42,7 @@ static bool belongs(const scanner *s, const rh_line *line) {
         line->numbers[0] != floor(line->numbers[0]))
         return false;
     return s->seen.after_row || !table->row_count ||
-           (line->numbers[0] > table->rows[table->row_count - 1].bytes &&
+           (line->numbers[0] > s->seen.latest_row.numbers[0] &&
             line->column_count <= s->seen.latest_row.column_count);
 }
 
@@ -124,9 +124,13 @@ static bool read_row(scanner *s, const rh_line *line, bool is_last) {
     rh_listing *table = latest_table(s);
     if (has_grouped_digits(s, line)) return refuse_row(s, line);
     if (!belongs(s, line)) return pass_over(s, line);
-    rh_size_sample row = {line->numbers[0], s->importer->time_us(line, table->kind)};
+    double bytes = line->numbers[table->ends_in_sent_bytes ? line->number_count - 1 : 0];
+    rh_size_sample row = {bytes, s->importer->time_us(line, table->kind, bytes)};
     if ((table->is_cut_off = is_last && !line->is_garbled && is_cut_short(s, line))) return true;
-    if (line->is_garbled || row.bytes > RH_MAX_BYTES || row.time_us > RH_MAX_TIME_US)
+    bool lacks_sent_bytes = table->ends_in_sent_bytes && !isnan(row.time_us) &&
+                            (line->number_count < 3 || bytes != floor(bytes));
+    if (line->is_garbled || lacks_sent_bytes || row.bytes > RH_MAX_BYTES ||
+        row.time_us > RH_MAX_TIME_US)
         return refuse_row(s, line);
     s->seen.stray_count = 0;
     if (!(s->seen.after_row = !isnan(row.time_us))) return true;
@@ -142,6 +146,8 @@ static bool read_line(scanner *s, const char *text, bool is_last) {
     if (!look_for_table(s, &line)) return false;
     if (!s->importer) return true;
     rh_job_log_read_buffers(&latest_table(s)->run, line.text);
+    if (s->importer->read_heading && !latest_table(s)->row_count)
+        s->importer->read_heading(&line, latest_table(s));
     return read_row(s, &line, is_last);
 }
 

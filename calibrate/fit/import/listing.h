@@ -36,7 +36,8 @@ typedef struct {
     rh_circumstances run;
     rh_size_sample *rows;
     int row_count;
-    bool is_cut_off; /* its last row was incomplete, and is left out */
+    bool ends_in_sent_bytes; /* its last column has them, and its first the buffer's extent */
+    bool is_cut_off;         /* its last row was incomplete, and is left out */
 } rh_listing;
 
 /** Starts as {0}. All that it points to lies in its arena. */

@@ -27,8 +27,8 @@ static int layout_of(const rh_line *line) {
     return -1;
 }
 
-static double time_us(const rh_line *line, rh_listing_kind kind) {
-    (void)kind;
+static double time_us(const rh_line *line, rh_listing_kind kind, double bytes) {
+    (void)kind, (void)bytes;
     int i = layout_of(line);
     return i < 0 ? NAN : line->numbers[layouts[i].time_at] * layouts[i].time_unit_us;
 }
@@ -37,10 +37,10 @@ static bool begins(const rh_line *line, rh_listing *table) {
     int i = layout_of(line);
     if (i < 0) return false;
     double bits = line->numbers[layouts[i].rate_at] * layouts[i].bits_per_us *
-                  time_us(line, RH_TIMES_PING_PONG);
+                  time_us(line, RH_TIMES_PING_PONG, line->numbers[0]);
     snprintf(table->title, sizeof table->title, "NetPIPE");
     table->kind = RH_TIMES_PING_PONG;
     return fabs(bits / 8 - line->numbers[0]) < RATE_TOLERANCE * line->numbers[0];
 }
 
-const rh_importer rh_netpipe_importer = {"NetPIPE", false, begins, time_us};
+const rh_importer rh_netpipe_importer = {"NetPIPE", false, begins, time_us, NULL};

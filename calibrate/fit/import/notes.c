@@ -18,18 +18,22 @@ static void note_table(const rh_listing *table, rh_evidence *evidence) {
                                             "the sum of streams in both directions ",
                                         [RH_TIMES_COLLECTIVE] = "the collective "};
     bool is_memory_assumed = table->run.uses_gpu && table->run.buffers == RH_BUFFERS_UNSAID;
-    rh_evidence_note(evidence, "%s, line %d: %s, %d sizes, read as %s%s, in %s memory%s%s",
+    rh_evidence_note(evidence, "%s, line %d: %s, %d size%s, read as %s%s, in %s memory%s%s%s",
                      basename(table->path), table->line, table->title, table->row_count,
-                     kinds[table->kind], placement_of(table),
+                     table->row_count == 1 ? "" : "s", kinds[table->kind], placement_of(table),
                      rh_memory_name(rh_listing_memory(table)),
                      is_memory_assumed ? " (assumed; see --memory)" : "",
+                     table->ends_in_sent_bytes ? ", at the sizes that were transmitted" : "",
                      table->is_cut_off ? "; its last row is cut off, and left out" : "");
 }
 
 static const char *why_unusable(const rh_listing *table) {
-    if (table->kind == RH_TIMES_OTHER) return "is a benchmark that cannot be imported";
-    return table->row_count < 2 ? "has fewer than two rows of numbers with blanks between them"
-                                : "goes between host and device memory";
+    if (table->kind == RH_TIMES_OTHER)
+        return strstr(table->title, " Multi")
+                   ? "cannot be imported, unless it is of one pair of ranks"
+                   : "is a benchmark that cannot be imported";
+    return table->row_count ? "goes between host and device memory"
+                            : "has no rows of numbers with blanks between them";
 }
 
 bool rh_note_tables(const rh_listings *tables, rh_evidence *evidence, rh_error *error) {
@@ -53,6 +57,9 @@ bool rh_note_tables(const rh_listings *tables, rh_evidence *evidence, rh_error *
 void rh_note_missing_links(rh_machine *machine) {
     if (!machine->network.host.given)
         rh_evidence_note(&machine->evidence, "missing: a table of messages between nodes");
+    if (machine->network.host.given && machine->topology.kind != RH_PLATFORM_FILE &&
+        !rh_link_has_bandwidth(&machine->network, RH_HOST))
+        rh_evidence_note(&machine->evidence, "missing: a table of large messages between nodes");
     if (!machine->intra_node.host.given)
         rh_evidence_note(&machine->evidence,
                          "missing: a table of messages within a node (--intra-node)");

@@ -1,6 +1,7 @@
 /* The OSU micro-benchmarks. A title says what the second column of its table is. */
 #include "calibrate/fit/import/importer.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -40,15 +41,28 @@ static bool begins(const rh_line *line, rh_listing *table) {
         table->kind = tests[i].kind;
         table->call = tests[i].call;
     }
+    if (is_two_sided && table->run.ranks == 2 && strcasecmp(name, "Multi Latency") == 0)
+        table->kind = RH_TIMES_PING_PONG;
     return true;
 }
 
+/* With one pair and one size of window, osu_mbw_mr is osu_bw. With a derived datatype, a message
+ * is only a part of its buffer. */
+static void read_heading(const rh_line *line, rh_listing *table) {
+    char window = 0;
+    if (strstr(table->title, "Multiple Bandwidth") &&
+        sscanf(rh_line_title(line), "[ pairs: 1 ] [ window size: %c", &window) == 1 &&
+        isdigit((unsigned char)window))
+        table->kind = RH_TIMES_STREAM;
+    table->ends_in_sent_bytes |= strstr(line->text, "Transmit Size") != NULL;
+}
+
 /* A rate is in 10^6 bytes a second, which is bytes a microsecond, and sums both directions. */
-static double time_us(const rh_line *line, rh_listing_kind kind) {
+static double time_us(const rh_line *line, rh_listing_kind kind, double bytes) {
     if (line->column_count < 2) return NAN;
-    double bytes = line->numbers[0], value = line->numbers[1];
+    double value = line->numbers[1];
     if (kind != RH_TIMES_STREAM && kind != RH_TIMES_TWO_STREAMS) return value;
     return value > 0 ? (kind == RH_TIMES_STREAM ? 1 : 2) * bytes / value : 0;
 }
 
-const rh_importer rh_osu_importer = {"the OSU benchmarks", true, begins, time_us};
+const rh_importer rh_osu_importer = {"the OSU benchmarks", true, begins, time_us, read_heading};

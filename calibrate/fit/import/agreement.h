@@ -1,0 +1,12 @@
+/* Whether tables of one kind are of the same link, so that they may be pooled. */
+#ifndef RH_CALIBRATE_FIT_IMPORT_AGREEMENT_H
+#define RH_CALIBRATE_FIT_IMPORT_AGREEMENT_H
+
+#include "calibrate/fit/import/listing.h"
+
+/** Refuses two tables of which one is clearly slower over a run of the sizes that both cover.
+ *  Otherwise raises `difference` to their median difference there, as a fraction. */
+bool rh_listings_agree(const rh_listing *first, const rh_listing *second, double *difference,
+                       rh_error *error);
+
+#endif
