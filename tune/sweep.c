@@ -154,6 +154,20 @@ static bool find_winner(rh_sweep *sweep, int index, rh_error *error) {
     return true;
 }
 
+static bool take_stock(rh_sweep *sweep, rh_error *error) {
+    sweep->conclusive = true;
+    for (rh_sweep_point *point = sweep->points; point < sweep->points + sweep->count; point++) {
+        const rh_search_result *search = &point->session.search;
+        point->searched = rh_search_result_is_optimal(search) ||
+                          point->winner.time_us <= TIE * search->lower_bound_us ||
+                          search->evaluated >= RH_LEAST_SWEEP_SCHEDULES ||
+                          search->evaluated == search->space.counted;
+        sweep->conclusive &= point->searched;
+        rh_assumptions_merge(&sweep->assumptions, &search->assumptions, &sweep->arena);
+    }
+    return rh_arena_ok(&sweep->arena, error);
+}
+
 static bool save(const rh_sweep *sweep, const char *folder, rh_error *error) {
     if (!folder) return true;
     rh_writer writer = {0};
@@ -187,6 +201,6 @@ bool rh_flow_sweep(rh_session *session, rh_error *error) {
         ok =
             rh_flow_search_loaded(&sweep->points[i].session, error) && find_winner(sweep, i, error);
     }
-    session->has_result = ok;
-    return ok && save(sweep, request->output, error);
+    session->has_result = ok && take_stock(sweep, error);
+    return session->has_result && save(sweep, request->output, error);
 }

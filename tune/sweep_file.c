@@ -14,6 +14,7 @@ static void write_point(const rh_sweep_point *point, rh_writer *writer) {
     const rh_graph *graph = point->session.graph;
     rh_write_object(writer, NULL, RH_MULTILINE);
     rh_write_string(writer, "value", point->value);
+    rh_write_bool(writer, "searched", point->searched);
     rh_write_bool(writer, "changed", point->changed);
     rh_write_number(writer, "previous_winner_us", point->previous_us);
     rh_write_number(writer, "lower_bound_us", search->lower_bound_us);
@@ -28,10 +29,12 @@ void rh_sweep_write(const rh_sweep *sweep, rh_writer *writer, const char *key) {
     rh_write_object(writer, key, RH_MULTILINE);
     rh_write_string(writer, "format", "rehearse-sweep/1");
     rh_write_string(writer, "key", sweep->key);
+    rh_write_bool(writer, "conclusive", sweep->conclusive);
     rh_write_list(writer, "changes", RH_INLINE);
     for (int i = 0; i < sweep->count; i++)
         if (sweep->points[i].changed) rh_write_string(writer, NULL, sweep->points[i].value);
     rh_write_list_end(writer);
+    rh_assumptions_write(&sweep->assumptions, writer);
     rh_write_list(writer, "points", RH_MULTILINE);
     for (int i = 0; i < sweep->count; i++) write_point(&sweep->points[i], writer);
     rh_write_list_end(writer);

@@ -53,6 +53,17 @@ class Sweep(harness.Case):
         self.assertIn("Winner 2, from network.latency_us = 90 (@ stream, / pieces):\n  compute",
                       text)
 
+    def test_no_conclusion_is_drawn_from_a_search_that_has_hardly_begun(self):
+        words = ["search", *self.folder.inputs(overlap(swap(100000))), "--sweep",
+                 "network.latency_us=4,5"]
+        for limit, is_enough in ((1, False), (1000, True)):
+            text = self.folder.run(*words, "--evaluations", limit).stdout
+            self.assertEqual(("does not change" in text, "No conclusion" in text),
+                             (is_enough, not is_enough))
+            result = self.folder.result(*words, "--evaluations", limit, "--json")
+            self.assertEqual([result["conclusive"], *(at["searched"] for at in result["points"])],
+                             [is_enough] * 3)
+
     def test_wrong_sweeps_are_refused_before_any_search(self):
         inputs = self.folder.inputs(overlap(swap(10)), machine())
         for sweep, message in (("ranks", "KEY=A,B,C"), ("ranks=2,,4", "KEY=A,B,C"),
