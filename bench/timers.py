@@ -20,7 +20,8 @@ STEPS_A_ROUND = 4
 LONG_RUN_US = 150e3
 AS_GOOD = 1.01
 
-MACHINE = {"format": "rehearse-machine/1", "nodes": 2, "network": {"latency_us": 1}}
+MACHINE = {"format": "rehearse-machine/1", "nodes": 2,
+           "network": {"latency_us": 1, "bandwidth_bytes_per_s": 1e9}}
 PACKED = ["evolve", "planes", "pack"]
 VARIANTS = {
     "alltoall": [*PACKED, "alltoall", "lines"],

@@ -82,7 +82,10 @@ static void find_link_gaps(const finder *f, const rh_link_demand *demand) {
     double bytes = fmax(demand->from[RH_HOST].bytes, demand->from[RH_DEVICE].bytes);
     bool is_routed = link == &f->machine->network && f->machine->topology.kind == RH_PLATFORM_FILE;
     if (!link->host.given) {
-        ASSUME(f, "The machine lacks \"%s\", so messages there take no time.", demand->key);
+        bool is_paid =
+            demand->unpaid[RH_HOST].op == RH_NONE && demand->unpaid[RH_DEVICE].op == RH_NONE;
+        ASSUME(f, "The machine lacks \"%s\", so messages there take %s.", demand->key,
+               is_paid ? "only what the rounds of their collective were fitted to" : "no time");
         return;
     }
     if (!is_routed && rh_link_one_way_us(link, RH_HOST, 0) == 0)

@@ -9,18 +9,28 @@ static void offer(rh_largest *largest, int op, double bytes) {
     if (largest->op == RH_NONE || bytes > largest->bytes) *largest = (rh_largest){op, bytes};
 }
 
+/* An imported collective was fitted on the links that its machine has, and its rounds make up for
+ * the others. A calibration measures every link that its job uses. */
+static bool is_paid_for(const rh_op *op, const rh_machine *machine) {
+    return op->kind == RH_OP_COLLECTIVE && !machine->measured.facts[RH_SETUP_MPI][0] &&
+           (op->round_us > 0 || machine->collectives.of[op->call][op->has_wait].count);
+}
+
 static void add_messages(const rh_graph *graph, int op, const rh_machine *machine,
                          rh_demand *demand) {
     const rh_channel *channel = graph->ops[op].channel;
     rh_memory memory = rh_machine_stages(machine) ? RH_HOST : graph->ops[op].memory;
+    bool is_paid = is_paid_for(&graph->ops[op], machine);
     for (int m = 0; channel && m < channel->message_count; m++) {
         const rh_message *message = &channel->messages[m];
         bool is_within_node = rh_machine_link(machine, message) == &machine->intra_node;
         demand->packs |= channel->copying && channel->copying[m].packed_bytes > 0;
-        if (is_within_node && message->from == message->to)
+        if (is_within_node && message->from == message->to) {
             demand->sends_to_self = true;
-        else
-            offer(&demand->links[is_within_node].from[memory], op, message->bytes);
+            continue;
+        }
+        offer(&demand->links[is_within_node].from[memory], op, message->bytes);
+        if (!is_paid) offer(&demand->links[is_within_node].unpaid[memory], op, message->bytes);
     }
 }
 
@@ -35,8 +45,8 @@ static void add_stream_work(const rh_graph *graph, int index, rh_demand *demand)
 
 rh_demand rh_demand_of(const rh_graph *graph, const rh_machine *machine) {
     const rh_largest none = {RH_NONE, 0};
-    rh_demand demand = {.links = {{"network", &machine->network, {none, none}},
-                                  {"intra_node", &machine->intra_node, {none, none}}},
+    rh_demand demand = {.links = {{"network", &machine->network, {none, none}, {none, none}},
+                                  {"intra_node", &machine->intra_node, {none, none}, {none, none}}},
                         .copy_to = {none, none}};
     for (int index = 0; index < graph->op_count; index++) {
         const rh_op *op = &graph->ops[index];
@@ -70,4 +80,51 @@ double rh_machine_measured_bytes(const rh_machine *machine, const rh_link *link,
             bytes = fmax(bytes, evidence->samples[series->first + s].bytes);
     }
     return bytes;
+}
+
+static bool check_link(const rh_machine *machine, const rh_graph *graph,
+                       const rh_link_demand *demand, rh_memory memory, rh_error *error) {
+    const rh_link *link = demand->link;
+    rh_largest largest = demand->unpaid[memory];
+    bool is_network = link == &machine->network;
+    if (largest.op == RH_NONE || (is_network && machine->topology.kind == RH_PLATFORM_FILE))
+        return true;
+    const char *op = graph->ops[rh_graph_declared(graph, largest.op)].name;
+    const char *where = is_network ? "between nodes" : "within a node";
+    if (!link->host.given)
+        return RH_REFUSE(
+            error,
+            "%s: has no \"%s\", so the messages of \"%s\" %s would take no time; give "
+            "it one, with \"latency_us\" and \"bandwidth_bytes_per_s\", or calibrate %s",
+            machine->source, demand->key, op, where,
+            is_network ? "on two nodes" : "with two ranks on a node");
+    return rh_link_has_bandwidth(link, memory) ||
+           largest.bytes <= rh_machine_measured_bytes(machine, link, memory) ||
+           RH_REFUSE(
+               error,
+               "%s: has no %s.%sbandwidth_bytes_per_s, so the %.0f bytes that \"%s\" sends %s "
+               "would take no time; add that figure",
+               machine->source, demand->key,
+               memory == RH_DEVICE && link->device.given ? "device." : "", largest.bytes, op,
+               where);
+}
+
+static bool check_copies(const rh_machine *machine, const rh_graph *graph, rh_largest largest,
+                         rh_memory to, rh_error *error) {
+    return largest.bytes == 0 || rh_machine_copy_cost(machine, to).bandwidth_bytes_per_s > 0 ||
+           RH_REFUSE(error,
+                     "%s: has no gpu.copy_bandwidth_bytes_per_s, so the %.0f bytes that \"%s\" "
+                     "copies to the %s would take no time; add that figure",
+                     machine->source, largest.bytes, graph->ops[largest.op].name,
+                     rh_memory_name(to));
+}
+
+bool rh_machine_check_costs(const rh_machine *machine, const rh_graph *graph, rh_error *error) {
+    rh_demand demand = rh_demand_of(graph, machine);
+    for (rh_memory memory = RH_HOST; memory <= RH_DEVICE; memory++)
+        if (!check_link(machine, graph, &demand.links[0], memory, error) ||
+            !check_link(machine, graph, &demand.links[1], memory, error) ||
+            !check_copies(machine, graph, demand.copy_to[memory], memory, error))
+            return false;
+    return true;
 }

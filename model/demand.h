@@ -14,7 +14,8 @@ typedef struct {
 typedef struct {
     const char *key; /* of the link in a machine file */
     const rh_link *link;
-    rh_largest from[2]; /* by the rh_memory in which MPI reads them */
+    rh_largest from[2];   /* by the rh_memory in which MPI reads them */
+    rh_largest unpaid[2]; /* the same, but for collectives whose whole time the machine has */
 } rh_link_demand;
 
 /** Counts every alternative of a choice. Points into the machine. */
@@ -31,6 +32,10 @@ typedef struct {
 
 /** The graph has been adopted by the machine. */
 rh_demand rh_demand_of(const rh_graph *graph, const rh_machine *machine);
+
+/** Refuses a graph whose bytes would move in no time, and names the figure that the machine lacks.
+ */
+bool rh_machine_check_costs(const rh_machine *machine, const rh_graph *graph, rh_error *error);
 
 /** Whether the graph's times, or the machine's costs that it uses, are the emulated device's. */
 bool rh_machine_times_are_emulated(const rh_machine *machine, const rh_graph *graph);

@@ -1,10 +1,10 @@
 /* What a machine charges for ops and messages, and whether a graph fits on it. */
 #include "model/machine.h"
 
+#include "model/demand.h"
 #include "model/exchange.h"
 
 #include <math.h>
-#include <string.h>
 
 rh_machine rh_machine_blank(void) {
     rh_link link = rh_link_blank();
@@ -66,20 +66,6 @@ double rh_machine_stream_us(const rh_machine *machine, const rh_op *op, int rank
     return bytes > 0 ? cost.latency_us + rh_transfer_us(cost, bytes) : 0;
 }
 
-static bool uses_link(const rh_machine *machine, const rh_graph *graph, const rh_link *link) {
-    for (int op = 0; op < graph->op_count; op++) {
-        const rh_channel *channel = graph->ops[op].channel;
-        for (int m = 0; channel && m < channel->message_count; m++) {
-            const rh_message *message = &channel->messages[m];
-            if (message->from != message->to && rh_machine_link(machine, message) == link)
-                return true;
-        }
-    }
-    return false;
-}
-
-static bool is_emulated(const char *device) { return device && strcmp(device, "emulated") == 0; }
-
 bool rh_machine_adopt(const rh_machine *machine, rh_graph *graph, rh_error *error) {
     return rh_graph_adopt_collectives(graph, &machine->collectives, error) &&
            rh_graph_place(graph, machine->ranks_per_node, error);
@@ -89,8 +75,8 @@ double rh_machine_packing_us(const rh_machine *machine, double bytes) {
     return rh_transfer_us(machine->intra_node.host, bytes);
 }
 
-bool rh_machine_check(const rh_machine *machine, rh_graph *graph, const rh_observer *observer,
-                      rh_error *error) {
+bool rh_machine_check_fit(const rh_machine *machine, rh_graph *graph, const rh_observer *observer,
+                          rh_error *error) {
     int nodes_needed = rh_machine_node(machine, graph->ranks - 1) + 1;
     if (machine->nodes && nodes_needed > machine->nodes)
         return RH_REFUSE(error,
@@ -102,15 +88,13 @@ bool rh_machine_check(const rh_machine *machine, rh_graph *graph, const rh_obser
     if (gpu_user != RH_NONE && !machine->gpu.per_node)
         return RH_OP_REFUSE(graph, gpu_user, error, "needs a GPU, but %s has no \"gpu\"",
                             machine->source);
-    if (is_emulated(graph->origin.device) ||
-        (gpu_user != RH_NONE && is_emulated(machine->measured.facts[RH_SETUP_DEVICE])))
+    if (rh_machine_times_are_emulated(machine, graph))
         rh_tell(observer, RH_NOTE_WARNING, RH_EMULATED_WARNING);
-    if (!machine->network.host.given && uses_link(machine, graph, &machine->network))
-        rh_tell(observer, RH_NOTE_WARNING,
-                "%s has no \"network\", so messages between nodes take no time", machine->source);
-    if (!machine->intra_node.host.given && uses_link(machine, graph, &machine->intra_node))
-        rh_tell(observer, RH_NOTE_WARNING,
-                "%s has no \"intra_node\", so messages within a node take no time",
-                machine->source);
     return rh_machine_adopt(machine, graph, error);
+}
+
+bool rh_machine_check(const rh_machine *machine, rh_graph *graph, const rh_observer *observer,
+                      rh_error *error) {
+    return rh_machine_check_fit(machine, graph, observer, error) &&
+           rh_machine_check_costs(machine, graph, error);
 }

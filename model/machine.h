@@ -75,8 +75,11 @@ void rh_machine_compare_setup(const rh_machine *machine, const rh_setup *now,
 bool rh_machine_adopt(const rh_machine *machine, rh_graph *graph, rh_error *error);
 
 /** Refuses a graph that needs more ranks than the machine has, or a GPU that it lacks. Warns of
- *  messages on a kind of link that the machine leaves out, and of times from the emulated device.
- *  Then calls rh_machine_adopt(). */
+ *  times from the emulated device. Then calls rh_machine_adopt(). */
+bool rh_machine_check_fit(const rh_machine *machine, rh_graph *graph, const rh_observer *observer,
+                          rh_error *error);
+
+/** The same, for a new prediction: also refuses a graph whose bytes would move in no time. */
 bool rh_machine_check(const rh_machine *machine, rh_graph *graph, const rh_observer *observer,
                       rh_error *error);
 

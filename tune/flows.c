@@ -64,7 +64,7 @@ static bool calibrate_and_save(rh_session *session, rh_item *saved, rh_error *er
     return rh_session_calibrate(session, session->graph->ranks, true, error) &&
            (is_measured ? rh_results_save_calibration(folder, session, error)
                         : rh_results_begin(folder, session, RH_NEW_RUN, error)) &&
-           rh_machine_check(&session->machine, session->graph, &request->observer, error);
+           rh_machine_check_fit(&session->machine, session->graph, &request->observer, error);
 }
 
 static bool get_and_save_problem(rh_session *session, rh_item *saved, rh_error *error) {
@@ -120,8 +120,10 @@ bool rh_flow_tune(rh_session *session, rh_error *error) {
 static bool get_subject(rh_session *session, bool is_folder, rh_error *error) {
     if (is_folder) return rh_results_load_problem(session->request->subject, session, error);
     session->machine = rh_machine_blank();
-    return session->request->machine ? rh_session_get_both(session, error)
-                                     : rh_session_get_graph(session, error);
+    if (!session->request->machine) return rh_session_get_graph(session, error);
+    return rh_session_read_machine(session, error) && rh_session_get_graph(session, error) &&
+           rh_machine_check_fit(&session->machine, session->graph, &session->request->observer,
+                                error);
 }
 
 bool rh_flow_pick(rh_session *session, bool wants_schedule, rh_error *error) {

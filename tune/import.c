@@ -10,7 +10,7 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Stands for a bandwidth that was left out, which a platform file cannot say. */
+/* Stands for the bandwidth of a lone node's link, which a platform file cannot leave out. */
 static const double BOUNDLESS_BYTES_PER_S = 1e18;
 
 static bool names_machine(const char *word) {
@@ -119,6 +119,12 @@ bool rh_session_save_machine(const rh_session *session, const char *path, rh_err
         return RH_REFUSE(error, "%s: has any number of nodes, but a platform has one; give --nodes",
                          machine->source);
     rh_transfer_cost cost = machine->network.host;
+    if (machine->nodes > 1 && machine->topology.kind != RH_PLATFORM_FILE &&
+        cost.bandwidth_bytes_per_s == 0)
+        return RH_REFUSE(error,
+                         "%s: has no network.bandwidth_bytes_per_s, which a platform of "
+                         "several nodes needs",
+                         machine->source);
     rh_platform_nodes nodes = {machine->nodes, machine->ranks_per_node,
                                cost.bandwidth_bytes_per_s > 0 ? cost.bandwidth_bytes_per_s
                                                               : BOUNDLESS_BYTES_PER_S,

@@ -99,8 +99,11 @@ bool rh_results_load_problem(const char *folder, rh_session *session, rh_error *
         !(session->graph = rh_graph_read(rh_item_path(folder, RH_ITEM_GRAPH).text, error)))
         return false;
     rh_session_size_machine(session);
+    /* A stored result stays readable, whatever costs its machine lacked. */
+    bool is_as_stored = !request->machine && !request->nodes && !request->ranks_per_node;
     return rh_session_check_graph(session, error) &&
-           rh_machine_check(&session->machine, session->graph, &request->observer, error);
+           (is_as_stored ? rh_machine_check_fit : rh_machine_check)(
+               &session->machine, session->graph, &request->observer, error);
 }
 
 bool rh_results_load(const char *folder, rh_session *session, rh_error *error) {

@@ -48,7 +48,7 @@ class EmitTest(unittest.TestCase):
         """Returns the schedules that were drawn, the best first."""
         machine = self.write("machine.json", {
             "format": "rehearse-machine/1", "nodes": 3, "network": LINK,
-            "gpu": {"launch_us": 1, "aware_mpi": aware}})
+            "gpu": {"launch_us": 1, "copy_bandwidth_bytes_per_s": 1e10, "aware_mpi": aware}})
         subprocess.run([BUILD / "bin/rehearse", "search", subject, "--machine", machine, "-o",
                         self.folder, "--strategy", "random", "--evaluations", "30", "--top", "30",
                         "--streams", "3", *flags], check=True, capture_output=True)

@@ -13,11 +13,6 @@ RESULTS = ("graph.json", "machine.json", "sample.json", "search.json", "winner.j
 
 
 class Reading(Case):
-    def test_a_link_that_the_machine_leaves_out_is_warned_of(self):
-        done = self.folder.run("simulate", *self.folder.inputs(STEP, machine(ranks_per_node=2)))
-        self.assertEqual(done.returncode, 0)
-        self.assertIn('warning: m.json has no "intra_node"', done.stderr)
-
 
 class RoundTrips(Case):
     def test_every_key_of_a_machine_is_kept(self):

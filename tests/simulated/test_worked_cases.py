@@ -244,8 +244,10 @@ class GpuOrder(Worked):
 class Overheads(Worked):
     COPIES = [op("out", "copy", bytes=80000, to="host"), op("in", "copy", bytes=80000, to="device")]
 
-    def test_a_cost_that_is_left_out_is_zero(self):
-        bare = {"format": "rehearse-machine/1", "nodes": 2, "gpu": {}}
+    def test_a_latency_or_overhead_that_is_left_out_is_zero(self):
+        bare = {"format": "rehearse-machine/1", "nodes": 2,
+                "gpu": {"copy_bandwidth_bytes_per_s": 1e30},
+                "network": {"bandwidth_bytes_per_s": 1e30}}
         self.assert_time(Devices.STAGED, 20 + 30, bare)
 
     def test_an_op_can_have_its_own_launch_cost(self):
