@@ -44,9 +44,9 @@ class Assumptions(Case):
     def test_they_are_stored_merged_and_printed(self):
         inputs = self.folder.inputs(HOST, machine(notes=['the "machine" was <busy>']))
         wanted = ['the "machine" was <busy>.']
-        for shard in (1, 2):
-            self.folder.result("search", *inputs, "--shard", f"{shard - 1}/2", "-o", shard, "--json")
-        self.folder.result("merge", 1, 2, "-o", "out", "--json")
+        for shard in (0, 1):
+            self.folder.result("search", *inputs, "--shard", f"{shard}/2", "-o", shard, "--json")
+        self.folder.result("merge", 0, 1, "-o", "out", "--json")
         self.assertEqual(self.folder.read("out/search.json")["assumptions"], wanted)
         sweep = ("--sweep", "network.latency_us=1,2")
         self.assertEqual(self.folder.result("search", *inputs, *sweep, "--json")["assumptions"],
@@ -77,7 +77,8 @@ class MissingCosts(Case):
 
     def test_figures_that_no_bytes_need_may_be_left_out(self):
         self.assertEqual(self.folder.simulate(KERNEL, bare(gpu={})), 10)
-        self.assertEqual(self.folder.simulate(DEVICE, bare(network=LINK, gpu={"aware_mpi": True})), 8)
+        aware = bare(network=LINK, gpu={"aware_mpi": True})
+        self.assertEqual(self.folder.simulate(DEVICE, aware), 3 * 1 + 5)
         self.assertEqual(self.folder.simulate(graph(exchange(), halo=swap(0)),
                                               bare(network={"latency_us": 2})), 2)
 

@@ -12,8 +12,6 @@ ORDER = schedule("pack send recv local recv_done send_done remote")
 RESULTS = ("graph.json", "machine.json", "sample.json", "search.json", "winner.json")
 
 
-class Reading(Case):
-
 class RoundTrips(Case):
     def test_every_key_of_a_machine_is_kept(self):
         cost = {"latency_us": 0.1 + 0.2, "bandwidth_bytes_per_s": 1e10 / 3}

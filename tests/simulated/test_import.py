@@ -158,7 +158,8 @@ class MadeTables(Importing):
             for verdict in ("", "Pass"):
                 text = f"# OSU MPI {title} Test v7.4\n# Size Value Transmit Size\n" + "".join(
                     f"{4 * size} {value(size):.2f} {verdict} {size}\n" for size in SIZES)
-                self.assert_close([self.load(text)["network"]["bandwidth_bytes_per_s"]], [1e9], 0.01)
+                link = self.load(text)["network"]
+                self.assert_close([link["bandwidth_bytes_per_s"]], [1e9], 0.01)
 
     def test_a_short_table_gets_its_bandwidth_from_another(self):
         rate = osu("MPI Bandwidth", lambda size: 2000, [2**26])
@@ -168,8 +169,8 @@ class MadeTables(Importing):
                               [3, 7, 5003], 0.01)
         self.assert_close(self.lone(self.load(rate), [8000]), [4], 0.01)
         alone = self.load(osu("MPI Latency", one_way_us, [8]))
-        self.assert_close([self.folder.simulate(graph(exchange(), halo=messages(8, (0, 1))), alone)],
-                          [3], 0.01)
+        small = graph(exchange(), halo=messages(8, (0, 1)))
+        self.assert_close([self.folder.simulate(small, alone)], [3], 0.01)
         done = self.folder.run("simulate", *self.folder.inputs(
             graph(exchange(), halo=messages(10**6, (0, 1))), alone))
         self.assertIn("has no network.bandwidth_bytes_per_s", done.stderr)
