@@ -22,6 +22,8 @@ set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON) # on a cluster, MPI and SimGrid lie off the loader's path
 add_compile_definitions($<$<COMPILE_LANGUAGE:C>:_GNU_SOURCE>)
 add_compile_options("$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wconversion;-Wshadow>")
+# In C, `enum { LIMIT = 8 }` only names an int, which may meet a double as any other int does.
+add_compile_options($<$<COMPILE_LANG_AND_ID:C,Clang,IntelLLVM>:-Wno-enum-float-conversion>)
 if(REHEARSE_WERROR)
   add_compile_options($<$<COMPILE_LANGUAGE:C>:-Werror>)
 endif()

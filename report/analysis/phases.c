@@ -90,7 +90,7 @@ static int find_excess(searching *s, phase p) {
         for (int i = 0; i < a->slice_count; i++) {
             if (i >= p.first && i <= p.last)
                 within_us += a->slices[i].work_us[r];
-            else if (s->paces_us[i] && !is_slow(s, i))
+            else if (s->paces_us[i] != 0 && !is_slow(s, i))
                 usual_us += a->slices[i].work_us[r], usual_count += a->slices[i].iteration_count;
         }
         s->excess_us[r] = within_us - usual_us * p.iterations / fmax(usual_count, 1);
@@ -182,7 +182,7 @@ void rh_study_phases(rh_study *study) {
     if (study->scratch.failed || !find_paces(&s)) return;
     for (int count = 0; count < MOST_PHASES; count++) {
         phase p = worst_phase(&s);
-        if (!p.stake_us) return;
+        if (p.stake_us == 0) return;
         report(&s, p);
         for (int i = p.first; i <= p.last; i++) s.paces_us[i] = 0;
     }

@@ -34,7 +34,7 @@ static void add_regions(const rh_analysis *a, rh_text *text) {
             if ((last == RH_ABSENT || precedes(a, last, i)) &&
                 (next == RH_ABSENT || precedes(a, i, next)))
                 next = i;
-        if (next == RH_ABSENT || !a->regions[next].cost.self_us) return;
+        if (next == RH_ABSENT || a->regions[next].cost.self_us == 0) return;
         const rh_region_profile *p = &a->regions[last = next];
         char critical[16] = "unknown";
         if (rh_knows_waits(trace))
@@ -79,7 +79,7 @@ static void add_waits(const rh_analysis *a, rh_text *text) {
                        "waits in collectives are unknown.\n",
                        mean_wait(a, RH_WAIT_LATE_SENDER).text,
                        mean_wait(a, RH_WAIT_LATE_RECEIVER).text);
-    else if (a->communication_us)
+    else if (a->communication_us > 0)
         rh_text_format(
             text,
             "A rank waits on average %s for late senders, %s for late receivers and %s "

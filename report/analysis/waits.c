@@ -108,7 +108,7 @@ static void blame(rh_study *study, int index, debt (*debts)[RH_WAIT_KIND_COUNT])
     study->blames[victim][wait->kind].suffered_us += length_us;
 
     rh_blame *b = &study->blames[culprit][wait->kind];
-    if (!b->caused_us || length_us > rh_wait_us(trace, &a->waits[b->longest_wait]))
+    if (b->caused_us == 0 || length_us > rh_wait_us(trace, &a->waits[b->longest_wait]))
         b->longest_wait = index;
     b->caused_us += length_us;
     debt *d = &debts[culprit][wait->kind];

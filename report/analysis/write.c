@@ -96,7 +96,7 @@ static void write_regions(const rh_analysis *a, rh_writer *w) {
     rh_write_list(w, "regions", RH_MULTILINE);
     for (int i = RH_OUTSIDE + 1; i < a->trace->region_count; i++) {
         const rh_region_profile *p = &a->regions[i];
-        if (!p->cost.calls) continue;
+        if (p->cost.calls == 0) continue;
         rh_write_object(w, NULL, RH_INLINE);
         rh_write_string(w, "name", a->trace->regions[i].name);
         write_cost(p->cost, w);
