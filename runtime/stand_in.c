@@ -12,8 +12,8 @@ typedef struct stand_in stand_in;
 
 typedef struct {
     stand_in *whole;
-    double time_us, share;
-    double host_us; /* of a launch; of packing before a post; of unpacking after a wait */
+    rh_kernel_load load; /* host work has only its time */
+    double host_us;      /* of a launch; of packing before a post; of unpacking after a wait */
     rh_payload payload;
     bool is_expected;        /* to take a turn */
     atomic_int began, ended; /* turns in the step that is watched; 0 until then */
@@ -42,7 +42,7 @@ static void end(void *data) {
 static int work_on_host(void *data, int piece, int pieces) {
     actor *a = data;
     if (a->whole->step->watched && piece == 0) begin(a);
-    rh_work_for(&a->whole->work, a->time_us / pieces);
+    rh_work_for(&a->whole->work, a->load.time_us / pieces);
     if (a->whole->step->watched && piece == pieces - 1) end(a);
     return 0;
 }
@@ -52,7 +52,10 @@ static int work_on_device(void *data, void *stream) {
     rh_device *device = a->whole->step->device;
     bool watched = a->whole->step->watched;
     int status = watched ? device->table->notify(device, stream, begin, a) : 0;
-    if (!status) status = device->table->occupy(device, stream, a->time_us, a->share);
+    if (!status)
+        status = device->table->imitate
+                     ? device->table->imitate(device, stream, a->load)
+                     : device->table->occupy(device, stream, a->load.time_us, a->load.share);
     return status || !watched ? status : device->table->notify(device, stream, end, a);
 }
 
@@ -126,8 +129,8 @@ static void describe_op(stand_in *s, int index) {
     const rh_op *op = &s->graph->ops[index];
     rh_step *step = s->step;
     actor *a = &s->actors[index];
-    a->time_us = rh_on_rank(op->time_us, step->rank);
-    a->share = op->share;
+    a->load = (rh_kernel_load){rh_on_rank(op->time_us, step->rank), op->share, op->wave_us,
+                               op->bandwidth_share};
     a->host_us = host_cost_us(op, step->rank);
     a->is_expected = op->kind == RH_OP_CPU || op->kind == RH_OP_GPU;
     switch (rh_op_declared_kind(op)) {

@@ -17,6 +17,11 @@ typedef struct {
     size_t bytes;
 } rh_span;
 
+/** What a graph says of a kernel. The last two are 0 where it does not say. */
+typedef struct {
+    double time_us, share, wave_us, bandwidth_share;
+} rh_kernel_load;
+
 /** Functions that return bool report through the device's `error`. */
 typedef struct {
     const char *name;
@@ -58,6 +63,9 @@ typedef struct {
     /* For use inside bodies; they return 0 on success. */
     /** A fixed amount of work that, alone, fills `share` of the device for `time_us`. */
     int (*occupy)(rh_device *device, void *handle, double time_us, double share);
+    /** The same, with blocks of the load's length, and its traffic to memory. It is NULL where a
+     *  device runs one kernel at a time, so that neither matters. */
+    int (*imitate)(rh_device *device, void *handle, rh_kernel_load load);
     /** Reads so many bytes of device memory as fast as it can, on few thread slots. It is NULL, and
      *  so is end_reading(), where a device has no memory of its own. */
     int (*read_memory)(rh_device *device, void *handle, double bytes);

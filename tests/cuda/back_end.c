@@ -208,6 +208,22 @@ static void reading_borrows_zeroed_memory_well_beyond_the_cache(void **state) {
     assert_nothing_alive();
 }
 
+static void imitation_has_the_kernels_blocks_and_traffic(void **state) {
+    (void)state;
+    rh_device *device = open_and_use((mock_state){.gpu_count = 1});
+    unsigned resident_blocks = mock.spin.blocks;
+    assert_int_equal(device->table->imitate(device, NULL, (rh_kernel_load){600, 1, 200, 0}), 0);
+    assert_int_equal(mock.spin.blocks, 3 * resident_blocks);
+    assert_int_equal(mock.spin.block_bytes, 0);
+    assert_int_equal(mock.device_blocks, 0);
+    assert_int_equal(device->table->imitate(device, NULL, (rh_kernel_load){100, 0.5, 0, 0.8}), 0);
+    double bytes = (double)mock.spin.block_bytes * mock.spin.blocks;
+    assert_true(fabs(bytes / (80.0 * MOCK_BYTES_PER_US) - 1) < 1e-3);
+    assert_ptr_equal(mock.spin.memory, mock.reading.memory);
+    mock_close(device);
+    assert_nothing_alive();
+}
+
 static void a_call_that_fails_in_reading_is_reported_and_leaks_nothing(void **state) {
     (void)state;
     for (int call = 1; call <= 4; call++) {
@@ -246,6 +262,7 @@ int main(void) {
         cmocka_unit_test(each_call_that_fails_is_named_and_leaks_nothing),
         cmocka_unit_test(a_call_that_fails_in_a_body_names_the_op),
         cmocka_unit_test(reading_borrows_zeroed_memory_well_beyond_the_cache),
+        cmocka_unit_test(imitation_has_the_kernels_blocks_and_traffic),
         cmocka_unit_test(a_call_that_fails_in_reading_is_reported_and_leaks_nothing),
         cmocka_unit_test(a_missing_driver_or_gpu_is_said_plainly),
     };

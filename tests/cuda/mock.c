@@ -186,6 +186,7 @@ cudaError_t rh_cuda_blocks_per_processor(int *count) {
 cudaError_t rh_cuda_spin(cudaStream_t stream, rh_spin work) {
     (void)stream;
     if (!work.blocks) return cudaErrorInvalidConfiguration;
+    mock.spin = work;
     unsigned waves = (work.blocks - 1) / (PROCESSORS * BLOCKS_PER_PROCESSOR) + 1;
     double time_us =
         MOCK_KERNEL_US + waves * (double)work.cycles / CYCLES_PER_US + (waves - 1) * WAVE_GAP_US;
@@ -197,5 +198,6 @@ cudaError_t rh_cuda_spin(cudaStream_t stream, rh_spin work) {
 cudaError_t rh_cuda_read(cudaStream_t stream, rh_reading work) {
     (void)stream;
     mock.reading = work;
+    mock.clock_us += (double)work.bytes / MOCK_BYTES_PER_US;
     return enter(__func__);
 }

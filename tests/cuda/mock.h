@@ -5,7 +5,7 @@
 #include "runtime/devices/cuda/occupy.h"
 #include "runtime/devices/device.h"
 
-enum { MOCK_L2_BYTES = 5 << 20 };
+enum { MOCK_L2_BYTES = 5 << 20, MOCK_BYTES_PER_US = 1000000 };
 enum { MOCK_LEAST_PRIORITY = 0, MOCK_GREATEST_PRIORITY = -5 };
 
 struct CUstream_st {
@@ -26,6 +26,7 @@ typedef struct {
     double clock_us;               /* the GPU's: each kernel moves it on */
     _Atomic long *shared_clock_ns; /* in its place, for processes that take turns at one GPU */
     rh_reading reading;            /* the latest */
+    rh_spin spin;                  /* likewise */
 } mock_state;
 
 /** CUDA's functions take no context, so this is global. */

@@ -13,6 +13,7 @@ static const double WAVE_US = 10;
 enum { CLOCK_TRIAL_CYCLES = 1000000, CLOCK_TRIALS = 12, TRIAL_WAVES = 50 };
 /* What is read to use up the bandwidth is at least so many times the L2 cache. */
 enum { READ_CACHES = 4, LEAST_READ_BYTES = 1 << 24 };
+enum { BANDWIDTH_TRIALS = 4, BANDWIDTH_TRIAL_ROUNDS = 4 };
 
 typedef struct {
     void *start;
@@ -29,6 +30,8 @@ typedef struct {
     int stream_count, event_count, block_count;
     int resident_blocks; /* of the spinning kernel, on the whole GPU */
     rh_reading reading;  /* its memory is NULL unless it is in use */
+    double bytes_per_us; /* that reading reaches; 0 until it is measured */
+    size_t next_byte;    /* of its memory */
     int clock_events[2];
     cudaError_t failure;  /* the latest */
     double cycles_per_us; /* 0 until it is measured */
@@ -166,7 +169,8 @@ static bool elapsed_us(rh_device *device, int start, int end, double *time_us) {
  * beside this one would seem to fill the GPU. Staggered, the delay is the work that was displaced.
  */
 static rh_spin in_waves(const cuda *c, unsigned width, unsigned waves, double wave_us) {
-    return (rh_spin){width * waves, (long long)(wave_us * c->cycles_per_us), waves > 1 ? width : 0};
+    return (rh_spin){width * waves, (long long)(wave_us * c->cycles_per_us),
+                     .staggered_blocks = waves > 1 ? width : 0};
 }
 
 /* The fastest trial counts: the first ones wake the GPU up, and a rank that shares it can take its
@@ -194,25 +198,14 @@ static bool measure_clock(rh_device *device) {
     double long_us = 0;
     double empty_us = 0;
     double waves_us = 0;
-    if (!(time_spin(device, (rh_spin){1, CLOCK_TRIAL_CYCLES, 0}, &long_us) &&
-          time_spin(device, (rh_spin){1, 0, 0}, &empty_us)))
+    if (!(time_spin(device, (rh_spin){1, .cycles = CLOCK_TRIAL_CYCLES}, &long_us) &&
+          time_spin(device, (rh_spin){.blocks = 1}, &empty_us)))
         return false;
     c->cycles_per_us = CLOCK_TRIAL_CYCLES / fmax(1, long_us - empty_us);
     rh_spin waves = in_waves(c, (unsigned)c->resident_blocks, TRIAL_WAVES, WAVE_US);
     if (!time_spin(device, waves, &waves_us)) return false;
     c->wave_gap_us = fmax(0, waves_us - empty_us - TRIAL_WAVES * WAVE_US) / (TRIAL_WAVES - 1);
     return true;
-}
-
-/* The clock is measured at the first call, since that fills the GPU and most steps never need it.
- */
-static int occupy(rh_device *device, void *stream, double time_us, double share) {
-    const cuda *c = self(device);
-    if (c->cycles_per_us == 0 && !measure_clock(device)) return (int)c->failure;
-    double waves = share < 1 ? 1 : fmax(1, fmin(ceil(time_us / WAVE_US), 1e5));
-    double width = fmax(1, floor(share * c->resident_blocks));
-    double wave_us = fmax(0, time_us - (waves - 1) * c->wave_gap_us) / waves;
-    return (int)rh_cuda_spin(stream, in_waves(c, (unsigned)width, (unsigned)waves, wave_us));
 }
 
 static void end_reading(rh_device *device) {
@@ -235,6 +228,60 @@ static int read_memory(rh_device *device, void *stream, double bytes) {
     if (!c->reading.memory && !begin_reading(device)) return (int)c->failure;
     c->reading.bytes = (size_t)bytes;
     return (int)rh_cuda_read(stream, c->reading);
+}
+
+/* The fastest trial counts, as for the clock. */
+static bool measure_bandwidth(rh_device *device) {
+    cuda *c = self(device);
+    const int *events = c->clock_events;
+    double bytes = (double)c->reading.memory_bytes * BANDWIDTH_TRIAL_ROUNDS;
+    double least_us = INFINITY;
+    for (int trial = 0; trial < BANDWIDTH_TRIALS; trial++) {
+        double time_us = 0;
+        if (!(TRY(cudaEventRecord, c->events[events[0]], cudaStreamLegacy) &&
+              check(device, (cudaError_t)read_memory(device, cudaStreamLegacy, bytes),
+                    "reading memory") &&
+              TRY(cudaEventRecord, c->events[events[1]], cudaStreamLegacy) &&
+              host_wait(device, events[1]) && elapsed_us(device, events[0], events[1], &time_us)))
+            return false;
+        least_us = fmin(least_us, time_us);
+    }
+    c->bytes_per_us = bytes / fmax(1, least_us);
+    return true;
+}
+
+/* A launch reads on from where the last one ended, which is the least likely to be in the cache. */
+static bool add_traffic(rh_device *device, double busy_us_a_block, rh_spin *work) {
+    cuda *c = self(device);
+    if ((!c->reading.memory && !begin_reading(device)) ||
+        (c->bytes_per_us == 0 && !measure_bandwidth(device)))
+        return false;
+    work->block_bytes = (size_t)(busy_us_a_block * c->bytes_per_us);
+    work->first_byte = c->next_byte;
+    work->memory_bytes = c->reading.memory_bytes;
+    work->memory = c->reading.memory;
+    c->next_byte = (c->next_byte + work->blocks * work->block_bytes) % work->memory_bytes;
+    return true;
+}
+
+/* The clock is measured at the first call, since that fills the GPU and most steps never need it.
+ * Blocks that do not fill the GPU all start at once, so those of a smaller share are one wave. */
+static int imitate(rh_device *device, void *stream, rh_kernel_load load) {
+    const cuda *c = self(device);
+    if (c->cycles_per_us == 0 && !measure_clock(device)) return (int)c->failure;
+    double longest_us = load.wave_us > 0 ? fmax(load.wave_us, 2 * c->wave_gap_us) : WAVE_US;
+    double waves = load.share < 1 ? 1 : fmax(1, fmin(ceil(load.time_us / longest_us), 1e5));
+    double width = fmax(1, floor(load.share * c->resident_blocks));
+    double wave_us = fmax(0, load.time_us - (waves - 1) * c->wave_gap_us) / waves;
+    rh_spin work = in_waves(c, (unsigned)width, (unsigned)waves, wave_us);
+    if (load.bandwidth_share > 0 &&
+        !add_traffic(device, load.bandwidth_share * wave_us / width, &work))
+        return (int)c->failure;
+    return (int)rh_cuda_spin(stream, work);
+}
+
+static int occupy(rh_device *device, void *stream, double time_us, double share) {
+    return imitate(device, stream, (rh_kernel_load){.time_us = time_us, .share = share});
 }
 
 static int notify(rh_device *device, void *stream, void (*function)(void *), void *data) {
@@ -325,6 +372,7 @@ RH_API const rh_device_table rh_cuda_table = {
     .drain = drain,
     .elapsed_us = elapsed_us,
     .occupy = occupy,
+    .imitate = imitate,
     .read_memory = read_memory,
     .notify = notify,
     .end_reading = end_reading,

@@ -4,9 +4,28 @@
 /* Divides the thread limit of a multiprocessor on every architecture: 1024, 1536 or 2048. */
 enum { THREADS = 512 };
 
-static __global__ void spin(long long cycles, unsigned staggered_blocks) {
+/* With more loads in flight it would need over 32 registers, and could not fill a GPU's threads. */
+static __device__ void read_words(uint4 *words, unsigned mask, unsigned first, unsigned count) {
+    unsigned seen = 0;
+#pragma unroll 2
+    for (unsigned i = threadIdx.x; i < count; i += THREADS) {
+        uint4 word = words[(first + i) & mask];
+        seen |= word.x | word.y | word.z | word.w;
+    }
+    if (seen) words->x = seen; /* never, but the loads must not be optimised away */
+}
+
+static __global__ void spin(rh_spin work) {
     long long start = clock64();
-    if (blockIdx.x < staggered_blocks) cycles = cycles * (blockIdx.x + 1) / staggered_blocks;
+    float part = blockIdx.x < work.staggered_blocks
+                     ? (float)(blockIdx.x + 1) / (float)work.staggered_blocks
+                     : 1;
+    unsigned words = (unsigned)(work.block_bytes / sizeof(uint4));
+    if (words)
+        read_words((uint4 *)work.memory, (unsigned)(work.memory_bytes / sizeof(uint4) - 1),
+                   (unsigned)(work.first_byte / sizeof(uint4)) + blockIdx.x * words,
+                   (unsigned)(part * (float)words));
+    long long cycles = (long long)(part * (float)work.cycles);
     while (clock64() - start < cycles) continue;
 }
 
@@ -34,7 +53,7 @@ cudaError_t rh_cuda_blocks_per_processor(int *count) {
 }
 
 cudaError_t rh_cuda_spin(cudaStream_t stream, rh_spin work) {
-    void *parameters[] = {&work.cycles, &work.staggered_blocks};
+    void *parameters[] = {&work};
     return cudaLaunchKernel(spin, dim3(work.blocks), dim3(THREADS), parameters, 0, stream);
 }
 

@@ -17,6 +17,11 @@ typedef struct {
     long long cycles; /* that a block stays for */
     /** So many of the first blocks stay for less: evenly from next to nothing up to `cycles`. */
     unsigned staggered_blocks;
+    /** A block first reads so many bytes, less if it is staggered, and stays longer if that takes
+     *  longer. The blocks go round zeroed memory whose size is a power of two, from `first_byte`.
+     */
+    size_t block_bytes, first_byte, memory_bytes;
+    void *memory;
 } rh_spin;
 
 cudaError_t rh_cuda_spin(cudaStream_t stream, rh_spin work);
