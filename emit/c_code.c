@@ -4,6 +4,7 @@
 #include "emit/c_comparison.h"
 #include "emit/c_declarations.h"
 #include "emit/c_exchange.h"
+#include "emit/c_guards.h"
 #include "emit/c_messages.h"
 #include "emit/c_resources.h"
 
@@ -66,7 +67,8 @@ static void emit_event_wait(const rh_emitter *e, const rh_instruction *wait) {
                 rh_field(e, wait->other));
 }
 
-static void emit_instruction(const rh_emitter *e, const rh_instruction *instruction) {
+static void emit_instruction(const rh_emitter *e, const rh_instruction *instruction,
+                             bool is_guarded) {
     switch (instruction->action) {
     case RH_DO_RUN: emit_run(e, instruction); break;
     case RH_DO_POLL: break;
@@ -77,8 +79,8 @@ static void emit_instruction(const rh_emitter *e, const rh_instruction *instruct
         break;
     case RH_DO_STREAM_WAIT:
     case RH_DO_HOST_WAIT: emit_event_wait(e, instruction); break;
-    case RH_DO_POST: rh_emit_post(e, instruction); break;
-    case RH_DO_WAIT: rh_emit_wait(e, instruction); break;
+    case RH_DO_POST: (is_guarded ? rh_emit_guarded_post : rh_emit_post)(e, instruction); break;
+    case RH_DO_WAIT: (is_guarded ? rh_emit_guarded_wait : rh_emit_wait)(e, instruction); break;
     }
 }
 
@@ -88,9 +90,11 @@ static bool has_kind(const rh_graph *graph, const rh_schedule *schedule, rh_op_k
     return false;
 }
 
-/* With `can_fence`, the function has a parameter that makes it finish each launch at once. */
+/* All but a plain function have `one_by_one`, which makes them finish each launch at once. */
+typedef enum { PLAIN, FENCED, GUARDED } manner;
+
 static void emit_body(const rh_emitter *e, const rh_schedule *schedule, rh_translator *translator,
-                      bool can_fence) {
+                      manner how) {
     rh_instructions program = rh_translate(translator, schedule);
     /* GCC takes MPICH's constant for an array of no elements, unless it cannot see through. */
     if (has_kind(e->graph, schedule, RH_OP_WAIT))
@@ -101,8 +105,8 @@ static void emit_body(const rh_emitter *e, const rh_schedule *schedule, rh_trans
         RH_LINE(e, "const %s_collective *c;", e->names.prefix);
     for (int i = 0; i < program.count; i++) {
         if (!i || program.items[i].op != program.items[i - 1].op) rh_text_add(e->text, "\n", 1);
-        emit_instruction(e, &program.items[i]);
-        if (can_fence && program.items[i].action == RH_DO_LAUNCH)
+        emit_instruction(e, &program.items[i], how == GUARDED);
+        if (how != PLAIN && program.items[i].action == RH_DO_LAUNCH)
             RH_LINE(e, "if (one_by_one) TRY(cudaStreamSynchronize(ops->streams[%d]));",
                     program.items[i].stream);
     }
@@ -125,12 +129,20 @@ static void emit_unset_field(const rh_emitter *e) {
 static void emit_orders(const rh_emitter *e, const rh_emitted_step *step,
                         rh_translator *translator) {
     rh_emit_filled(e, "int @_step(const @_ops *ops) {");
-    emit_body(e, step->chosen, translator, false);
+    emit_body(e, step->chosen, translator, PLAIN);
     rh_emit_filled(e,
                    "/* With `one_by_one`, each launch is finished before the next op begins. */\n"
                    "static int @_rh_run_described(const @_ops *ops, int one_by_one) {\n"
                    "    (void)one_by_one;");
-    emit_body(e, step->described, translator, true);
+    emit_body(e, step->described, translator, FENCED);
+    rh_emit_guard_functions(e);
+    rh_emit_filled(
+        e, "/* The chosen order, as the comparison first runs it. */\n"
+           "static int @_rh_run_guarded(@_ops own, @_rh_guard *guards, const char **changed) {\n"
+           "    const @_ops *ops = &own;\n"
+           "    const int one_by_one = 1;\n"
+           "    (void)guards, (void)changed, (void)one_by_one;");
+    emit_body(e, step->chosen, translator, GUARDED);
     emit_unset_field(e);
     rh_emit_filled(e,
                    "int @_step_as_described(const @_ops *ops) {\n"

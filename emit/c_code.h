@@ -3,7 +3,8 @@
  * The file declares a struct for the user's callbacks and buffers (c_declarations), and then has
  * the tables of its exchanges (c_exchange), a function for the chosen order and one for the
  * described order (c_code, c_messages), functions that make and free streams, events and staging
- * buffers (c_resources), and one that compares the two orders (c_comparison). It is C and C++. */
+ * buffers (c_resources), and one that compares the two orders (c_comparison, c_guards). It is C and
+ * C++. */
 #ifndef RH_EMIT_C_CODE_H
 #define RH_EMIT_C_CODE_H
 

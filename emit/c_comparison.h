@@ -4,8 +4,8 @@
 
 #include "emit/c_emitter.h"
 
-/** Writes PREFIX_step_compare(). It needs TRY, PREFIX_rh_item_bytes(), PREFIX_rh_unset_field(),
- *  PREFIX_step() and PREFIX_rh_run_described(). */
+/** Writes PREFIX_step_compare(). It needs TRY, the guards, and all the functions that run an order.
+ */
 void rh_emit_comparison(const rh_emitter *e);
 
 #endif

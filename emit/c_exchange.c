@@ -35,7 +35,7 @@ static const char TYPES[] =
     "    const @_plan *plan;\n"
     "    @_exchange blocks; /* sorted */\n"
     "    MPI_Comm comm;\n"
-    "    const int *first_leg;\n"
+    "    const int *first_block, *first_leg;\n"
     "    int done[2], posted[2], over;\n"
     "} @_run;\n";
 
@@ -126,8 +126,8 @@ static const char START[] =
     "outgoing));\n"
     "    TRY(@_rh_sort_blocks(plan->peers + block[1], block[2] - block[1], given->incoming, "
     "incoming));\n"
-    "    @_run begun = {plan, {outgoing, incoming}, comm, leg, {leg[0], leg[1]}, {leg[0], leg[1]}, "
-    "0};\n"
+    "    @_run begun = {plan, {outgoing, incoming}, comm, block, leg,\n"
+    "        {leg[0], leg[1]}, {leg[0], leg[1]}, 0};\n"
     "    *run = begun;\n"
     "    TRY(@_post_round(run, 0));\n"
     "    return @_post_round(run, 1);\n"

@@ -25,6 +25,38 @@ static const struct {
     [RH_ALLTOALL] = {"alltoall", SENT RECEIVED, SENT_V RECEIVED_V},
 };
 
+#define AT_ROOT(blocks) "rank == c->root ? " blocks " : 0"
+
+/* How many blocks a rank gives and gets. */
+static const struct {
+    const char *read, *written;
+} BLOCKS[] = {
+    [RH_BARRIER] = {"0", "0"},
+    [RH_BCAST] = {"rank == c->root", "rank != c->root"},
+    [RH_REDUCE] = {"1", "rank == c->root"},
+    [RH_ALLREDUCE] = {"1", "1"},
+    [RH_SCAN] = {"1", "1"},
+    [RH_EXSCAN] = {"1", "rank > 0"},
+    [RH_REDUCE_SCATTER] = {"ranks", "1"},
+    [RH_GATHER] = {"1", AT_ROOT("ranks")},
+    [RH_SCATTER] = {AT_ROOT("ranks"), "1"},
+    [RH_ALLGATHER] = {"1", "ranks"},
+    [RH_ALLTOALL] = {"ranks", "ranks"},
+};
+
+rh_call_side rh_side_of_call(rh_call call, bool receives) {
+    bool is_uneven = receives ? call == RH_GATHER || call == RH_ALLGATHER : call == RH_SCATTER;
+    return (rh_call_side){receives || call == RH_BCAST ? "output" : "input",
+                          receives ? BLOCKS[call].written : BLOCKS[call].read,
+                          is_uneven || call == RH_ALLTOALL};
+}
+
+void rh_emit_ranks_of_collective(const rh_emitter *e) {
+    RH_LINE(e, "    int rank = 0, ranks = 0;");
+    RH_LINE(e, "    TRY(MPI_Comm_rank(c->comm, &rank));");
+    RH_LINE(e, "    TRY(MPI_Comm_size(c->comm, &ranks));");
+}
+
 static void emit_call(const rh_emitter *e, int index, bool is_vector) {
     const rh_op *op = &e->graph->ops[index];
     const char *function = CALLS[op->call].function;

@@ -1,6 +1,8 @@
 /* Writes the functions that make and free a step's streams, events and staging buffers. */
 #include "emit/c_resources.h"
 
+#include "emit/c_messages.h"
+
 static const char STAGING[] =
     "/* What one staging copy needs. */\n"
     "typedef struct {\n"
@@ -98,25 +100,6 @@ static const char CREATE[] =
     "    return failure;\n"
     "}\n";
 
-#define AT_ROOT(blocks) "rank == c->root ? " blocks " : 0"
-
-/* How many blocks a rank gives and gets, as C in terms of `rank`, `ranks` and `c`. */
-static const struct {
-    const char *read, *written;
-} BLOCKS[] = {
-    [RH_BARRIER] = {"0", "0"},
-    [RH_BCAST] = {"rank == c->root", "rank != c->root"},
-    [RH_REDUCE] = {"1", "rank == c->root"},
-    [RH_ALLREDUCE] = {"1", "1"},
-    [RH_SCAN] = {"1", "1"},
-    [RH_EXSCAN] = {"1", "rank > 0"},
-    [RH_REDUCE_SCATTER] = {"ranks", "1"},
-    [RH_GATHER] = {"1", AT_ROOT("ranks")},
-    [RH_SCATTER] = {AT_ROOT("ranks"), "1"},
-    [RH_ALLGATHER] = {"1", "ranks"},
-    [RH_ALLTOALL] = {"ranks", "ranks"},
-};
-
 typedef struct {
     int events, stagings;
     bool stages_collectives;
@@ -172,25 +155,21 @@ static void stage_exchange(const rh_emitter *e, int copy, int number) {
 static void stage_collective(const rh_emitter *e, int copy, int number) {
     const rh_op *op = &e->graph->ops[copy];
     const char *served = rh_field(e, op->target);
-    rh_call call = e->graph->ops[op->target].call;
     bool to_host = op->memory == RH_HOST;
-    const char *side = to_host && call != RH_BCAST ? "input" : "output";
-    bool has_counts = call == RH_ALLTOALL ||
-                      (to_host ? call == RH_SCATTER : call == RH_GATHER || call == RH_ALLGATHER);
+    rh_call_side side = rh_side_of_call(e->graph->ops[op->target].call, !to_host);
     RH_LINE(e, "if (ops->%s.comm && ops->%s.comm != MPI_COMM_NULL) {", served, served);
     RH_LINE(e, "    const %s_collective *c = &made->given.%s;", e->names.prefix, served);
-    RH_LINE(e, "    int rank = 0, ranks = 0;");
-    RH_LINE(e, "    TRY(MPI_Comm_rank(c->comm, &rank));");
-    RH_LINE(e, "    TRY(MPI_Comm_size(c->comm, &ranks));");
-    RH_LINE(e, "    int blocks = %s;", to_host ? BLOCKS[call].read : BLOCKS[call].written);
+    rh_emit_ranks_of_collective(e);
+    RH_LINE(e, "    int blocks = %s;", side.blocks);
     RH_LINE(e, "    TRY(%s_rh_stage_blocks(&made->staging[%d], c, c->%s, blocks,", e->names.prefix,
-            number, side);
-    if (has_counts)
-        RH_LINE(e, "        c->%s_counts, &ops->%s.%s_offsets, %d, &ops->%s));", side, served, side,
-                to_host, rh_field(e, copy));
+            number, side.buffer);
+    if (side.has_counts)
+        RH_LINE(e, "        c->%s_counts, &ops->%s.%s_offsets, %d, &ops->%s));", side.buffer,
+                served, side.buffer, to_host, rh_field(e, copy));
     else
         RH_LINE(e, "        NULL, NULL, %d, &ops->%s));", to_host, rh_field(e, copy));
-    RH_LINE(e, "    if (blocks) ops->%s.%s = made->staging[%d].pinned;", served, side, number);
+    RH_LINE(e, "    if (blocks) ops->%s.%s = made->staging[%d].pinned;", served, side.buffer,
+            number);
     RH_LINE(e, "}");
 }
 

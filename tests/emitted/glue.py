@@ -97,8 +97,8 @@ def run_harness(build: Path, mode: str, folder: Path,
     named = dict.fromkeys(scheduled_ops(folder) + (described_ops(folder) if creates else []))
     ops = [op for op in named if op not in waits_of(graph["ops"])]
     (folder / "glue.c").write_text(glue_source((folder / "emitted.c").read_text(), ops, creates))
-    subprocess.run([cached(build, "MPI_C_COMPILER"), "-O2" if mode == "time" else "-O0", "-shared", "-fPIC", f"-I{HERE}",
-                    f"-I{HERE}/emulated_cuda", str(folder / "glue.c"), "-o",
+    subprocess.run([cached(build, "MPI_C_COMPILER"), "-O2" if mode == "time" else "-O0", "-shared",
+                    "-fPIC", f"-I{HERE}", f"-I{HERE}/emulated_cuda", str(folder / "glue.c"), "-o",
                     str(folder / "glue.so")], check=True)
     return subprocess.run(
         [cached(build, "MPIEXEC_EXECUTABLE"), "-n", str(graph["ranks"]),

@@ -18,28 +18,32 @@ TOO_EARLY = ("pack", "halo", "rim", "clever", "got")
 
 
 @functools.cache
-def build(order, algorithm):
+def build(order, algorithm=None, program="ring"):
     folder = Path(tempfile.mkdtemp(dir=SCRATCH.name))
     (folder / "order.json").write_text(json.dumps({
-        "format": "rehearse-schedule/1", "choices": {"halo": algorithm}, "order": order}))
-    subprocess.run([BUILD / "bin/rehearse", "emit", PROGRAMS / "ring.graph.json", "--machine",
+        "format": "rehearse-schedule/1", "order": order,
+        "choices": {"halo": algorithm} if algorithm else {}}))
+    subprocess.run([BUILD / "bin/rehearse", "emit", PROGRAMS / f"{program}.graph.json", "--machine",
                     "ethernet-cloud", "--schedule", "order.json", "-o", "emitted.c"], cwd=folder,
                    check=True, capture_output=True)
     subprocess.run([glue.cached(BUILD, "MPI_C_COMPILER"), *glue.WARNINGS, "-O0", "-I.",
-                    PROGRAMS / "ring.c", "-o", "ring"], cwd=folder, check=True)
+                    PROGRAMS / f"{program}.c", "-o", program], cwd=folder, check=True)
     return folder
 
 
-def run(case, order=SOUND, algorithm="post"):
+def launch(ranks, *words):
     """The ranks' lines, sorted."""
-    ran = subprocess.run([BUILD / "tests/real/on-ranks", str(RANKS),
-                          build(order, algorithm) / "ring", case],
+    ran = subprocess.run([BUILD / "tests/real/on-ranks", str(ranks), *words],
                          check=True, capture_output=True, text=True, timeout=120)
     return sorted(ran.stdout.splitlines())
 
 
+def run(case, order=SOUND, algorithm="post"):
+    return launch(RANKS, build(order, algorithm) / "ring", case)
+
+
 class Peers(unittest.TestCase):
-    # Rank r has the cells 10r to 10r + 3, and sends the first to the left and the last to the right.
+    # Rank r has the cells 10r to 10r + 3, and sends the first left and the last right.
     HALOS = ["0 got 33 10", "1 got 3 20", "2 got 13 30", "3 got 23 0"]
 
     def test_blocks_in_any_order_reach_their_peers(self):
@@ -51,6 +55,23 @@ class Peers(unittest.TestCase):
 
     def test_a_peer_that_the_channel_lacks_is_refused(self):
         self.assertEqual(run("stranger"), [f"{rank} failed 0 0" for rank in range(RANKS)])
+
+
+class Heading(unittest.TestCase):
+    def test_only_an_order_that_nobody_checked_says_so(self):
+        self.assertIn("NOT CHECKED", (build(SOUND, "post") / "emitted.c").read_text())
+        described = subprocess.run([BUILD / "bin/rehearse", "emit", PROGRAMS / "ring.graph.json",
+                                    "--machine", "ethernet-cloud"],
+                                   check=True, capture_output=True, text=True)
+        self.assertNotIn("not checked", (described.stdout + described.stderr).lower())
+
+    def test_the_order_of_a_measured_workload_is_checked(self):
+        folder = Path(SCRATCH.name, "halo")
+        rehearse = BUILD / "bin/rehearse"
+        subprocess.run([rehearse, "search", "halo", "--set", "side=6", "--device", "none", "-o",
+                        folder, "--machine", "ethernet-cloud", "--evaluations", "40"],
+                       check=True, capture_output=True)
+        self.assertIn("Checked: ", glue.emit(BUILD, folder).read_text()[:500])
 
 
 class Comparison(unittest.TestCase):
@@ -65,6 +86,9 @@ class Comparison(unittest.TestCase):
         self.assert_all_say(run("one-rank", TOO_EARLY),
                             r"^failed restored cells\[3\] differs between the chosen.*\(rank 2\)")
 
+    def test_a_buffer_that_is_reused_before_its_wait_is_named(self):
+        self.assert_all_say(run("reuse", TOO_EARLY), "^failed restored op_halo: its data changed")
+
     def test_rounding_differs_unless_it_is_tolerated(self):
         self.assert_all_say(run("rounding"), r"^failed restored sum\[0\] differs")
         self.assert_all_say(run("tolerant"), "^passed")
@@ -78,6 +102,18 @@ class Comparison(unittest.TestCase):
     def test_mistakes_are_named_before_anything_runs(self):
         self.assert_all_say(run("unset"), r"^failed restored op_plain: is not set.*\(rank 1\)")
         self.assert_all_say(run("gaps"), "^failed restored cells: needs a datatype without gaps")
+
+
+class Arrival(unittest.TestCase):
+    """One rank sends to itself, so the data are there long before the wait."""
+
+    def test_reading_before_the_wait_is_found_though_the_data_have_come(self):
+        posts = ["recv", "send", "sum"]
+        for order, verdict in ((["sent", "summed", "use", "got"], r"total\[0\] differs"),
+                               (["sent", "got", "use", "summed"], r"total\[1\] differs"),
+                               (["sent", "got", "summed", "use"], "agree")):
+            program = build(tuple(posts + order), program="loopback") / "loopback"
+            self.assertRegex(launch(1, program)[0], verdict)
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ static struct {
     int rank, left, right;
     double cells[CELLS], edges[2], halos[2], sum, unnamed;
     int wrong_rank; /* the only one on which the halos count, or -1 for all */
+    int reuses_edges;
     double rounding;
 } g = {.wrong_rank = -1};
 
@@ -22,6 +23,7 @@ static int pack(void *data, int piece, int pieces) {
 static int rim(void *data, int piece, int pieces) {
     (void)data, (void)piece, (void)pieces;
     if (g.wrong_rank < 0 || g.wrong_rank == g.rank) g.cells[CELLS - 1] += g.halos[1];
+    if (g.reuses_edges) g.edges[0] = -1;
     g.cells[0] += g.unnamed;
     g.unnamed *= 2;
     return 0;
@@ -41,6 +43,7 @@ static void compare(ring_ops *ops, const char *name) {
     ring_step_array state[] = {{"sum", &g.sum, 1, MPI_DOUBLE, 0, is(name, "tolerant") ? 1e-12 : 0},
                                {"cells", g.cells, CELLS, MPI_DOUBLE, 0, 0}};
     if (is(name, "one-rank")) g.wrong_rank = 2;
+    if (is(name, "reuse")) g.reuses_edges = 1;
     if (is(name, "unnamed")) g.unnamed = 1;
     if (is(name, "rounding") || is(name, "tolerant")) g.rounding = 1e-15;
     if (is(name, "unset") && g.rank == 1) ops->op_plain.run = NULL;

@@ -1,0 +1,165 @@
+/* Writes the guards round the messages of an emitted comparison. */
+#include "emit/c_guards.h"
+
+#include "emit/c_messages.h"
+
+static const char GUARDS[] =
+    "/* Keeps packed copies of buffers from a post to its wait. */\n"
+    "typedef struct {\n"
+    "    @_message *given, *packed;\n"
+    "    int count, receives;\n"
+    "    char *scratch; /* as large as any of them */\n"
+    "} @_rh_guard;\n\n"
+    "/* Buffers that receive are filled with rubbish. */\n"
+    "static int @_rh_begin_guard(@_rh_guard *g, const @_message *list, int count, int receives) {\n"
+    "    int largest = 0;\n"
+    "    g->given = (@_message *)calloc((size_t)count + 1, sizeof *g->given);\n"
+    "    g->packed = (@_message *)calloc((size_t)count + 1, sizeof *g->packed);\n"
+    "    if (!g->given || !g->packed) return MPI_ERR_NO_MEM;\n"
+    "    g->count = count;\n"
+    "    g->receives = receives;\n"
+    "    for (int i = 0; i < count; i++) {\n"
+    "        @_message m = g->given[i] = list[i], *p = &g->packed[i];\n"
+    "        int room = 0;\n"
+    "        p->type = MPI_PACKED;\n"
+    "        p->peer = m.peer;\n"
+    "        if (m.peer == MPI_PROC_NULL || !m.count) continue;\n"
+    "        TRY(MPI_Pack_size(m.count, m.type, MPI_COMM_SELF, &room));\n"
+    "        if (!(p->buffer = malloc((size_t)room + 1))) return MPI_ERR_NO_MEM;\n"
+    "        TRY(MPI_Pack(m.buffer, m.count, m.type, p->buffer, room, &p->count, MPI_COMM_SELF));\n"
+    "        if (room > largest) largest = room;\n"
+    "    }\n"
+    "    if (!(g->scratch = (char *)malloc((size_t)largest + 1))) return MPI_ERR_NO_MEM;\n"
+    "    memset(g->scratch, 0xFF, (size_t)largest);\n"
+    "    for (int i = 0, at = 0; receives && i < count; i++, at = 0)\n"
+    "        if (g->packed[i].count)\n"
+    "            TRY(MPI_Unpack(g->scratch, largest, &at, list[i].buffer, list[i].count, "
+    "list[i].type,\n"
+    "                           MPI_COMM_SELF));\n"
+    "    return 0;\n"
+    "}\n\n"
+    "/* Delivers what was received, or notes the op's `name` if what it sent has changed. */\n"
+    "static int @_rh_end_guard(const @_rh_guard *g, const char *name, const char **changed) {\n"
+    "    for (int i = 0, at = 0; i < g->count; i++, at = 0) {\n"
+    "        @_message m = g->given[i], p = g->packed[i];\n"
+    "        if (!p.count) continue;\n"
+    "        if (g->receives) {\n"
+    "            TRY(MPI_Unpack(p.buffer, p.count, &at, m.buffer, m.count, m.type, "
+    "MPI_COMM_SELF));\n"
+    "            continue;\n"
+    "        }\n"
+    "        TRY(MPI_Pack(m.buffer, m.count, m.type, g->scratch, p.count, &at, MPI_COMM_SELF));\n"
+    "        if (memcmp(g->scratch, p.buffer, (size_t)p.count) != 0) *changed = name;\n"
+    "    }\n"
+    "    return 0;\n"
+    "}\n\n"
+    "static void @_rh_free_guard(@_rh_guard *g) {\n"
+    "    for (int i = 0; i < g->count; i++) free(g->packed[i].buffer);\n"
+    "    free(g->given);\n"
+    "    free(g->packed);\n"
+    "    free(g->scratch);\n"
+    "    memset(g, 0, sizeof *g);\n"
+    "}\n";
+
+static const char GUARDS_OF_COLLECTIVES[] =
+    "static int @_rh_guard_blocks(@_rh_guard *g, const @_collective *c, const void *buffer, int "
+    "blocks,\n"
+    "    const int *counts, const int *offsets, int receives) {\n"
+    "    MPI_Aint lower = 0, extent = 0;\n"
+    "    if (!blocks || buffer == MPI_IN_PLACE) return 0;\n"
+    "    TRY(MPI_Type_get_extent(c->type, &lower, &extent));\n"
+    "    @_message *list = (@_message *)calloc((size_t)blocks, sizeof *list);\n"
+    "    if (!list) return MPI_ERR_NO_MEM;\n"
+    "    for (int i = 0; i < blocks; i++) {\n"
+    "        list[i].buffer = (char *)buffer + extent * (counts ? offsets[i] : (MPI_Aint)i * "
+    "c->count);\n"
+    "        list[i].count = counts ? counts[i] : c->count;\n"
+    "        list[i].type = c->type;\n"
+    "    }\n"
+    "    int failure = @_rh_begin_guard(g, list, blocks, receives);\n"
+    "    free(list);\n"
+    "    return failure;\n"
+    "}\n";
+
+/* The host cannot reach buffers that go straight from the device to MPI. */
+static bool is_guarded(const rh_emitter *e, const rh_op *op) {
+    return rh_op_has_messages(op) && op->has_wait && (op->memory == RH_HOST || e->staged);
+}
+
+/* Each guarded op has two guards: one for what it sends, and the next for what it receives. With
+ * RH_NONE, returns how many there are. */
+static int first_guard(const rh_emitter *e, int op) {
+    int count = 0;
+    for (int i = 0; i < e->schedule->length && e->schedule->order[i].op != op; i++)
+        count += 2 * is_guarded(e, &e->graph->ops[e->schedule->order[i].op]);
+    return count;
+}
+
+void rh_emit_guard_functions(const rh_emitter *e) {
+    int count = first_guard(e, RH_NONE);
+    bool has_collectives = false;
+    for (int i = 0; i < e->schedule->length; i++) {
+        const rh_op *op = &e->graph->ops[e->schedule->order[i].op];
+        has_collectives |= op->kind == RH_OP_COLLECTIVE && is_guarded(e, op);
+    }
+    rh_text_format(e->text, "enum { %s_rh_GUARDS = %d };\n\n", e->names.prefix, count ? count : 1);
+    rh_emit_filled(e, count ? GUARDS : "typedef int @_rh_guard;\n");
+    if (has_collectives) rh_emit_filled(e, GUARDS_OF_COLLECTIVES);
+}
+
+static void guard_messages(const rh_emitter *e, int op, int guard) {
+    const char *field = rh_field(e, op);
+    bool receives = e->graph->ops[op].kind == RH_OP_RECV;
+    RH_LINE(e, "TRY(%s_rh_begin_guard(&guards[%d], ops->%s.messages, ops->%s.count, %d));",
+            e->names.prefix, guard + receives, field, field, receives);
+    if (receives) RH_LINE(e, "own.%s.messages = guards[%d].packed;", field, guard + 1);
+}
+
+static void guard_exchange(const rh_emitter *e, int op, int guard) {
+    const char *field = rh_field(e, op);
+    for (int receives = 0; receives < 2; receives++) {
+        RH_LINE(e, "TRY(%s_rh_begin_guard(&guards[%d], ops->%s.%s,", e->names.prefix,
+                guard + receives, field, receives ? "incoming" : "outgoing");
+        RH_LINE(e, "    run_of_%s.first_block[%d] - run_of_%s.first_block[%d], %d));", field,
+                receives + 1, field, receives, receives);
+    }
+}
+
+static void guard_collective(const rh_emitter *e, int op, int guard) {
+    RH_LINE(e, "if (c->comm != MPI_COMM_NULL) {");
+    rh_emit_ranks_of_collective(e);
+    for (int receives = 0; receives < 2; receives++) {
+        rh_call_side side = rh_side_of_call(e->graph->ops[op].call, receives);
+        RH_LINE(e, "    TRY(%s_rh_guard_blocks(&guards[%d], c, c->%s, %s,", e->names.prefix,
+                guard + receives, side.buffer, side.blocks);
+        if (side.has_counts)
+            RH_LINE(e, "        c->%s_counts, c->%s_offsets, %d));", side.buffer, side.buffer,
+                    receives);
+        else
+            RH_LINE(e, "        NULL, NULL, %d));", receives);
+    }
+    RH_LINE(e, "}");
+}
+
+/* A collective or an exchange is finished at once, and its result is hidden until its wait. That
+ * cannot deadlock, since all ranks follow one order. */
+void rh_emit_guarded_post(const rh_emitter *e, const rh_instruction *post) {
+    const rh_op *op = &e->graph->ops[post->op];
+    int guard = first_guard(e, post->op);
+    if (is_guarded(e, op) && !rh_op_is_collective(op)) guard_messages(e, post->op, guard);
+    rh_emit_post(e, post);
+    if (!is_guarded(e, op) || !rh_op_is_collective(op)) return;
+    rh_emit_wait(e, &(rh_instruction){.action = RH_DO_WAIT, .op = post->op, .other = post->op});
+    (op->kind == RH_OP_EXCHANGE ? guard_exchange : guard_collective)(e, post->op, guard);
+}
+
+void rh_emit_guarded_wait(const rh_emitter *e, const rh_instruction *wait) {
+    rh_emit_wait(e, wait);
+    if (!is_guarded(e, &e->graph->ops[wait->other])) return;
+    int guard = first_guard(e, wait->other);
+    RH_LINE(e, "for (int i = %d; i < %d; i++) {", guard, guard + 2);
+    RH_LINE(e, "    TRY(%s_rh_end_guard(&guards[i], \"%s\", changed));", e->names.prefix,
+            rh_field(e, wait->other));
+    RH_LINE(e, "    %s_rh_free_guard(&guards[i]);", e->names.prefix);
+    RH_LINE(e, "}");
+}
