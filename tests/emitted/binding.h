@@ -25,7 +25,7 @@ typedef struct {
 /** The glue has one of these, named `glue`. Its functions call the emitted ones on its struct. */
 typedef struct {
     void (*bind)(MPI_Comm comm);
-    int (*step)(void), (*step_as_described)(void), (*create)(void);
+    int (*step)(void), (*step_as_described)(void), (*guarded)(void), (*create)(void);
     void (*free)(void);
     int (*compare)(int *on_device, char *message);
 } glue_functions;

@@ -24,13 +24,18 @@ FUNCTIONS = """
 static @_ops ops;
 static int step(void) { return @_step(&ops); }
 static int step_as_described(void) { return @_step_as_described(&ops); }
+static int guarded(void) {
+    @_rh_guard guards[@_rh_GUARDS] = {0};
+    const char *changed = NULL;
+    return @_rh_run_guarded(ops, guards, &changed) || changed;
+}
 static int create(void) { return @_ops_create(&ops); }
 static void release(void) { @_ops_free(&ops); }
 static int compare(int *on_device, char *message) {
     return @_step_compare(&ops, &(@_step_array){"mark", on_device, 1, MPI_INT, 1}, 1, 2, message);
 }
 static void bind(MPI_Comm comm);
-const glue_functions glue = {bind, step, step_as_described, create, release, compare};
+const glue_functions glue = {bind, step, step_as_described, guarded, create, release, compare};
 static void bind(MPI_Comm comm) {
 binding b;
 ops.comm = comm;"""
@@ -81,12 +86,12 @@ def emit(build: Path, folder: Path) -> Path:
     return folder / "emitted.c"
 
 
-def compile_alone(build: Path, source: Path) -> None:
+def compile_alone(build: Path, source: Path, *flags: str) -> None:
     """Fails on any warning. No header of Rehearse is in reach."""
     cuda_headers = cached(build, "REHEARSE_CUDA_HEADERS") or str(HERE / "emulated_cuda")
     includes = [f"-isystem{folder}" for folder in cuda_headers.split(";")]
-    subprocess.run([cached(build, "MPI_C_COMPILER"), *WARNINGS, *includes, "-c", str(source), "-o",
-                    os.devnull], check=True)
+    subprocess.run([cached(build, "MPI_C_COMPILER"), *WARNINGS, *flags, *includes, "-c",
+                    str(source), "-o", os.devnull], check=True)
 
 
 def run_harness(build: Path, mode: str, folder: Path,

@@ -137,6 +137,7 @@ static void check_created(const rh_instance *instance, const rh_schedule *schedu
     require(emulated_cuda.high_priority_streams == schedule->high_priority_streams ||
             RH_FAIL(&error, "the streams have other priorities than the schedule's"));
     check_emitted(instance, schedule, glue.step);
+    check_steps(instance, glue.guarded);
     check_emitted(instance, described, glue.step_as_described);
     if (has_launched) check_comparison_of_device_memory(instance);
     glue.free();

@@ -55,16 +55,16 @@ class EmitTest(unittest.TestCase):
         top = json.loads((self.folder / "search.json").read_text())["top"]
         return [candidate["schedule"] for candidate in top]
 
-    def emit(self, schedule):
+    def emit(self, schedule, *flags):
         (self.folder / "winner.json").write_text(json.dumps(schedule))
         source = glue.emit(BUILD, self.folder)
-        glue.compile_alone(BUILD, source)
+        glue.compile_alone(BUILD, source, *flags)
         return source
 
     def assert_right(self, schedules, device):
         """The code makes its own resources for the first, and is handed them for the next."""
         for schedule, mode in zip(schedules, ["create", "check"]):
-            self.emit(with_priorities(schedule))
+            self.emit(with_priorities(schedule), "-O2" if mode == "create" else "-fsyntax-only")
             run = glue.run_harness(BUILD, mode, self.folder, device)
             self.assertEqual(run.returncode, 0, f"{schedule}\n{run.stderr}")
 

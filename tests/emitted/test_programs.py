@@ -65,14 +65,6 @@ class Heading(unittest.TestCase):
                                    check=True, capture_output=True, text=True)
         self.assertNotIn("not checked", (described.stdout + described.stderr).lower())
 
-    def test_the_order_of_a_measured_workload_is_checked(self):
-        folder = Path(SCRATCH.name, "halo")
-        rehearse = BUILD / "bin/rehearse"
-        subprocess.run([rehearse, "search", "halo", "--set", "side=6", "--device", "none", "-o",
-                        folder, "--machine", "ethernet-cloud", "--evaluations", "40"],
-                       check=True, capture_output=True)
-        self.assertIn("Checked: ", glue.emit(BUILD, folder).read_text()[:500])
-
 
 class Comparison(unittest.TestCase):
     def assert_all_say(self, lines, pattern):

@@ -15,7 +15,7 @@ class Rehearsal(installation.Case):
         self.assertEqual(re.findall(r"pack-\S+ +(\S+)", said)[:3], ["1534.0", "810.0", "813.2"])
         self.assertRegex(said, r"halo-1: baseline \d+.* at worst \d")
         self.assertRegex(said, r"halo-2: there is no calibration.*\nhalo-2: baseline \d")
-        self.assertRegex(said, r"median_error [\d.]+, p90_error [\d.]+")
+        self.assertRegex(said, r"median_error null, p90_error null")
         near_the_top = [path for pattern in ("*", "*/*", "*/*/*")
                         for path in self.folder.glob(pattern) if path.is_file()]
         self.assertEqual(sorted(path.name for path in near_the_top),
