@@ -1,6 +1,7 @@
 /* Works out what a prediction assumes. A new kind of assumption is a function and a row below. */
 #include "model/assumptions.h"
 
+#include "model/collective_choice.h"
 #include "model/demand.h"
 #include "model/link_edit.h"
 
@@ -156,6 +157,10 @@ static void find_unmeasured_scale(const finder *f) {
                nodes);
 }
 
+static void find_collectives(const finder *f) {
+    rh_collectives_assume(f->graph, f->assumptions, f->arena);
+}
+
 static bool starts_with(const char *note, const char *word) {
     size_t length = strlen(word);
     return strncmp(note, word, length) == 0 && !isalnum((unsigned char)note[length]) &&
@@ -202,8 +207,9 @@ static void find_notes(const finder *f) {
 void rh_assumptions_find(rh_assumptions *assumptions, const rh_graph *graph,
                          const rh_machine *machine, rh_arena *arena) {
     static void (*const finders[])(const finder *) = {
-        find_emulation,  find_shared_gpus,           find_link_costs,       find_free_gpu_calls,
-        find_copy_costs, find_unused_copy_bandwidth, find_unmeasured_scale, find_notes};
+        find_emulation,        find_shared_gpus, find_link_costs,
+        find_free_gpu_calls,   find_copy_costs,  find_unused_copy_bandwidth,
+        find_unmeasured_scale, find_collectives, find_notes};
     finder f = {graph, machine, rh_demand_of(graph, machine), assumptions, arena};
     for (int i = 0; i < RH_COUNT(finders); i++) finders[i](&f);
 }

@@ -21,9 +21,15 @@ bool rh_is_uneven(rh_per_rank quantity, int ranks);
 typedef struct {
     int from, to;
     double bytes;
-    int round;        /* a rank posts a round's messages once its earlier rounds are done */
-    bool leaves_node; /* in a folded graph, where a node may stand for both its ends */
+    int round;              /* a rank posts a round's messages once its earlier rounds are done */
+    bool leaves_node;       /* in a folded graph, where a node may stand for both its ends */
+    unsigned short repeats; /* it stands for this many more turns of a ring, and has their bytes */
 } rh_message;
+
+/** How often a message pays the latency of its route after its data set off. */
+static inline int rh_latency_count(int repeats, bool eager) {
+    return 1 + repeats * (eager ? 1 : 3);
+}
 
 /** Ranks are numbered as in MPI_Cart_create: the last axis runs fastest. */
 typedef struct {

@@ -1,8 +1,6 @@
 /* Looks up, reads and writes how a machine's MPI library does each collective call. */
 #include "model/collective_costs.h"
 
-#include "model/graph_size.h"
-
 #include <math.h>
 
 static const char *const form_names[] = {"blocking", "nonblocking"};
@@ -13,64 +11,65 @@ const char *rh_collective_form_name(bool nonblocking) { return form_names[nonblo
 static const double FIXED_UP_TO_BYTES = 32768;
 
 static rh_collective_cost scaled_to(double bytes, rh_collective_cost known) {
-    double scale = fmax(bytes, FIXED_UP_TO_BYTES) / fmax(known.bytes, FIXED_UP_TO_BYTES);
-    return (rh_collective_cost){bytes, known.algorithm, known.round_us * scale};
+    known.round_us *= fmax(bytes, FIXED_UP_TO_BYTES) / fmax(known.bytes, FIXED_UP_TO_BYTES);
+    known.bytes = bytes;
+    return known;
 }
 
 rh_collective_cost rh_collective_cost_at(const rh_collective_table *table, double bytes) {
-    if (!table->count) return (rh_collective_cost){bytes, 0, 0};
+    if (!table->count) return (rh_collective_cost){.bytes = bytes, .algorithm = RH_NONE};
     const rh_collective_cost *above = table->sizes;
     while (above < table->sizes + table->count - 1 && above->bytes < bytes) above++;
     if (above == table->sizes || bytes >= above->bytes) return scaled_to(bytes, *above);
     const rh_collective_cost *below = above - 1;
-    if (below->algorithm != above->algorithm)
-        return scaled_to(bytes, bytes * bytes < below->bytes * above->bytes ? *below : *above);
+    rh_collective_cost cost =
+        scaled_to(bytes, bytes * bytes < below->bytes * above->bytes ? *below : *above);
     double part = (bytes - below->bytes) / (above->bytes - below->bytes);
-    return (rh_collective_cost){bytes, above->algorithm,
-                                below->round_us + part * (above->round_us - below->round_us)};
+    if (below->algorithm == above->algorithm)
+        cost.round_us = below->round_us + part * (above->round_us - below->round_us);
+    return cost;
 }
 
-bool rh_graph_adopt_collectives(rh_graph *graph, const rh_collective_costs *costs,
-                                rh_error *error) {
-    long message_count = 0;
-    for (int index = 0; index < graph->op_count; index++) {
-        rh_op *op = &graph->ops[index];
-        if (op->kind != RH_OP_COLLECTIVE) continue;
-        double bytes = 0;
-        for (int rank = 0; op->call != RH_BARRIER && rank < graph->ranks; rank++)
-            bytes = fmax(bytes, rh_on_rank(op->bytes, rank));
-        rh_collective_cost cost = rh_collective_cost_at(&costs->of[op->call][op->has_wait], bytes);
-        op->round_us = cost.round_us;
-        if (cost.algorithm != op->algorithm &&
-            !rh_graph_plan_collective(graph, index, cost.algorithm, error))
-            return false;
-        if (!rh_graph_count_messages(graph, index, op->channel->message_count, &message_count,
-                                     error))
-            return rh_error_append(error, ", with the machine's algorithm \"%s\"",
-                                   rh_call_algorithm_name(op->call, op->algorithm));
-    }
-    return true;
+rh_message_cost rh_repeated_cost(rh_message_cost each, int repeats) {
+    rh_message_cost all = each;
+    all.wire_us += repeats * each.wire_us;
+    all.send_us += repeats * each.send_us;
+    all.receive_us += repeats * each.receive_us;
+    /* A request, and an answer or a release, lie between one message and the next. */
+    double signals_us = each.eager && each.buffered ? 0 : (2 - each.eager) * each.signal_us;
+    *(each.copied ? &all.receive_us : &all.latency_us) += repeats * (each.latency_us + signals_us);
+    return all;
+}
+
+static bool read_cost(const rh_json *json, const cJSON *item, rh_call call,
+                      rh_collective_cost *cost) {
+    static const char *const keys[] = {"bytes", "algorithm", "round_us", "ranks", "carries"};
+    *cost = (rh_collective_cost){.algorithm = RH_NONE};
+    return rh_json_keys(json, item, RH_WORDS(keys)) &&
+           rh_json_number(json, rh_json_at(item, "bytes"), (rh_range){0, 1e30, false},
+                          &cost->bytes) &&
+           rh_json_word(json, rh_json_at(item, "algorithm"), rh_call_algorithms(call),
+                        &cost->algorithm) &&
+           rh_json_number(json, rh_json_at(item, "round_us"), (rh_range){0, RH_MAX_TIME_US, false},
+                          &cost->round_us) &&
+           rh_json_int(json, rh_json_at(item, "ranks"), 2, RH_MAX_RANKS, &cost->ranks) &&
+           rh_json_bool(json, rh_json_at(item, "carries"), &cost->carries);
 }
 
 static bool read_table(const rh_json *json, const cJSON *list, rh_call call,
                        rh_collective_table *table) {
-    static const char *const keys[] = {"bytes", "algorithm", "round_us"};
     if (!rh_json_list(json, list, &table->count)) return false;
     if (table->count > RH_MAX_COLLECTIVE_SIZES)
         return RH_JSON_REFUSE(json, list, "has %d sizes; the limit is %d", table->count,
                               RH_MAX_COLLECTIVE_SIZES);
     rh_collective_cost *cost = table->sizes;
     for (const cJSON *item = list ? list->child : NULL; item; item = item->next, cost++) {
-        if (!rh_json_keys(json, item, RH_WORDS(keys)) ||
-            !rh_json_number(json, rh_json_at(item, "bytes"), (rh_range){0, 1e30, false},
-                            &cost->bytes) ||
-            !rh_json_word(json, rh_json_at(item, "algorithm"), rh_call_algorithms(call),
-                          &cost->algorithm) ||
-            !rh_json_number(json, rh_json_at(item, "round_us"),
-                            (rh_range){0, RH_MAX_TIME_US, false}, &cost->round_us))
-            return false;
+        if (!read_cost(json, item, call, cost)) return false;
         if (cost > table->sizes && cost->bytes <= cost[-1].bytes)
             return RH_JSON_REFUSE(json, item, "\"bytes\" must rise from one size to the next");
+        if (cost->ranks != table->sizes->ranks)
+            return RH_JSON_REFUSE(json, item,
+                                  "\"ranks\" must be the same at every size, or left out of all");
     }
     return true;
 }
@@ -96,8 +95,11 @@ static void write_table(const rh_collective_table *table, rh_call call, rh_write
          cost++) {
         rh_write_object(writer, NULL, RH_INLINE);
         rh_write_number(writer, "bytes", cost->bytes);
-        rh_write_string(writer, "algorithm", rh_call_algorithm_name(call, cost->algorithm));
+        if (cost->algorithm != RH_NONE)
+            rh_write_string(writer, "algorithm", rh_call_algorithm_name(call, cost->algorithm));
         rh_write_number(writer, "round_us", cost->round_us);
+        if (cost->ranks) rh_write_number(writer, "ranks", cost->ranks);
+        if (cost->carries) rh_write_bool(writer, "carries", true);
         rh_write_object_end(writer);
     }
     rh_write_list_end(writer);

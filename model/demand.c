@@ -29,8 +29,9 @@ static void add_messages(const rh_graph *graph, int op, const rh_machine *machin
             demand->sends_to_self = true;
             continue;
         }
-        offer(&demand->links[is_within_node].from[memory], op, message->bytes);
-        if (!is_paid) offer(&demand->links[is_within_node].unpaid[memory], op, message->bytes);
+        double bytes = message->bytes / (1 + message->repeats);
+        offer(&demand->links[is_within_node].from[memory], op, bytes);
+        if (!is_paid) offer(&demand->links[is_within_node].unpaid[memory], op, bytes);
     }
 }
 

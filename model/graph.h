@@ -61,9 +61,13 @@ typedef struct {
     const rh_channel *edges;          /* of an exchange: the channel that it names */
     const rh_plan *plan;              /* of each of its algorithms */
     const rh_membership *memberships; /* of a collective, by rank */
-    int algorithm; /* of a collective, and what a round costs a host: see collective_costs.h */
-    double round_us;
-    rh_op_list needs, needed_by; /* ops that are no group or choice, from all alternatives */
+    const rh_channel *first_plan;     /* its messages while no machine is known */
+    rh_op_list needs, needed_by;      /* ops that are no group or choice, from all alternatives */
+
+    /* Of a collective; set by rh_machine_adopt(). */
+    const rh_collective_choice *choices; /* one for each kind of its teams */
+    int choice_count;
+    rh_round_cost round_cost;
 } rh_op;
 
 /** The workload that a graph was measured from. */
@@ -130,8 +134,10 @@ bool rh_graph_add_after(rh_graph *graph, int op, const char *name, rh_error *err
 /** Resolves names and derives the rest. A linked graph has no cycle and no unknown name. */
 bool rh_graph_link(rh_graph *graph, rh_error *error);
 
-/** Gives a collective op of a linked graph the messages of another algorithm. */
-bool rh_graph_plan_collective(rh_graph *graph, int index, int algorithm, rh_error *error);
+/** Gives a collective op of a linked graph the messages of other algorithms: see rh_teams_plan().
+ */
+bool rh_graph_plan_collective(rh_graph *graph, int index, const int *algorithms, int ranks_per_node,
+                              rh_error *error);
 
 /** The op with that name in a linked graph, or RH_NONE. */
 int rh_graph_find(const rh_graph *graph, const char *name);

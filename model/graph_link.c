@@ -52,13 +52,14 @@ static bool link_wait(rh_graph *graph, int op, rh_error *error) {
     return true;
 }
 
-bool rh_graph_plan_collective(rh_graph *graph, int index, int algorithm, rh_error *error) {
+bool rh_graph_plan_collective(rh_graph *graph, int index, const int *algorithms, int ranks_per_node,
+                              rh_error *error) {
     rh_op *op = &graph->ops[index];
     rh_channel *plan = RH_NEW(&graph->arena, rh_channel, 1);
     op->channel = plan;
-    op->algorithm = algorithm;
     if (!rh_arena_ok(&graph->arena, error)) return false;
-    if (!rh_teams_plan(op->memberships, graph->ranks, algorithm, plan, &graph->arena, error))
+    if (!rh_teams_plan(op->memberships, graph->ranks, algorithms, ranks_per_node, plan,
+                       &graph->arena, error))
         return rh_graph_locate(graph, index, error);
     return rh_channel_index(plan, graph->ranks, &graph->arena) || rh_out_of_memory(error);
 }
@@ -67,7 +68,9 @@ static bool link_collective(rh_graph *graph, int index, rh_error *error) {
     rh_op *op = &graph->ops[index];
     rh_collective_shape whole = {op->call, graph->ranks, op->root, op->bytes};
     op->memberships = rh_form_teams(&whole, op->team, &graph->arena);
-    return rh_graph_plan_collective(graph, index, 0, error);
+    if (!rh_graph_plan_collective(graph, index, NULL, 1, error)) return false;
+    op->first_plan = op->channel;
+    return true;
 }
 
 static bool link_op(rh_graph *graph, int op, rh_error *error) {

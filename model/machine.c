@@ -1,5 +1,6 @@
 /* What a machine charges for ops and messages, and whether a graph fits on it. */
 #include "model/machine.h"
+#include "model/collective_choice.h"
 
 #include "model/demand.h"
 #include "model/exchange.h"
@@ -24,8 +25,10 @@ const rh_link *rh_machine_link(const rh_machine *machine, const rh_message *mess
 
 rh_message_cost rh_machine_message_cost(const rh_machine *machine, const rh_op *op,
                                         const rh_message *message) {
-    return rh_link_cost(rh_machine_link(machine, message),
-                        rh_machine_stages(machine) ? RH_HOST : op->memory, message->bytes);
+    rh_message_cost each = rh_link_cost(rh_machine_link(machine, message),
+                                        rh_machine_stages(machine) ? RH_HOST : op->memory,
+                                        message->bytes / (1 + message->repeats));
+    return message->repeats ? rh_repeated_cost(each, message->repeats) : each;
 }
 
 double rh_machine_least_sending_us(const rh_machine *machine, const rh_op *op,
@@ -67,7 +70,7 @@ double rh_machine_stream_us(const rh_machine *machine, const rh_op *op, int rank
 }
 
 bool rh_machine_adopt(const rh_machine *machine, rh_graph *graph, rh_error *error) {
-    return rh_graph_adopt_collectives(graph, &machine->collectives, error) &&
+    return rh_graph_adopt_collectives(graph, machine, error) &&
            rh_graph_place(graph, machine->ranks_per_node, error);
 }
 

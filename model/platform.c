@@ -38,11 +38,8 @@ static void write_cluster(const rh_platform_nodes *nodes, rh_text *text) {
                    nodes->latency_us / 2);
 }
 
-/* The switch of a group that has its links to another group. */
 static int gateway(const dragonfly *d, int group, int other) {
-    int first = group * d->shape->switches_per_group;
-    int count = least(d->shape->switches_per_group, d->switch_count - first);
-    return first + (other - (other > group)) % count;
+    return rh_dragonfly_gateway(d->shape, d->switch_count, group, other);
 }
 
 /* The link is named "KIND-A-B", and is as wide as so many of a node's. */

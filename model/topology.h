@@ -22,6 +22,15 @@ typedef struct {
     rh_dragonfly dragonfly;
 } rh_topology;
 
+/** The switch of a group that has its links to another, among `switch_count` switches in all. */
+static inline int rh_dragonfly_gateway(const rh_dragonfly *shape, int switch_count, int group,
+                                       int other) {
+    int first = group * shape->switches_per_group;
+    int count = switch_count - first;
+    if (count > shape->switches_per_group) count = shape->switches_per_group;
+    return first + (other - (other > group)) % count;
+}
+
 /** `item` may be NULL. A file must exist; its path counts from the document's folder, and is made
  *  absolute. */
 bool rh_topology_from_json(const rh_json *json, const cJSON *item, rh_topology *topology);

@@ -3,7 +3,7 @@
 
 #include "base/statistics.h"
 #include "calibrate/fit/fit.h"
-#include "calibrate/fit/rounds.h"
+#include "model/collective_choice.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -11,16 +11,37 @@
 /* Another algorithm must explain this much more of the time to be taken for the usual one. */
 static const double CLEAR_GAIN = 0.15;
 
+/* An algorithm is told from the others where it comes this close to the measured time, and each of
+ * them is slower or quicker than that by these factors. A quicker one must miss by more, since what
+ * is left over could be the hosts'. With fewer ranks, trees, chains and rings are much the same. */
+static const double CLOSE = 1.15;
+static const double CLEARLY_SLOWER = 1.25;
+static const double CLEARLY_QUICKER = 1.5;
+enum { LEAST_TELLING_RANKS = 4 };
+
+/* From this size on Open MPI splits the block of an allreduce, even between two ranks. */
+static const double SPLIT_FROM_BYTES = 8192;
+
 typedef struct {
     const rh_collective_samples *samples;
     const rh_machine *machine;
     rh_error *error;
 } fitter;
 
+static rh_lone_call call_of(const fitter *f) {
+    return (rh_lone_call){f->samples->call, f->samples->nonblocking, f->samples->ranks};
+}
+
 static double estimate_us(const fitter *f, rh_collective_cost cost) {
     if (f->error->status != RH_OK) return NAN;
-    return rh_estimate_collective_us(f->machine, f->samples->call, f->samples->ranks, cost,
-                                     f->error);
+    return rh_lone_call_us(f->machine, call_of(f), cost, f->error);
+}
+
+static int usual_algorithm(const fitter *f, double bytes) {
+    if (f->samples->call == RH_ALLREDUCE && f->samples->ranks == 2 && bytes >= SPLIT_FROM_BYTES)
+        return rh_words_find(rh_call_algorithms(RH_ALLREDUCE), "halving_doubling");
+    int algorithm = rh_lone_call_default(f->machine, call_of(f), bytes, f->error);
+    return algorithm == RH_NONE ? 0 : algorithm;
 }
 
 /* Time that is left over can be the hosts'; time that is lacking cannot be made up. */
@@ -29,18 +50,47 @@ static double misfit(double estimated_us, double measured_us) {
     return left_over > 0 ? left_over : -2 * left_over;
 }
 
+static bool stands_out(const fitter *f, const double *times_us, int chosen, double measured_us) {
+    double noise = 1 + 2 * f->machine->noise;
+    if (f->samples->ranks < LEAST_TELLING_RANKS) return false;
+    for (int algorithm = 0; algorithm < rh_call_algorithms(f->samples->call).count; algorithm++) {
+        double ratio = times_us[algorithm] / measured_us;
+        if (algorithm == chosen
+                ? fmax(ratio, 1 / ratio) > CLOSE
+                : ratio < CLEARLY_SLOWER * noise && ratio * CLEARLY_QUICKER * noise > 1)
+            return false;
+    }
+    return true;
+}
+
+/* One size can match by chance, so an algorithm carries only if a size beside it shows the same. */
+static void drop_lone_matches(rh_collective_table *table) {
+    rh_collective_cost *sizes = table->sizes;
+    for (int i = 0; table->count > 1 && i < table->count; i++) {
+        bool is_backed = false;
+        for (int other = i - 1; other <= i + 1; other += 2)
+            is_backed |= other >= 0 && other < table->count && sizes[other].carries &&
+                         sizes[other].algorithm == sizes[i].algorithm;
+        sizes[i].carries &= is_backed;
+    }
+}
+
 static rh_collective_cost fit_size(const fitter *f, rh_size_sample point) {
-    rh_call call = f->samples->call;
-    rh_collective_cost best = {point.bytes, rh_call_usual_algorithm(call, point.bytes), 0};
-    double least = misfit(estimate_us(f, best), point.time_us) - CLEAR_GAIN;
-    for (int algorithm = 0; algorithm < rh_call_algorithms(call).count; algorithm++) {
-        rh_collective_cost cost = {point.bytes, algorithm, 0};
-        double its_misfit = misfit(estimate_us(f, cost), point.time_us);
+    rh_collective_cost best = {.bytes = point.bytes, .ranks = f->samples->ranks};
+    int count = rh_call_algorithms(f->samples->call).count;
+    double times_us[RH_MOST_ALGORITHMS] = {0};
+    for (best.algorithm = 0; best.algorithm < count; best.algorithm++)
+        times_us[best.algorithm] = estimate_us(f, best);
+    best.algorithm = usual_algorithm(f, point.bytes);
+    double least = misfit(times_us[best.algorithm], point.time_us) - CLEAR_GAIN;
+    for (int algorithm = 0; algorithm < count; algorithm++) {
+        double its_misfit = misfit(times_us[algorithm], point.time_us);
         if (!(its_misfit < least)) continue;
         least = its_misfit;
-        best = cost;
+        best.algorithm = algorithm;
     }
-    double bare_us = estimate_us(f, best);
+    best.carries = stands_out(f, times_us, best.algorithm, point.time_us);
+    double bare_us = times_us[best.algorithm];
     if (!(bare_us < point.time_us)) return best;
     best.round_us = point.time_us - bare_us;
     double rounds = (estimate_us(f, best) - bare_us) / best.round_us;
@@ -83,6 +133,7 @@ bool rh_fit_collective(const rh_collective_samples *samples, rh_machine *machine
     for (long i = 1; i < table->count; i++)
         points[i] = points[i * (size_count - 1) / (table->count - 1)];
     for (int i = 0; i < table->count; i++) table->sizes[i] = fit_size(&f, points[i]);
+    drop_lone_matches(table);
     keep_evidence(&f, table, points, &machine->evidence);
     rh_arena_free(&arena);
     if (failure.status != RH_OK) *error = failure;

@@ -6,12 +6,13 @@
 #include "base/statistics.h"
 #include "calibrate/fit/collective_fit.h"
 #include "calibrate/probes/pair.h"
+#include "model/collective_carry.h"
 #include "runtime/collective.h"
 
 #include <math.h>
 
-static const int sizes[] = {8,         256,       2 << 10, 8 << 10, 32 << 10,
-                            128 << 10, 512 << 10, 1 << 20, 2 << 20};
+static const int *const sizes = rh_calibrated_blocks;
+enum { SIZE_COUNT = RH_COUNT(rh_calibrated_blocks) };
 enum { FORMS = 2 * RH_CALL_COUNT, FEW_PASSES = 5, MOST_PASSES = 13, MOST_REPEATS = 5 };
 enum { TELLING_BYTES = 8 << 10 };
 static const double VISIT_US = 1000;
@@ -20,9 +21,9 @@ static const double LONGEST_PAUSE_US = 1e3;
 typedef struct {
     rh_step *step;
     void *out, *in;
-    double message_us[RH_COUNT(sizes)]; /* what one message of a block takes */
+    double message_us[SIZE_COUNT]; /* what one message of a block takes */
     int size_count;
-    rh_size_sample samples[FORMS][MOST_PASSES * RH_COUNT(sizes)];
+    rh_size_sample samples[FORMS][MOST_PASSES * SIZE_COUNT];
     int sample_counts[FORMS];
 } prober;
 
@@ -59,13 +60,13 @@ static void visit(prober *p, int form, int size) {
 static void choose_sizes(prober *p, const rh_machine *machine, double seconds) {
     const rh_link *link = machine->nodes > 1 ? &machine->network : &machine->intra_node;
     int ranks = rh_size_of(p->step->comm);
-    for (int i = 0; i < RH_COUNT(sizes); i++)
+    for (int i = 0; i < SIZE_COUNT; i++)
         p->message_us[i] = fmax(rh_link_one_way_us(link, RH_HOST, sizes[i]),
                                 rh_link_cost(link, RH_HOST, sizes[i]).wire_us);
-    MPI_Bcast(p->message_us, RH_COUNT(sizes), MPI_DOUBLE, 0, p->step->comm);
+    MPI_Bcast(p->message_us, SIZE_COUNT, MPI_DOUBLE, 0, p->step->comm);
     double blocks = (ranks - 1.0) * machine->ranks_per_node;
     p->size_count = 1;
-    while (p->size_count < RH_COUNT(sizes) && sizes[p->size_count] <= RH_PROBE_BYTES / ranks &&
+    while (p->size_count < SIZE_COUNT && sizes[p->size_count] <= RH_PROBE_BYTES / ranks &&
            p->message_us[p->size_count] * blocks * FORMS * FEW_PASSES < 0.6e6 * seconds)
         p->size_count++;
 }
@@ -73,7 +74,7 @@ static void choose_sizes(prober *p, const rh_machine *machine, double seconds) {
 /* Where ranks take turns on the cores one pass can be long, so the time is checked at every visit.
  */
 static void take_samples(prober *p, rh_pace pace) {
-    int order[FORMS * RH_COUNT(sizes)];
+    int order[FORMS * SIZE_COUNT];
     int visit_count = FORMS * p->size_count;
     rh_random random = {1};
     double end_s = rh_clock_s() + pace.seconds;

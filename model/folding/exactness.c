@@ -28,8 +28,8 @@ static bool has_plain_messages(const rh_machine *machine, const rh_op *op) {
         const rh_message *message = &op->channel->messages[m];
         const rh_link *link = rh_machine_link(machine, message);
         rh_message_cost cost = rh_machine_message_cost(machine, op, message);
-        bool costs_hosts =
-            op->round_us > 0 || op->packing_bytes_per_s > 0 || is_packed(op->channel, m);
+        bool costs_hosts = rh_rounds_cost_hosts(op->round_cost) || op->packing_bytes_per_s > 0 ||
+                           is_packed(op->channel, m);
         if (!is_indifferent_to_ties(link) || costs_hosts) return false;
         if (link == &machine->network && rh_to_ticks(fmin(cost.latency_us, cost.signal_us)) == 0)
             return false;

@@ -1,222 +1,113 @@
-/* The point-to-point messages that stand for each collective call. */
-#include "model/plans/collective_algorithms.h"
+/* The table of each collective call's algorithms. */
+#include "model/plans/collective_patterns.h"
 
 #include <math.h>
 
+static void up_and_down(rh_planner *p) {
+    rh_binomial_up(p);
+    rh_binomial_down(p);
+}
+
+static void reduce_then_scatter(rh_planner *p) {
+    rh_planner_run(p, rh_binomial_up, p->count * p->blocks.all);
+    rh_linear_out(p);
+}
+
+/* Runs two patterns, one after the other, on the ranks' equal parts of the one block. */
+static void in_parts(rh_planner *p, rh_collective_pattern *first, rh_collective_pattern *second) {
+    double bytes = ceil(p->blocks.all / p->count);
+    rh_planner_run(p, first, bytes);
+    rh_planner_run(p, second, bytes);
+}
+
+static void scatter_allgather(rh_planner *p) { in_parts(p, rh_scatter_down, rh_bruck_allgather); }
+static void scatter_ring(rh_planner *p) { in_parts(p, rh_scatter_down, rh_ring); }
+static void pairwise_gather(rh_planner *p) { in_parts(p, rh_pairwise, rh_gather_up); }
+static void ring_allreduce(rh_planner *p) { in_parts(p, rh_ring, rh_ring); }
+
+enum {
+    ALL_PAIRS = 1,    /* it has a message for each pair of ranks */
+    UNEVEN = 2,       /* it takes blocks of different sizes */
+    POWER_OF_TWO = 4, /* it needs such a number of ranks */
+    NODES = 8,        /* it needs several nodes, and several ranks on one of them */
+    RELAYS = 16       /* it needs a rank between two others */
+};
+
+/* Where a library takes an algorithm. There is no least size: the machine's costs decide that. */
 typedef struct {
-    const rh_collective_shape *shape;
-    rh_channel *plan;
-    rh_arena *arena;
-    int round;
-} planner;
+    int least_ranks, most_ranks;
+    double most_bytes; /* of a block */
+} library_rule;
 
-static void add(planner *p, int from, int to, double bytes) {
-    if (p->arena->failed) return;
-    rh_channel_add(p->plan, (rh_message){from, to, bytes, .round = p->round}, p->arena);
-}
-
-static double block(const planner *p, int rank) {
-    return p->shape->call == RH_BARRIER ? 0 : rh_on_rank(p->shape->bytes, rank);
-}
-
-static int from_root(const planner *p, int offset) {
-    return (p->shape->root + offset) % p->shape->ranks;
-}
-
-static void dissemination(planner *p) {
-    int ranks = p->shape->ranks;
-    for (int distance = 1; distance < ranks; distance *= 2, p->round++)
-        for (int rank = 0; rank < ranks; rank++) add(p, rank, (rank + distance) % ranks, 0);
-}
-
-static void binomial_down(planner *p) {
-    for (int informed = 1; informed < p->shape->ranks; informed *= 2, p->round++)
-        for (int i = 0; i < informed && i + informed < p->shape->ranks; i++)
-            add(p, from_root(p, i), from_root(p, i + informed), block(p, 0));
-}
-
-static void reduce_up(planner *p, double bytes) {
-    for (int distance = 1; distance < p->shape->ranks; distance *= 2, p->round++)
-        for (int i = distance; i < p->shape->ranks; i += 2 * distance)
-            add(p, from_root(p, i), from_root(p, i - distance), bytes);
-}
-
-static void binomial_up(planner *p) { reduce_up(p, block(p, 0)); }
-
-static void up_and_down(planner *p) {
-    binomial_up(p);
-    binomial_down(p);
-}
-
-/* The ranks beyond a power of two hand their part in first. Returns how many are left. */
-static int fold_in(planner *p) {
-    int core = 1;
-    while (2 * core <= p->shape->ranks) core *= 2;
-    for (int rank = core; rank < p->shape->ranks; rank++) add(p, rank, rank - core, block(p, 0));
-    p->round++;
-    return core;
-}
-
-static void fold_out(planner *p, int core) {
-    for (int rank = core; rank < p->shape->ranks; rank++) add(p, rank - core, rank, block(p, 0));
-}
-
-static void swap_across(planner *p, int core, int bit, double bytes) {
-    for (int rank = 0; rank < core; rank++) add(p, rank, rank ^ bit, ceil(bytes));
-    p->round++;
-}
-
-static void recursive_doubling(planner *p) {
-    int core = fold_in(p);
-    for (int bit = 1; bit < core; bit *= 2) swap_across(p, core, bit, block(p, 0));
-    fold_out(p, core);
-}
-
-static void halving_doubling(planner *p) {
-    int core = fold_in(p);
-    for (int bit = 1; bit < core; bit *= 2) swap_across(p, core, bit, block(p, 0) / (2 * bit));
-    for (int bit = core / 2; bit; bit /= 2) swap_across(p, core, bit, block(p, 0) / (2 * bit));
-    fold_out(p, core);
-}
-
-static void chain(planner *p) {
-    for (int rank = 1; rank < p->shape->ranks; rank++, p->round++)
-        add(p, rank - 1, rank, block(p, 0));
-}
-
-static void prefix_doubling(planner *p) {
-    for (int distance = 1; distance < p->shape->ranks; distance *= 2, p->round++)
-        for (int rank = distance; rank < p->shape->ranks; rank++)
-            add(p, rank - distance, rank, block(p, 0));
-}
-
-static void linear_in(planner *p) {
-    for (int rank = 0; rank < p->shape->ranks; rank++)
-        if (rank != p->shape->root) add(p, rank, p->shape->root, block(p, rank));
-}
-
-static void linear_out(planner *p) {
-    for (int rank = 0; rank < p->shape->ranks; rank++)
-        if (rank != p->shape->root) add(p, p->shape->root, rank, block(p, rank));
-}
-
-/* Each rank holds a window of blocks that starts at its own, and doubles it every round. */
-static void bruck(planner *p) {
-    int ranks = p->shape->ranks;
-    for (int held = 1; held < ranks; held *= 2, p->round++) {
-        int width = held < ranks - held ? held : ranks - held;
-        double bytes = 0;
-        for (int i = 0; i < width; i++) bytes += block(p, i);
-        for (int rank = 0; rank < ranks; rank++) {
-            add(p, rank, (rank - held + ranks) % ranks, bytes);
-            bytes += block(p, (rank + width) % ranks) - block(p, rank);
-        }
-    }
-}
-
-static void shifted_pairs(planner *p) {
-    int ranks = p->shape->ranks;
-    for (int rank = 0; rank < ranks; rank++)
-        for (int shift = 1; shift < ranks; shift++)
-            add(p, rank, (rank + shift) % ranks, block(p, rank));
-}
-
-static void pairwise(planner *p) {
-    int ranks = p->shape->ranks;
-    for (int shift = 1; shift < ranks; shift++, p->round++)
-        for (int rank = 0; rank < ranks; rank++) add(p, rank, (rank + shift) % ranks, block(p, 0));
-}
-
-static void ring(planner *p) {
-    int ranks = p->shape->ranks;
-    for (int turn = 1; turn < ranks; turn++, p->round++)
-        for (int rank = 0; rank < ranks; rank++) add(p, rank, (rank + 1) % ranks, block(p, 0));
-}
-
-/* A block goes a distance in one hop for each bit of that distance. */
-static void bruck_all_to_all(planner *p) {
-    int ranks = p->shape->ranks;
-    for (int bit = 1; bit < ranks; bit *= 2, p->round++) {
-        int blocks = 0;
-        for (int distance = 1; distance < ranks; distance++) blocks += (distance & bit) != 0;
-        for (int rank = 0; rank < ranks; rank++)
-            add(p, rank, (rank + bit) % ranks, blocks * block(p, 0));
-    }
-}
-
-static double subtree_bytes(const planner *p, int offset, int distance) {
-    return fmin(distance, p->shape->ranks - offset) * block(p, 0);
-}
-
-static void gather_up(planner *p) {
-    for (int distance = 1; distance < p->shape->ranks; distance *= 2, p->round++)
-        for (int i = distance; i < p->shape->ranks; i += 2 * distance)
-            add(p, from_root(p, i), from_root(p, i - distance), subtree_bytes(p, i, distance));
-}
-
-static void scatter_down(planner *p) {
-    int widest = 1;
-    while (2 * widest < p->shape->ranks) widest *= 2;
-    for (int distance = widest; distance; distance /= 2, p->round++)
-        for (int i = distance; i < p->shape->ranks; i += 2 * distance)
-            add(p, from_root(p, i - distance), from_root(p, i), subtree_bytes(p, i, distance));
-}
-
-static void reduce_then_scatter(planner *p) {
-    reduce_up(p, p->shape->ranks * block(p, 0));
-    linear_out(p);
-}
-
-/* Runs two algorithms, one after the other, on the ranks' equal parts of the one block. */
-static void in_parts(planner *p, void (*first)(planner *p), void (*second)(planner *p)) {
-    rh_collective_shape parts = *p->shape;
-    parts.bytes.all = ceil(block(p, 0) / parts.ranks);
-    planner inner = {&parts, p->plan, p->arena, p->round};
-    first(&inner);
-    second(&inner);
-}
-
-static void scatter_then_allgather(planner *p) { in_parts(p, scatter_down, bruck); }
-static void pairwise_then_gather(planner *p) { in_parts(p, pairwise, gather_up); }
-
-enum { MOST_ALGORITHMS = 3 };
+#define AMONG(least, most) \
+    { least, most, INFINITY }
+#define FROM(least) AMONG(least, RH_MAX_RANKS)
+#define UP_TO(bytes) \
+    { 1, RH_MAX_RANKS, bytes }
+#define ALWAYS FROM(1)
 
 typedef struct {
     const char *name;
-    void (*plan)(planner *p);
-    bool all_pairs;          /* whether it has a message for each pair of ranks */
-    double usual_from_bytes; /* 0 for one that is taken only where times show it */
+    rh_collective_pattern *plan;
+    int traits;
+    library_rule rules[2]; /* blocking and not; empty for one that only a machine file asks for */
 } algorithm_row;
 
-static const algorithm_row algorithms[RH_CALL_COUNT][MOST_ALGORITHMS] = {
-    [RH_BARRIER] = {{"dissemination", dissemination, false, 0}, {"tree", up_and_down, false, 0}},
-    [RH_BCAST] = {{"binomial", binomial_down, false, 0},
-                  {"linear", linear_out, false, 0},
-                  {"scatter_allgather", scatter_then_allgather, false, 0}},
-    [RH_REDUCE] = {{"binomial", binomial_up, false, 0},
-                   {"linear", linear_in, false, 0},
-                   {"reduce_scatter_gather", pairwise_then_gather, true, 0}},
-    [RH_ALLREDUCE] = {{"recursive_doubling", recursive_doubling, false, 0},
-                      {"halving_doubling", halving_doubling, false, 8192},
-                      {"reduce_bcast", up_and_down, false, 0}},
-    [RH_SCAN] = {{"recursive_doubling", prefix_doubling, false, 0}, {"chain", chain, false, 0}},
-    [RH_EXSCAN] = {{"recursive_doubling", prefix_doubling, false, 0}, {"chain", chain, false, 0}},
-    [RH_REDUCE_SCATTER] = {{"all_pairs", shifted_pairs, true, 0},
-                           {"pairwise", pairwise, true, 0},
-                           {"reduce_then_scatter", reduce_then_scatter, false, 0}},
-    [RH_GATHER] = {{"linear", linear_in, false, 0}, {"binomial", gather_up, false, 0}},
-    [RH_SCATTER] = {{"linear", linear_out, false, 0}, {"binomial", scatter_down, false, 0}},
-    [RH_ALLGATHER] = {{"bruck", bruck, false, 0},
-                      {"ring", ring, true, 0},
-                      {"all_pairs", shifted_pairs, true, 0}},
-    [RH_ALLTOALL] = {{"all_pairs", shifted_pairs, true, 0},
-                     {"pairwise", pairwise, true, 0},
-                     {"bruck", bruck_all_to_all, false, 0}},
+/* The rules are the widest of those in Open MPI's coll/tuned, han and libnbc, and in MPICH's
+ * generic selection files. docs/collectives.md says which has which. */
+static const algorithm_row algorithms[RH_CALL_COUNT][RH_MOST_ALGORITHMS] = {
+    [RH_BARRIER] = {{"dissemination", rh_dissemination, 0, {ALWAYS, ALWAYS}},
+                    {.name = "tree", up_and_down}},
+    [RH_BCAST] = {{"binomial", rh_binomial_down, 0, {ALWAYS, ALWAYS}},
+                  {.name = "linear", rh_linear_out},
+                  {"node_binomial", rh_node_binomial, NODES, {ALWAYS, ALWAYS}},
+                  {"scatter_allgather", scatter_allgather, 0, {FROM(8), FROM(8)}},
+                  {"segmented_tree", rh_segmented_tree_down, RELAYS, {FROM(8)}},
+                  {"segmented_chain", rh_segmented_chain_down, RELAYS, {AMONG(3, 7)}},
+                  {"scatter_ring", scatter_ring, RELAYS, {FROM(8), FROM(8)}}},
+    [RH_REDUCE] = {{"binomial", rh_binomial_up, 0, {ALWAYS, ALWAYS}},
+                   {.name = "linear", rh_linear_in},
+                   {.name = "reduce_scatter_gather", pairwise_gather, ALL_PAIRS},
+                   {"halving_gather", rh_halving_gather, RELAYS, {ALWAYS, ALWAYS}},
+                   {"segmented_tree", rh_segmented_tree_up, RELAYS, {FROM(8)}},
+                   {"segmented_chain", rh_segmented_chain_up, RELAYS, {AMONG(3, 7)}}},
+    [RH_ALLREDUCE] =
+        {{"recursive_doubling", rh_recursive_doubling, 0, {UP_TO(262144), UP_TO(262144)}},
+         {"node_leaders", rh_node_leaders, NODES, {ALWAYS}},
+         {"halving_doubling", rh_halving_doubling, 0, {ALWAYS, ALWAYS}},
+         {.name = "reduce_bcast", up_and_down},
+         {"node_halving_doubling", rh_node_halving_doubling, NODES, {ALWAYS}},
+         {"ring", ring_allreduce, RELAYS, {ALWAYS, ALWAYS}},
+         {"node_ring", rh_node_ring, NODES, {ALWAYS}}},
+    [RH_SCAN] = {{"recursive_doubling", rh_prefix_doubling, 0, {ALWAYS, ALWAYS}},
+                 {.name = "chain", rh_prefix_chain}},
+    [RH_EXSCAN] = {{"recursive_doubling", rh_prefix_doubling, 0, {ALWAYS, ALWAYS}},
+                   {.name = "chain", rh_prefix_chain}},
+    [RH_REDUCE_SCATTER] = {{"recursive_halving", rh_recursive_halving, 0, {ALWAYS, ALWAYS}},
+                           {.name = "all_pairs", rh_all_pairs, ALL_PAIRS},
+                           {.name = "pairwise", rh_pairwise, ALL_PAIRS},
+                           {.name = "reduce_then_scatter", reduce_then_scatter},
+                           {"ring", rh_ring, RELAYS, {ALWAYS, ALWAYS}}},
+    [RH_GATHER] = {{"linear", rh_linear_in, UNEVEN, {AMONG(1, 7), ALWAYS}},
+                   {"binomial", rh_gather_up, 0, {ALWAYS, ALWAYS}}},
+    [RH_SCATTER] = {{"linear", rh_linear_out, UNEVEN, {ALWAYS, ALWAYS}},
+                    {"binomial", rh_scatter_down, 0, {ALWAYS, ALWAYS}}},
+    [RH_ALLGATHER] = {{"bruck", rh_bruck_allgather, UNEVEN, {ALWAYS, ALWAYS}},
+                      {"recursive_doubling", rh_doubling_allgather, POWER_OF_TWO, {ALWAYS, ALWAYS}},
+                      {"ring", rh_ring, UNEVEN, {ALWAYS, ALWAYS}},
+                      {.name = "all_pairs", rh_all_pairs, ALL_PAIRS | UNEVEN}},
+    [RH_ALLTOALL] =
+        {{"all_pairs", rh_all_pairs, ALL_PAIRS | UNEVEN, {ALWAYS, ALWAYS}},
+         {.name = "pairwise", rh_pairwise, ALL_PAIRS | UNEVEN},
+         {"bruck", rh_bruck_alltoall, 0, {{8, RH_MAX_RANKS, 2048}, {8, RH_MAX_RANKS, 2048}}}},
 };
+
+/* A ring of uneven blocks has a message for each pair of ranks, which is slow to simulate. */
+enum { MOST_UNEVEN_RING_RANKS = 256 };
 
 rh_words rh_call_algorithms(rh_call call) {
     int count = 0;
-    while (count < MOST_ALGORITHMS && algorithms[call][count].name) count++;
+    while (count < RH_MOST_ALGORITHMS && algorithms[call][count].name) count++;
     return RH_WORDS_N(algorithms[call], count);
 }
 
@@ -224,23 +115,90 @@ const char *rh_call_algorithm_name(rh_call call, int algorithm) {
     return algorithms[call][algorithm].name;
 }
 
-int rh_call_usual_algorithm(rh_call call, double bytes) {
-    for (int i = 1; i < MOST_ALGORITHMS; i++) {
-        double from_bytes = algorithms[call][i].usual_from_bytes;
-        if (from_bytes > 0 && bytes >= from_bytes) return i;
-    }
+double rh_team_block_bytes(const rh_team *team) {
+    if (team->shape.call == RH_BARRIER) return 0;
+    double bytes = rh_on_rank(team->shape.bytes, 0);
+    for (int place = 1; team->shape.bytes.each && place < team->shape.ranks; place++)
+        bytes = fmax(bytes, team->shape.bytes.each[place]);
+    return bytes;
+}
+
+static bool has_two_levels(const rh_team *team) {
+    int nodes = 1;
+    for (int i = 1; i < team->shape.ranks; i++)
+        nodes +=
+            team->members[i] / team->ranks_per_node != team->members[i - 1] / team->ranks_per_node;
+    return nodes > 1 && nodes < team->shape.ranks;
+}
+
+static double pair_count(const rh_team *team) {
+    return (double)team->shape.ranks * (team->shape.ranks - 1);
+}
+
+bool rh_team_can_use(const rh_team *team, int algorithm) {
+    const algorithm_row *row = &algorithms[team->shape.call][algorithm];
+    int ranks = team->shape.ranks;
+    if (team->shape.bytes.each && !(row->traits & UNEVEN)) return false;
+    if (team->shape.bytes.each && row->plan == rh_ring) return ranks <= MOST_UNEVEN_RING_RANKS;
+    if (row->traits & ALL_PAIRS) return pair_count(team) + ranks <= RH_MAX_MESSAGES;
+    if (row->traits & POWER_OF_TWO) return (ranks & (ranks - 1)) == 0;
+    if (row->traits & NODES) return has_two_levels(team);
+    return ranks > 2 || !(row->traits & RELAYS);
+}
+
+bool rh_libraries_use(const rh_team *team, bool nonblocking, int algorithm) {
+    const algorithm_row *row = &algorithms[team->shape.call][algorithm];
+    const library_rule *rule = &row->rules[nonblocking];
+    if (!rh_team_can_use(team, algorithm)) return false;
+    /* The vector forms of the rooted calls are linear at every size of job. */
+    if (team->shape.bytes.each) return rule->most_ranks > 0;
+    return team->shape.ranks >= rule->least_ranks && team->shape.ranks <= rule->most_ranks &&
+           rh_team_block_bytes(team) <= rule->most_bytes;
+}
+
+int rh_team_first_algorithm(const rh_team *team) {
+    if (rh_team_can_use(team, 0)) return 0;
+    for (int algorithm = 1; algorithm < rh_call_algorithms(team->shape.call).count; algorithm++)
+        if (rh_libraries_use(team, false, algorithm)) return algorithm;
     return 0;
 }
 
-bool rh_collective_plan(const rh_collective_shape *shape, int algorithm, rh_channel *plan,
-                        rh_arena *arena, rh_error *error) {
-    double pairs = (double)shape->ranks * (shape->ranks - 1);
-    bool pairs_fit = plan->message_count + pairs + shape->ranks <= RH_MAX_MESSAGES;
-    const algorithm_row *row = &algorithms[shape->call][algorithm];
-    if (shape->bytes.each || (row->all_pairs && !pairs_fit)) row = algorithms[shape->call];
-    if (row->all_pairs && plan->message_count + pairs > RH_MAX_MESSAGES)
+/* Patterns that run side by side are planned one after the other. */
+static void sort_by_round(rh_message *messages, int count, int round_count, rh_arena *arena) {
+    int sorted_count = 1;
+    while (sorted_count < count && messages[sorted_count - 1].round <= messages[sorted_count].round)
+        sorted_count++;
+    if (sorted_count >= count) return;
+    rh_arena scratch = {0};
+    const rh_message *unsorted = rh_arena_copy(&scratch, messages, (size_t)count, sizeof *messages);
+    int *places = RH_NEW(&scratch, int, round_count + 1);
+    if (!scratch.failed) {
+        for (int m = 0; m < count; m++) places[unsorted[m].round + 1]++;
+        for (int round = 0; round < round_count; round++) places[round + 1] += places[round];
+        for (int m = 0; m < count; m++) messages[places[unsorted[m].round]++] = unsorted[m];
+    }
+    arena->failed |= scratch.failed;
+    rh_arena_free(&scratch);
+}
+
+bool rh_collective_plan(const rh_team *team, int algorithm, rh_channel *plan, rh_arena *arena,
+                        rh_error *error) {
+    const rh_collective_shape *shape = &team->shape;
+    const algorithm_row *row =
+        &algorithms[shape->call][rh_team_can_use(team, algorithm) ? algorithm : 0];
+    if ((row->traits & ALL_PAIRS) && plan->message_count + pair_count(team) > RH_MAX_MESSAGES)
         return RH_REFUSE(error, "among %d ranks it is %.0f messages; the limit is %d", shape->ranks,
-                         pairs, RH_MAX_MESSAGES);
-    row->plan(&(planner){shape, plan, arena, 0});
+                         pair_count(team), RH_MAX_MESSAGES);
+    rh_planner planner = {.members = team->members,
+                          .count = shape->ranks,
+                          .root = rh_call_has_root(shape->call) ? shape->root : 0,
+                          .blocks = shape->call == RH_BARRIER ? (rh_per_rank){0} : shape->bytes,
+                          .ranks_per_node = team->ranks_per_node,
+                          .plan = plan,
+                          .arena = arena};
+    int first = plan->message_count;
+    row->plan(&planner);
+    if (plan->message_count > first && !arena->failed)
+        sort_by_round(plan->messages + first, plan->message_count - first, planner.round, arena);
     return rh_arena_ok(arena, error);
 }

@@ -59,7 +59,7 @@ class Claims(Capped):
         rings = machine(nodes="any", collectives={
             "allgather": {"blocking": [{"bytes": 8, "algorithm": "ring"}]}})
         self.refuse(graph([op(f"a{i}", "collective", call="allgather", bytes=8)
-                           for i in range(200)], 1024), 'limit .* algorithm "ring"', rings)
+                           for i in range(300)], 1024), 'limit .* algorithm "ring"', rings)
 
     def test_dependences(self):
         members = [cpu(f"a{i}", 1) for i in range(9000)]

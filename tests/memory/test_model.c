@@ -117,9 +117,9 @@ static bool plan_collectives(const char *path, rh_error *error) {
     for (int call = 0; ok && call < RH_CALL_COUNT; call++)
         for (int algorithm = 0; ok && algorithm < rh_call_algorithms((rh_call)call).count;
              algorithm++) {
-            rh_collective_shape shape = {(rh_call)call, 5, 1, {.all = 40}};
+            rh_team team = {{(rh_call)call, 5, 1, {.all = 40}}, (int[]){0, 1, 2, 3, 4}, 2};
             rh_channel plan = {0};
-            if ((ok = rh_collective_plan(&shape, algorithm, &plan, &arena, error)))
+            if ((ok = rh_collective_plan(&team, algorithm, &plan, &arena, error)))
                 list_messages(&plan, &text);
         }
     ok = ok && rh_file_write(path, &text, error);

@@ -105,19 +105,20 @@ class Collectives(Worked):
 
     def test_each_call_takes_the_time_of_its_algorithm(self):
         two_rounds, three_in_a_row = 2 * 16, 3 * 12 + 4
-        for call, time_us in (("barrier", 2 * 4), ("bcast", two_rounds), ("reduce", two_rounds),
-                              ("allreduce", two_rounds), ("scan", two_rounds),
+        in_parts = 2 * (6 + 4) + 2 * (3 + 4)
+        for call, time_us in (("barrier", 2 * 4), ("bcast", two_rounds), ("reduce", in_parts),
+                              ("allreduce", in_parts), ("scan", two_rounds),
                               ("exscan", two_rounds), ("allgather", 16 + 2 * 12 + 4),
                               ("gather", three_in_a_row), ("scatter", three_in_a_row),
-                              ("alltoall", three_in_a_row), ("reduce_scatter", three_in_a_row)):
+                              ("alltoall", three_in_a_row), ("reduce_scatter", 28 + 16)):
             with self.subTest(call):
                 step = graph([op("call", "collective", call=call, bytes=24000)], 4)
                 self.assert_time(step, time_us, ALL_EAGER)
 
     def test_a_later_round_begins_only_inside_an_mpi_call(self):
-        step = graph([op("sum", "collective", call="allreduce", bytes=24000), cpu("local", 80),
+        step = graph([op("sum", "collective", call="allreduce", bytes=8000), cpu("local", 80),
                       wait("sum")], 4)
-        self.assert_time(step, 80 + 16)
+        self.assert_time(step, 80 + 8)
         self.assert_time(step, 80, machine({"progress": "async"}))
 
     def test_the_root_of_a_broadcast_waits_for_nobody(self):

@@ -37,14 +37,16 @@ static bool has_to_wait(const rh_simulation *simulation, const rh_request *reque
 }
 
 static void end_round(rh_simulation *simulation, rh_request *request) {
-    const rh_channel *channel = simulation->problem.graph->ops[request->op].channel;
+    const rh_op *op = &simulation->problem.graph->ops[request->op];
     rh_endpoint *endpoint = &simulation->network->endpoints[request->rank];
-    rh_ticks cost = rh_to_ticks(simulation->problem.graph->ops[request->op].round_us);
-    if (request->receives && cost > 0)
+    rh_ticks cost =
+        rh_to_ticks(rh_round_cost_us(op->round_cost, request->turns, request->received_bytes));
+    if (cost > 0)
         request->done_at =
             rh_later(request->done_at, rh_endpoint_occupy(simulation, request->rank, cost) + cost);
-    request->receives = false;
-    request->finished = next_round(channel, request) == INT_MAX;
+    request->turns = 0;
+    request->received_bytes = 0;
+    request->finished = next_round(op->channel, request) == INT_MAX;
     endpoint->open_request_count -= request->finished;
     if (!request->finished) {
         rh_at(simulation, request->done_at, RH_ON_ROUND,

@@ -40,6 +40,7 @@ static rh_transfer describe(const layout *l, int index, const rh_message *messag
         .from = message->from,
         .to = message->to,
         .bytes = message->bytes,
+        .repeats = message->repeats,
         .station = station,
         .destination = local ? l->first_port + message->to
                              : l->first_node + rh_machine_node(machine, message->to),
@@ -54,8 +55,8 @@ static rh_transfer describe(const layout *l, int index, const rh_message *messag
         .eager = cost.eager,
         .buffered = cost.buffered,
         .copied = cost.copied,
-        .taken = !link->posts_progress || cost.receive_us > 0 || cost.copied || op->round_us > 0 ||
-                 (cost.eager && !cost.buffered)};
+        .taken = !link->posts_progress || cost.receive_us > 0 || cost.copied ||
+                 rh_rounds_cost_hosts(op->round_cost) || (cost.eager && !cost.buffered)};
 }
 
 static void add_copying(const rh_machine *machine, rh_copying copying, rh_transfer *transfer) {

@@ -11,7 +11,8 @@ bool rh_network_follow_routes(rh_simulation *simulation, rh_error *error) {
         if (!rh_stations_are_routed(stations, transfer->station, transfer->destination)) continue;
         if (!rh_stations_route(stations, transfer->station, transfer->destination, &route, error))
             return false;
-        transfer->latency += rh_to_ticks(route.latency_us);
+        transfer->latency +=
+            rh_to_ticks(route.latency_us) * rh_latency_count(transfer->repeats, transfer->eager);
         transfer->signal_latency += rh_to_ticks(route.latency_us);
         if (gives_bandwidths)
             transfer->duration = rh_to_ticks(1e6 * transfer->bytes / route.bandwidth_bytes_per_s);

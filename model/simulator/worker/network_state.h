@@ -11,6 +11,7 @@ typedef struct {
     int station, destination;
     const rh_link *link;
     double bytes;
+    int repeats; /* as in rh_message */
     rh_ticks duration, latency, signal_latency;
     rh_ticks head_duration; /* the part of `duration` that goes with its request */
     rh_ticks pack_cost, send_cost, receive_cost, unpack_cost; /* to the hosts */
@@ -51,7 +52,8 @@ typedef struct {
     rh_ticks done_at;
     bool finished; /* `done_at` is final, though it may lie ahead */
     bool host_waits;
-    bool receives; /* in this round */
+    int turns;             /* for how many rounds of receiving this one stands */
+    double received_bytes; /* in this round */
 } rh_request;
 
 /** One rank's MPI library. */

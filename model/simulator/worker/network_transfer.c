@@ -71,7 +71,8 @@ static void answer_if_posted(rh_simulation *simulation, int index) {
 
 void rh_transfer_post_receive(rh_simulation *simulation, rh_request *request, int index) {
     rh_transfer *transfer = &simulation->network->transfers[index];
-    request->receives = true;
+    if (transfer->repeats >= request->turns) request->turns = transfer->repeats + 1;
+    request->received_bytes += transfer->bytes;
     if (++transfer->posted <= transfer->landed) {
         request->done_at = rh_later(request->done_at, transfer->arrivals[transfer->posted - 1]);
         return;
