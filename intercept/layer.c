@@ -4,15 +4,22 @@
 #include "base/file.h"
 #include "intercept/files.h"
 #include "intercept/fortran.h"
+#include "intercept/roll_call.h"
 
 #include <dlfcn.h>
 #include <link.h>
-#include <mpi.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 const char *rh_layer_folder(void) { return getenv(RH_FOLDER_VARIABLE); }
+
+void rh_layer_mark(const char *name) {
+    const char *folder = rh_layer_folder();
+    FILE *file = folder ? fopen(rh_path_join(folder, name).text, "we") : NULL;
+    if (file) fclose(file);
+}
 
 /* The file of the MPI library that a loaded object is or depends on, or NULL. */
 static const char *mpi_behind(const char *object) {
@@ -25,16 +32,18 @@ static const char *mpi_behind(const char *object) {
     return place.dli_fname;
 }
 
-static _Noreturn void refuse(const char *ours, const char *theirs) {
+void rh_layer_refuse(const char *format, ...) {
+    char reason[2 * PATH_MAX];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(reason, sizeof reason, format, arguments);
+    va_end(arguments);
     rh_text text = {0};
     rh_error ignored;
-    rh_text_format(&text,
-                   "the program uses the MPI in %s, but this Rehearse was built for the one in "
-                   "%s; build Rehearse with the program's MPI (cmake -DMPI_C_COMPILER=...)",
-                   theirs, ours);
+    rh_text_format(&text, "%s", reason);
     const char *folder = rh_layer_folder();
     if (!folder || !rh_file_write(rh_path_join(folder, RH_REFUSAL_FILE).text, &text, &ignored))
-        fprintf(stderr, "rehearse: %s\n", rh_text_string(&text));
+        fprintf(stderr, "rehearse: %s\n", reason);
     _exit(RH_INVALID);
 }
 
@@ -42,7 +51,11 @@ static void require_our_mpi(const struct link_map *self, const struct link_map *
     const char *ours = mpi_behind(self->l_name);
     for (const struct link_map *object = first; ours && object; object = object->l_next) {
         const char *theirs = mpi_behind(object->l_name);
-        if (theirs && theirs != ours) refuse(ours, theirs);
+        if (theirs && theirs != ours)
+            rh_layer_refuse("the program uses the MPI in %s, but this Rehearse was built for the "
+                            "one in %s; build Rehearse with the program's MPI (cmake "
+                            "-DMPI_C_COMPILER=...)",
+                            theirs, ours);
     }
 }
 
@@ -59,10 +72,16 @@ __attribute__((constructor)) void rh_layer_prepare(void) {
     rh_fortran_redirect();
 }
 
-void rh_layer_announce(void) {
+void rh_layer_show_seen(MPI_Comm job) {
     int rank = 0;
-    PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    if (rank > 0 || !rh_layer_folder()) return;
-    FILE *file = fopen(rh_path_join(rh_layer_folder(), RH_SEEN_FILE).text, "we");
-    if (file) fclose(file);
+    PMPI_Comm_rank(job, &rank);
+    if (rank == 0) rh_layer_mark(RH_SEEN_FILE);
+}
+
+void rh_layer_announce(void) {
+    MPI_Group world;
+    PMPI_Comm_group(MPI_COMM_WORLD, &world);
+    rh_roll_call(MPI_COMM_WORLD, world);
+    PMPI_Group_free(&world);
+    rh_layer_show_seen(MPI_COMM_WORLD);
 }

@@ -8,11 +8,31 @@
 
 #include "base/error.h"
 
+#include <mpi.h>
+
+/** Begins the definition of a function whose parameters are const in some MPIs and not in others.
+ * Give them without. */
+#define RH_WRAPPER_OF(function, parameters)                         \
+    RH_API int wrapper_of_##function parameters __asm__(#function); \
+    int wrapper_of_##function parameters
+
 /** The folder in which results are to be left, or NULL if `rehearse` did not start this job. */
 const char *rh_layer_folder(void);
 
-/** Each wrapper that starts MPI calls the first before it does, and the second once it has. */
+/** Leaves an empty file in that folder, if there is one. */
+void rh_layer_mark(const char *name);
+
+/** Each wrapper that starts MPI calls this before it does. */
 void rh_layer_prepare(void);
+
+/** Once MPI_Init has returned, and before any other message. Ends the job unless all its ranks have
+ *  the library; then does as the next with MPI_COMM_WORLD. */
 void rh_layer_announce(void);
+
+/** Tells `rehearse` that the library runs in a job. */
+void rh_layer_show_seen(MPI_Comm job);
+
+/** Ends this process, and has `rehearse` end the job and give the reason. */
+_Noreturn void rh_layer_refuse(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 #endif

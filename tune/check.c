@@ -7,6 +7,7 @@
 #include "tune/preload.h"
 #include "tune/task.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static const char *text_at(const cJSON *object, const char *key) {
@@ -15,7 +16,7 @@ static const char *text_at(const cJSON *object, const char *key) {
 }
 
 static bool is_same(const rh_checker_finding *a, const rh_checker_finding *b) {
-    return a->number == b->number && strcmp(a->call, b->call) == 0 &&
+    return a->job == b->job && a->number == b->number && strcmp(a->call, b->call) == 0 &&
            strcmp(a->message, b->message) == 0 &&
            strcmp(a->communicator ? a->communicator : "", b->communicator ? b->communicator : "") ==
                0;
@@ -32,8 +33,8 @@ static rh_checker_finding *finding_like(const rh_checker_finding *model, rh_chec
     return &findings[run->finding_count++];
 }
 
-static bool merge(const rh_json *json, rh_checked_run *run) {
-    rh_checker_finding model = {.kind = "", .call = "", .message = ""};
+static bool merge(const rh_json *json, int job, rh_checked_run *run) {
+    rh_checker_finding model = {.kind = "", .call = "", .message = "", .job = job};
     const cJSON *root = json->root;
     double number = 0;
     if (!rh_json_copy(json, rh_json_at(root, "kind"), &run->arena, &model.kind) ||
@@ -54,13 +55,31 @@ static bool merge(const rh_json *json, rh_checked_run *run) {
     return rh_arena_ok(&run->arena, json->error);
 }
 
+static long long job_in(const char *name) { return strtoll(strchr(name, '-') + 1, NULL, 10); }
+
+/* Jobs count from 1 in the order in which they began, if there are several. */
+static int number_of_job(const char *finding, rh_folder_names begun) {
+    for (int i = 0; begun.count > 1 && i < begun.count; i++)
+        if (job_in(begun.items[i]) == job_in(finding)) return i + 1;
+    return 0;
+}
+
 static bool collect(const char *folder, rh_checked_run *run, rh_error *error) {
     rh_folder_names names = rh_folder_list(folder, RH_FINDING_PREFIX "*.json", &run->arena);
+    rh_folder_names begun = rh_folder_list(folder, RH_BEGUN_PREFIX "*", &run->arena);
+    rh_folder_names ended = rh_folder_list(folder, RH_ENDED_PREFIX "*", &run->arena);
+    for (int i = 0; i < RH_UNCHECKED_COUNT; i++) {
+        char *mark = rh_arena_format(&run->arena, "%s/" RH_UNCHECKED_PREFIX "%s", folder,
+                                     RH_UNCHECKED[i].kind);
+        run->is_unchecked[i] |= mark && rh_is_file(mark);
+    }
+    run->is_unchecked[RH_UNCHECKED_END] = ended.count < begun.count && !names.count;
     bool ok = rh_arena_ok(&run->arena, error);
     for (int i = 0; ok && i < names.count; i++) {
         rh_json json = {0};
         rh_path path = rh_path_join(folder, names.items[i]);
-        ok = rh_json_read(&json, path.text, error) && merge(&json, run);
+        ok = rh_json_read(&json, path.text, error) &&
+             merge(&json, number_of_job(names.items[i], begun), run);
         rh_json_free(&json);
     }
     return ok;
@@ -72,6 +91,8 @@ bool rh_check_run(const rh_request *request, rh_checked_run *run, rh_error *erro
                         rh_arena_format(&run->arena, RH_WARN_VARIABLE "=%d", request->warns),
                         rh_arena_format(&run->arena, RH_TIMEOUT_VARIABLE "=%d", request->timeout_s),
                         NULL};
+    run->is_unchecked[RH_UNCHECKED_AGREEMENT] =
+        request->level && strcmp(request->level, "local") == 0;
     rh_path folder;
     if (!rh_arena_ok(&run->arena, error) || !rh_task_make_folder(request, &folder, error))
         return false;

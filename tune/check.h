@@ -10,6 +10,7 @@ typedef struct {
     rh_arena arena;
     rh_checker_finding *findings; /* those that several ranks made alike are merged */
     int finding_count;
+    bool is_unchecked[RH_UNCHECKED_COUNT];
     int wait_status; /* of the command */
 } rh_checked_run;
 

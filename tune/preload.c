@@ -89,6 +89,8 @@ static bool prepare(const rh_preload *preload, environment *e, rh_error *error) 
         return RH_FAIL(error, "%s: %s", preload->folder, strerror(errno));
     if (!find_library(preload->library, e, error)) return false;
     add(e, RH_FOLDER_VARIABLE, folder.text);
+    /* AddressSanitizer insists on being the first library, so that none replaces malloc(). */
+    add_in_front(e, "ASAN_OPTIONS", "verify_asan_link_order=0", ':');
     for (char *const *s = preload->settings; s && *s && e->count < MAX_SETTINGS; s++)
         e->settings[e->count++] = *s;
     forward(e);
@@ -111,9 +113,12 @@ static bool start(const rh_preload *preload, const environment *e, const rh_requ
     return false;
 }
 
-static int await(rh_job *job, const char *last_file, const rh_observer *observer) {
+static int await(rh_job *job, const rh_preload *preload, const rh_observer *observer) {
+    rh_path refusal = rh_path_join(preload->folder, RH_REFUSAL_FILE);
     for (int checks_left = LAST_CHECKS; !rh_job_has_ended(job, CHECK_EVERY_MS);) {
-        if (last_file && rh_file_has_appeared(last_file)) checks_left--;
+        if (rh_is_file(refusal.text) ||
+            (preload->last_file && rh_file_has_appeared(preload->last_file)))
+            checks_left--;
         if (rh_should_stop(observer) || !checks_left) return W_EXITCODE(0, SIGTERM);
     }
     return job->wait_status;
@@ -132,8 +137,9 @@ static bool was_seen(const char *folder, const char *program, int status, rh_err
     RH_FAIL(error, "no MPI call was seen: %s ", program);
     rh_process_describe(status, error);
     return rh_error_append(error,
-                           ". The program must call MPI_Init and be linked to MPI dynamically, "
-                           "and its nodes must be able to write to %s",
+                           ". The program must call MPI_Init, or make a communicator of all ranks "
+                           "in a session. It must be linked to MPI dynamically, and its "
+                           "nodes must be able to write to %s",
                            folder);
 }
 
@@ -144,7 +150,7 @@ bool rh_preload_run(const rh_preload *preload, const rh_request *request, int *w
     bool has_started = prepare(preload, &e, error) && start(preload, &e, request, &job, error);
     rh_arena_free(&e.arena);
     if (!has_started) return false;
-    *wait_status = await(&job, preload->last_file, &request->observer);
+    *wait_status = await(&job, preload, &request->observer);
     rh_job_end(&job);
     return was_seen(preload->folder, request->command[0], *wait_status, error) ||
            (rh_should_stop(&request->observer) && RH_FAIL(error, "interrupted"));

@@ -55,7 +55,6 @@ typedef struct {
     rh_side sides[2]; /* by direction */
     int root;
     MPI_Op op;
-    void **receive_argument; /* where the wrapper lets MPI be given another buffer; may be NULL */
 } rh_call;
 
 #endif

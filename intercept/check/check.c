@@ -9,18 +9,17 @@
 #include "intercept/check/waiting.h"
 #include "intercept/fortran.h"
 
-#include <stdlib.h>
-
 /* How long a rank that has found a fault waits for others to report the same. */
 static const double TIME_FOR_OTHERS_S = 2;
 
 bool rh_check_enter(const char *call, const void *site, MPI_Comm comm, rh_place *place) {
     *place = (rh_place){.call = call, .site = site};
-    if (!rh_checker.is_running) return rh_lifetime_allows(place, comm);
+    if (!rh_lifetime_covers(comm)) return rh_lifetime_allows(place, comm);
     if (rh_checker.is_paused) return true;
     rh_fault fault;
     rh_communicator *c = place->communicator = rh_communicator_get(comm, &fault);
     if (c && c->is_shared) place->number = ++c->call_count;
+    if (c && !c->is_shared && c->size > 1) rh_checker_leave_unchecked(RH_UNCHECKED_COMMUNICATORS);
     if (!c) rh_fault_raise(&fault, place);
     return c != NULL;
 }
@@ -82,6 +81,8 @@ static void inspect(const rh_call *call, rh_statement *statement, rh_traffic *tr
     fault->kind = doubt->kind = RH_NO_FAULT;
     if (!rh_traffic_of(call, statement->place.communicator, traffic, fault)) return;
     rh_statement_add_traffic(statement, call, traffic);
+    if (traffic->op.is_opaque && statement->place.communicator->size > 1)
+        rh_checker_leave_unchecked(RH_UNCHECKED_OPERATORS);
     rh_variables_check(call, traffic, doubt);
     if (doubt->kind != RH_FAULT_BUFFER_SIZE) rh_traffic_check_overlap(call, traffic, fault);
 }
@@ -121,12 +122,6 @@ static double bytes_of(const rh_statement *s) {
     return bytes;
 }
 
-/* In place, a reduce-scatter reads more of its receive buffer than it fills. */
-static bool can_be_shadowed(const rh_call *call) {
-    return call->receive_argument &&
-           !((call->traits & RH_SCATTERS_RESULT) && call->sides[RH_SEND].buffer == MPI_IN_PLACE);
-}
-
 static bool begin_nonblocking(const rh_call *call, const MPI_Request *request,
                               rh_pending *pending) {
     rh_statement statement = rh_statement_at(pending->place);
@@ -142,8 +137,6 @@ static bool begin_nonblocking(const rh_call *call, const MPI_Request *request,
         pending->place.communicator->size == 1 || (call->flow != RH_NO_DATA && pending->bytes == 0);
     pending->watched = rh_checksum_range(&traffic);
     pending->checksum = rh_checksum(pending->watched);
-    if (can_be_shadowed(call) && !fault.kind && !doubt.kind && !pending->is_ambiguous)
-        pending->shadow = rh_shadow_create(&traffic.sides[RH_RECEIVE], call->receive_argument);
     if (!doubt.kind) return true;
     if (a && !rh_checker.warns) await(a, true);
     rh_fault_raise(&doubt, &pending->place);
@@ -174,7 +167,6 @@ int rh_check_posted(int result, const MPI_Request *request, const rh_pending *pe
     if (result == MPI_SUCCESS) {
         rh_pending_add(*request, pending);
     } else {
-        free(pending->shadow);
         rh_agreement_release(pending->agreements[0]);
         rh_communicator_release(pending->place.communicator);
     }

@@ -14,12 +14,15 @@ typedef struct {
     bool warns;
     long timeout_s;
 
-    bool is_running;  /* from MPI_Init to MPI_Finalize */
+    bool is_running;
+    bool has_world;   /* from MPI_Init to MPI_Finalize; a program with sessions needs neither */
     bool is_paused;   /* communicators, types and operators are followed even then */
     bool is_threaded; /* MPI_THREAD_MULTIPLE */
     int rank, size;
+    long long job;      /* when it began, in microseconds; the same on all its ranks */
     int helper_threads; /* those that MPI itself started */
     MPI_Comm comm;      /* carries the checker's own messages, and returns errors */
+    MPI_Comm self;
     MPI_Group world;
     pthread_mutex_t lock;
 } rh_checker_state;

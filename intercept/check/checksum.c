@@ -41,12 +41,12 @@ static bool is_in_program(rh_range_of_bytes range) {
     return range.start >= start && range.end <= (intptr_t)sbrk(0);
 }
 
-bool rh_bytes_are_readable(rh_range_of_bytes range) {
+static bool is_readable(rh_range_of_bytes range) {
     return range.start != range.end && (is_on_stack(range) || is_in_program(range));
 }
 
 uint64_t rh_checksum(rh_range_of_bytes range) {
-    if (!rh_bytes_are_readable(range)) return 0;
+    if (!is_readable(range)) return 0;
     const unsigned char *at = (const void *)range.start; // NOLINT(performance-no-int-to-ptr)
     size_t left = (size_t)(range.end - range.start);
     uint64_t sum = 0;

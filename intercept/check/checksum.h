@@ -7,10 +7,7 @@
 /** The part of a call's send buffer that is worth watching at this level. May be empty. */
 rh_range_of_bytes rh_checksum_range(const rh_traffic *traffic);
 
-/** Whether there are any, and they are known to be readable, as a GPU's are not. */
-bool rh_bytes_are_readable(rh_range_of_bytes range);
-
-/** 0 for bytes that are not. */
+/** 0 unless there are bytes, and they are known to be readable, as a GPU's are not. */
 uint64_t rh_checksum(rh_range_of_bytes range);
 
 bool rh_checksum_holds(rh_range_of_bytes range, uint64_t checksum);

@@ -55,7 +55,7 @@
         return rh_check_posted(P##function arguments, request, &pending);                      \
     }
 
-#if MPI_VERSION >= 4
+#ifdef RH_HAS_MPI_BARRIER_INIT
 #define PERSISTENT(name, suffix, ...) \
     POSTING(MPI_##name##_init##suffix, "MPI_" #name "_init", true, __VA_ARGS__)
 #elif defined OMPI_HAVE_MPI_EXT_PCOLLREQ
@@ -66,14 +66,14 @@
 #endif
 
 /* A call with large counts goes by the plain name, since ranks may mix the two. */
-#define ALL_FORMS(suffix, name, iname, parameters, arguments, ...)                         \
-    BLOCKING(MPI_##name##suffix, "MPI_" #name, (RH_OPEN parameters, MPI_Comm comm),        \
-             (RH_OPEN arguments, comm), __VA_ARGS__)                                       \
-    POSTING(MPI_##iname##suffix, "MPI_" #iname, false,                                     \
-            (RH_OPEN parameters, MPI_Comm comm, MPI_Request * request),                    \
-            (RH_OPEN arguments, comm, request), __VA_ARGS__, .receive_argument = &recvbuf) \
-    PERSISTENT(name, suffix,                                                               \
-               (RH_OPEN parameters, MPI_Comm comm, MPI_Info info, MPI_Request * request),  \
+#define ALL_FORMS(suffix, name, iname, parameters, arguments, ...)                        \
+    BLOCKING(MPI_##name##suffix, "MPI_" #name, (RH_OPEN parameters, MPI_Comm comm),       \
+             (RH_OPEN arguments, comm), __VA_ARGS__)                                      \
+    POSTING(MPI_##iname##suffix, "MPI_" #iname, false,                                    \
+            (RH_OPEN parameters, MPI_Comm comm, MPI_Request * request),                   \
+            (RH_OPEN arguments, comm, request), __VA_ARGS__)                              \
+    PERSISTENT(name, suffix,                                                              \
+               (RH_OPEN parameters, MPI_Comm comm, MPI_Info info, MPI_Request * request), \
                (RH_OPEN arguments, comm, info, request), __VA_ARGS__)
 
 // clang-format off
@@ -89,7 +89,7 @@ PERSISTENT(Barrier, , (MPI_Comm comm, MPI_Info info, MPI_Request *request), (com
 #define COLLECTIVE(...) ALL_FORMS(, __VA_ARGS__)
 #include "intercept/check/collective_table.h"
 
-#if MPI_VERSION >= 4
+#ifdef RH_HAS_MPI_SEND_C
 #undef COUNT
 #undef OFFSET
 #undef COLLECTIVE

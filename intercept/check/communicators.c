@@ -1,6 +1,7 @@
 /* Follows communicators from their making until they are freed. */
 #include "intercept/check/communicators.h"
 
+#include "intercept/check/errors.h"
 #include "intercept/check/source.h"
 
 #include <stdio.h>
@@ -30,22 +31,13 @@ void rh_communicator_register(MPI_Comm comm, rh_communicator *c) {
     rh_map_put(&registered, RH_KEY(comm), &c->node);
 }
 
-/* MPI blames a bad handle on one of these two, depending on its version. */
 static bool is_valid(MPI_Comm comm) {
-    MPI_Comm blamed[] = {MPI_COMM_WORLD, MPI_COMM_SELF};
-    MPI_Errhandler handlers[2];
-    for (int i = 0; i < 2; i++) {
-        PMPI_Comm_get_errhandler(blamed[i], &handlers[i]);
-        PMPI_Comm_set_errhandler(blamed[i], MPI_ERRORS_RETURN);
-    }
+    rh_handlers handlers = rh_errors_mute();
     int size = 0;
     /* Open MPI crashes on a freed handle, but has taken it out of its table for Fortran. */
     bool ok =
         PMPI_Comm_f2c(PMPI_Comm_c2f(comm)) == comm && PMPI_Comm_size(comm, &size) == MPI_SUCCESS;
-    for (int i = 0; i < 2; i++) {
-        PMPI_Comm_set_errhandler(blamed[i], handlers[i]);
-        PMPI_Errhandler_free(&handlers[i]);
-    }
+    rh_errors_restore(handlers);
     return ok;
 }
 

@@ -1,4 +1,7 @@
-/* The wrappers of MPI_Wait, MPI_Test and their kin. */
+/* The wrappers of MPI_Wait, MPI_Test and their kin. A wait polls until the program's own call would
+ * return at once, and then makes that call, so the results and the errors are MPI's. */
+#include "base/clock.h"
+#include "intercept/check/errors.h"
 #include "intercept/check/requests.h"
 #include "intercept/check/waiting.h"
 
@@ -6,11 +9,15 @@
 
 enum { FEW = 32 };
 
+/* How long open agreements are served before a wait that cannot be watched is left to MPI. */
+static const double UNWATCHED_AFTER_S = 1;
+
 typedef enum { ONE, ALL, ANY, SOME } manner;
 
 typedef struct {
     rh_pending *pending; /* NULL for a request that is not followed */
-    bool is_hidden;      /* from MPI, for one attempt */
+    bool is_held;        /* back from MPI, for one attempt */
+    bool is_done;
     MPI_Request handle;
 } entry;
 
@@ -24,8 +31,11 @@ typedef struct {
 
     entry *entries;
     bool has_collectives;
+    double unwatched_since_s;
     int is_done;
 } batch;
+
+static bool is_partial(const batch *b) { return b->manner == ANY || b->manner == SOME; }
 
 static void abandon(entry *e, MPI_Request *request) {
     rh_request_stand_in(request, e->pending->is_persistent);
@@ -34,35 +44,22 @@ static void abandon(entry *e, MPI_Request *request) {
     e->pending = rh_pending_take(*request);
 }
 
-/* Returns whether it hid any. */
-static bool hide_held(batch *b) {
-    bool hid = false;
+/* Returns whether any is. */
+static bool mark_held(batch *b) {
+    if (!b->has_collectives) return false;
+    bool has_held = false;
     rh_checker_lock();
     for (int i = 0; i < b->count; i++) {
         entry *e = &b->entries[i];
         rh_readiness readiness = e->pending ? rh_pending_readiness(e->pending) : RH_READY;
         if (readiness == RH_ABANDONED) abandon(e, &b->requests[i]);
-        hid |= e->is_hidden = readiness == RH_HELD;
-        e->handle = b->requests[i];
-        if (e->is_hidden) b->requests[i] = MPI_REQUEST_NULL;
+        has_held |= e->is_held = readiness == RH_HELD;
     }
     rh_checker_unlock();
-    return hid;
-}
-
-/* MPICH 4.0 can wait for several collective calls at once, but not test them. */
-static int wait_if_all_are_done(batch *b) {
-    for (int i = 0; i < b->count; i++) {
-        if (PMPI_Request_get_status(b->requests[i], &b->is_done, MPI_STATUS_IGNORE) != MPI_SUCCESS)
-            break;
-        if (!b->is_done) return MPI_SUCCESS;
-    }
-    b->is_done = true;
-    return PMPI_Waitall(b->count, b->requests, b->statuses);
+    return has_held;
 }
 
 static int test(batch *b) {
-    if (b->manner == ALL && b->has_collectives) return wait_if_all_are_done(b);
     switch (b->manner) {
     case ONE: return PMPI_Test(b->requests, &b->is_done, b->statuses);
     case ALL: return PMPI_Testall(b->count, b->requests, &b->is_done, b->statuses);
@@ -70,19 +67,77 @@ static int test(batch *b) {
     default: break;
     }
     int result = PMPI_Testsome(b->count, b->requests, b->outcome, b->indices, b->statuses);
-    b->is_done = result != MPI_SUCCESS || *b->outcome != 0;
+    b->is_done = *b->outcome != 0;
     return result;
 }
 
-static int attempt(batch *b) {
-    if (!b->has_collectives || !hide_held(b)) return test(b);
-    bool is_partial = b->manner == ANY || b->manner == SOME;
-    int result = is_partial ? test(b) : MPI_SUCCESS;
-    if (!is_partial || *b->outcome == MPI_UNDEFINED) b->is_done = false;
+static int wait_in_mpi(batch *b) {
+    b->is_done = true;
+    switch (b->manner) {
+    case ONE: return PMPI_Wait(b->requests, b->statuses);
+    case ALL: return PMPI_Waitall(b->count, b->requests, b->statuses);
+    case ANY: return PMPI_Waitany(b->count, b->requests, b->outcome, b->statuses);
+    default: return PMPI_Waitsome(b->count, b->requests, b->outcome, b->indices, b->statuses);
+    }
+}
+
+/* Makes the call as if the held requests were still on their way. */
+static int call_without_held(batch *b, int (*call)(batch *)) {
+    if (!is_partial(b)) return MPI_SUCCESS;
+    for (int i = 0; i < b->count; i++) {
+        b->entries[i].handle = b->requests[i];
+        if (b->entries[i].is_held) b->requests[i] = MPI_REQUEST_NULL;
+    }
+    int result = call(b);
+    if (*b->outcome == MPI_UNDEFINED) b->is_done = false;
     if (b->manner == SOME && !b->is_done) *b->outcome = 0;
     for (int i = 0; i < b->count; i++)
-        if (b->entries[i].is_hidden) b->requests[i] = b->entries[i].handle;
+        if (b->entries[i].is_held) b->requests[i] = b->entries[i].handle;
     return result;
+}
+
+static bool is_done(const batch *b, int index) {
+    entry *e = &b->entries[index];
+    return e->is_done = e->is_done || rh_request_is_done(b->requests[index]);
+}
+
+/* A request that is not followed, such as a file's, may get on only in MPI's own wait. */
+static bool gives_up_watching(batch *b) {
+    bool has_unknown = false;
+    for (int i = 0; i < b->count && !has_unknown; i++)
+        has_unknown = !b->entries[i].pending && !is_done(b, i);
+    if (!has_unknown) return false;
+    if (b->unwatched_since_s == 0) b->unwatched_since_s = rh_clock_s();
+    return !rh_agreements_are_open() || rh_clock_s() - b->unwatched_since_s > UNWATCHED_AFTER_S;
+}
+
+static bool are_all_done(const batch *b) {
+    for (int i = 0; i < b->count; i++)
+        if (!is_done(b, i)) return false;
+    return true;
+}
+
+/* A request that is not followed may only seem done, by being inactive. MPI would then wait for the
+ * others, so none of them must be held. */
+static bool is_any_done(const batch *b, bool has_held) {
+    bool has_active = false;
+    for (int i = 0; i < b->count; i++) {
+        const entry *e = &b->entries[i];
+        if (b->requests[i] == MPI_REQUEST_NULL || (e->pending && !e->pending->is_active)) continue;
+        has_active = true;
+        if (!e->is_held && (e->pending || !has_held) && is_done(b, i)) return true;
+    }
+    return !has_active;
+}
+
+static int attempt(batch *b, bool waits) {
+    bool has_held = mark_held(b);
+    if (!waits) return has_held ? call_without_held(b, test) : test(b);
+    if (has_held)
+        return is_partial(b) && is_any_done(b, true) ? call_without_held(b, wait_in_mpi)
+                                                     : MPI_SUCCESS;
+    bool is_ready = is_partial(b) ? is_any_done(b, false) : are_all_done(b);
+    return is_ready || gives_up_watching(b) ? wait_in_mpi(b) : MPI_SUCCESS;
 }
 
 static void describe(const rh_wait *wait, rh_whereabouts *w) {
@@ -91,10 +146,7 @@ static void describe(const rh_wait *wait, rh_whereabouts *w) {
     bool are_known = true;
     for (int i = 0; i < b->count; i++) {
         const rh_pending *p = b->entries[i].pending;
-        int is_done = false;
-        if (!p || !p->place.communicator)
-            PMPI_Request_get_status(b->requests[i], &is_done, MPI_STATUS_IGNORE);
-        if (is_done) continue;
+        if ((!p || !p->place.communicator) && is_done(b, i)) continue;
         const rh_communicator *c = p ? p->place.communicator : NULL;
         if (p && !c) c = rh_communicator_find(p->comm);
         are_known = are_known && c && c->is_shared;
@@ -110,8 +162,9 @@ static void describe(const rh_wait *wait, rh_whereabouts *w) {
 static void take_entries(batch *b) {
     rh_checker_lock();
     for (int i = 0; i < b->count; i++) {
-        rh_pending *p = b->entries[i].pending = rh_pending_take(b->requests[i]);
-        b->has_collectives |= p && (p->place.communicator || p->is_persistent);
+        rh_pending *p = rh_pending_take(b->requests[i]);
+        b->entries[i] = (entry){.pending = p};
+        b->has_collectives |= p && p->place.communicator;
     }
     if (rh_agreements_are_open()) rh_read_letter();
     rh_checker_unlock();
@@ -122,12 +175,12 @@ static void mark_complete(const batch *b, int index) {
         rh_pending_complete(b->entries[index].pending);
 }
 
-static void return_entries(const batch *b) {
+static void return_entries(const batch *b, int result) {
     rh_checker_lock();
-    if (b->has_collectives && b->is_done) {
+    if (b->is_done && (result == MPI_SUCCESS || !is_partial(b))) {
         if (b->manner == ANY) mark_complete(b, *b->outcome);
         for (int i = 0; b->manner == SOME && i < *b->outcome; i++) mark_complete(b, b->indices[i]);
-        for (int i = 0; b->manner <= ALL && i < b->count; i++) mark_complete(b, i);
+        for (int i = 0; !is_partial(b) && i < b->count; i++) mark_complete(b, i);
     }
     for (int i = 0; i < b->count; i++) {
         rh_pending *p = b->entries[i].pending;
@@ -146,9 +199,9 @@ static int complete(batch b, int *flag, const char *call, const void *site) {
     take_entries(&b);
     rh_wait wait = {.call = call, .site = site, .describe = describe, .subject = &b};
     int result = MPI_SUCCESS;
-    while ((result = attempt(&b)) == MPI_SUCCESS && !b.is_done && !flag) rh_wait_poll(&wait);
+    while ((result = attempt(&b, !flag)) == MPI_SUCCESS && !b.is_done && !flag) rh_wait_poll(&wait);
     rh_wait_end(&wait);
-    return_entries(&b);
+    return_entries(&b, result);
     if (b.entries != few) free(b.entries);
     if (flag) *flag = b.is_done;
     return result;

@@ -48,7 +48,7 @@ RH_API int MPI_Comm_idup(MPI_Comm comm, MPI_Comm *newcomm, MPI_Request *request)
     return adopt_duplicate(&call, result, newcomm, request, &pending);
 }
 
-#if MPI_VERSION >= 4
+#ifdef RH_HAS_MPI_COMM_IDUP_WITH_INFO
 RH_API int MPI_Comm_idup_with_info(MPI_Comm comm, MPI_Info info, MPI_Comm *newcomm,
                                    MPI_Request *request) {
     rh_call call = {.name = __func__, .site = RH_SITE, .comm = comm};

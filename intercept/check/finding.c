@@ -7,6 +7,20 @@
 
 enum { MAX_PRINTED_GROUPS = 16, ROOM_FOR_RANGES = 36, LABEL_SIZE = 80 };
 
+const rh_unchecked_info RH_UNCHECKED[RH_UNCHECKED_COUNT] = {
+    [RH_UNCHECKED_AGREEMENT] = {"agreement", "whether the ranks agree, since the level is local"},
+    [RH_UNCHECKED_OPERATORS] = {"operators",
+                                "whether the ranks pass the same user-defined operator. Those from "
+                                "Python, from other code that is loaded at run time, or from "
+                                "different programs cannot be told apart"},
+    [RH_UNCHECKED_COMMUNICATORS] = {"communicators",
+                                    "whether the ranks agree on a communicator that reaches "
+                                    "another job, or whose making the checker did not see"},
+    [RH_UNCHECKED_SESSIONS] = {"sessions", "calls in a session before the program has made a "
+                                           "communicator of all ranks, or after MPI_Finalize"},
+    [RH_UNCHECKED_END] = {"end", "the rest of a job that ended without finalizing MPI"},
+};
+
 static rh_alike_ranks *group_for(rh_checker_finding *finding, const char *value, const char *site,
                                  rh_arena *arena) {
     for (int i = 0; i < finding->group_count; i++) {
@@ -68,6 +82,7 @@ static void print_groups(const rh_alike_ranks *groups, int count, rh_text *text)
 }
 
 void rh_checker_finding_print(const rh_checker_finding *finding, rh_text *text) {
+    if (finding->job) rh_text_format(text, "Job %d, ", finding->job);
     rh_text_format(text, "%s", finding->call);
     if (finding->communicator) rh_text_format(text, " on %s", finding->communicator);
     if (finding->number) rh_text_format(text, ", call %ld", finding->number);
@@ -106,6 +121,7 @@ void rh_checker_finding_write(const rh_checker_finding *finding, rh_writer *writ
     rh_write_string(writer, "kind", finding->kind);
     rh_write_string(writer, "call", finding->call);
     write_ranks(finding->groups, finding->group_count, writer);
+    if (finding->job) rh_write_number(writer, "job", finding->job);
     if (finding->communicator) rh_write_string(writer, "communicator", finding->communicator);
     if (finding->number) rh_write_number(writer, "number", (double)finding->number);
     rh_write_string(writer, "message", finding->message);

@@ -16,6 +16,7 @@ typedef struct {
     const char *kind, *call, *message;
     const char *communicator; /* NULL if the call has none */
     long number;              /* which call on the communicator it was, from 1; 0 if unknown */
+    int job;                  /* which of the command's jobs, from 1; 0 if there is only one */
     rh_alike_ranks *groups;
     int group_count;
 } rh_checker_finding;
@@ -27,5 +28,21 @@ void rh_checker_finding_add(rh_checker_finding *finding, int rank, const char *v
 
 void rh_checker_finding_print(const rh_checker_finding *finding, rh_text *text);
 void rh_checker_finding_write(const rh_checker_finding *finding, rh_writer *writer);
+
+/** What a run can leave unchecked. */
+typedef enum {
+    RH_UNCHECKED_AGREEMENT,
+    RH_UNCHECKED_OPERATORS,
+    RH_UNCHECKED_COMMUNICATORS,
+    RH_UNCHECKED_SESSIONS,
+    RH_UNCHECKED_END,
+    RH_UNCHECKED_COUNT
+} rh_unchecked;
+
+typedef struct {
+    const char *kind, *message;
+} rh_unchecked_info;
+
+extern const rh_unchecked_info RH_UNCHECKED[RH_UNCHECKED_COUNT];
 
 #endif

@@ -28,8 +28,10 @@ static bool differ(rh_fault_kind kind, const rh_testimony *first, const rh_testi
     switch (kind) {
     case RH_FAULT_ROOT: return a->root != b->root;
     case RH_FAULT_OPERATOR:
-        if (a->op.file && b->op.file && a->op.file != b->op.file) return false;
-        return a->op.identity != b->op.identity;
+        if (!a->op.file || !b->op.file || a->op.file == b->op.file)
+            return a->op.identity != b->op.identity;
+        rh_checker_leave_unchecked(RH_UNCHECKED_OPERATORS);
+        return false;
     case RH_FAULT_IN_PLACE: return a->must_match_in_place && a->is_in_place != b->is_in_place;
     default: return a->arguments != b->arguments;
     }

@@ -1,17 +1,19 @@
 /* Starts and ends the checker with MPI. */
 #include "intercept/check/lifetime.h"
 
+#include "base/calendar.h"
 #include "intercept/check/check.h"
 #include "intercept/check/waiting.h"
 #include "intercept/fortran.h"
 #include "intercept/layer.h"
+#include "intercept/sessions.h"
 
 #include <rehearse/checker_hooks.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-static const char FINALIZE[] = "MPI_Finalize";
 static const void *finalize_site;
+static bool began_with_world;
 
 static int rank_from_launcher(void) {
     static const char *const variables[] = {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK",
@@ -23,15 +25,26 @@ static int rank_from_launcher(void) {
     return 0;
 }
 
-/* Other communicators may belong to a session, which needs no MPI_Init. */
+/* Others may belong to a session, which needs no MPI_Init. */
+static bool is_predefined(MPI_Comm comm) { return comm == MPI_COMM_WORLD || comm == MPI_COMM_SELF; }
+
+bool rh_lifetime_began_with_world(void) { return began_with_world; }
+
+bool rh_lifetime_covers(MPI_Comm comm) {
+    return rh_checker.is_running && (rh_checker.has_world || !is_predefined(comm));
+}
+
 bool rh_lifetime_allows(const rh_place *place, MPI_Comm comm) {
     int has_started = false;
     int has_ended = false;
     PMPI_Initialized(&has_started);
     PMPI_Finalized(&has_ended);
-    if ((has_started && !has_ended) || (comm != MPI_COMM_WORLD && comm != MPI_COMM_SELF))
+    if (has_started && !has_ended) return true;
+    if (!is_predefined(comm)) {
+        rh_checker_leave_unchecked(RH_UNCHECKED_SESSIONS);
         return true;
-    if (!has_started) rh_checker.rank = rank_from_launcher();
+    }
+    if (!rh_checker.size) rh_checker.rank = rank_from_launcher();
     rh_checker_read_settings();
     rh_fault fault = {RH_FAULT_LIFETIME,
                       rh_phrase_of("%s", has_ended ? "after MPI_Finalize" : "before MPI_Init")};
@@ -64,62 +77,91 @@ void rh_checker_pause(bool is_paused) {
 }
 
 /* In a checker that only warns, this outlasts the calls that other ranks make instead. */
-static void meet_in_finalize(void) {
-    rh_call call = {.name = FINALIZE, .site = finalize_site, .comm = MPI_COMM_WORLD};
-    while (!rh_check_blocking(&call)) continue;
+static void meet(const rh_call *last) {
+    while (!rh_check_blocking(last)) continue;
+}
+
+static void mark_job(const char *prefix) {
+    if (rh_checker.rank == 0) rh_layer_mark(rh_phrase_of("%s%lld", prefix, rh_checker.job).text);
+}
+
+static void finish(const rh_call *last) {
+    meet(last);
+    rh_checker_lock();
+    await_open_agreements(last->name, last->site);
+    bool is_at_fault = rh_pending_report_unfinished();
+    rh_checker_unlock();
+    meet(last);
+    if (is_at_fault && !rh_checker.warns) rh_checker_stop();
+    rh_mail_close();
+    rh_checker.is_running = false;
+    mark_job(RH_ENDED_PREFIX);
+    PMPI_Group_free(&rh_checker.world);
+    PMPI_Comm_free(&rh_checker.self);
+    PMPI_Comm_free(&rh_checker.comm);
+}
+
+void rh_lifetime_finish(const char *call, const void *site) {
+    finish(&(rh_call){.name = call, .site = site, .comm = rh_checker.comm});
 }
 
 /* MPI_Finalize begins by deleting the attributes of MPI_COMM_SELF, the oldest last. So this runs
  * after the program's own callbacks, which may still make collective calls. */
-static int finish(MPI_Comm comm, int key, void *value, void *state) {
+static int end_world(MPI_Comm comm, int key, void *value, void *state) {
     (void)comm, (void)key, (void)value, (void)state;
-    meet_in_finalize();
-    rh_checker_lock();
-    await_open_agreements(FINALIZE, finalize_site);
-    bool is_at_fault = rh_pending_report_unfinished();
-    rh_checker_unlock();
-    meet_in_finalize();
-    if (is_at_fault && !rh_checker.warns) rh_checker_stop();
-    rh_mail_close();
-    rh_checker.is_running = false;
-    PMPI_Group_free(&rh_checker.world);
-    return PMPI_Comm_free(&rh_checker.comm);
+    finish(&(rh_call){.name = "MPI_Finalize", .site = finalize_site, .comm = MPI_COMM_WORLD});
+    rh_checker.has_world = false;
+    return MPI_SUCCESS;
 }
 
-static void register_predefined(MPI_Comm comm, const char *name, uint64_t id) {
+static void register_predefined(MPI_Comm comm, const char *name) {
     rh_communicator *c = rh_communicator_read(comm);
     c->is_shared = true;
-    c->id = rh_hash(0, id);
+    c->id = rh_hash_string(0, name);
     snprintf(c->name, sizeof c->name, "%s", name);
     rh_communicator_register(comm, c);
+}
+
+void rh_lifetime_start(MPI_Comm job) {
+    PMPI_Comm_rank(job, &rh_checker.rank);
+    PMPI_Comm_size(job, &rh_checker.size);
+    PMPI_Comm_group(job, &rh_checker.world);
+    PMPI_Comm_dup(job, &rh_checker.comm);
+    PMPI_Comm_set_errhandler(rh_checker.comm, MPI_ERRORS_RETURN);
+    PMPI_Comm_split(rh_checker.comm, rh_checker.rank, 0, &rh_checker.self);
+    rh_checker.job = (long long)(rh_calendar_s() * 1e6);
+    PMPI_Bcast(&rh_checker.job, 1, MPI_LONG_LONG, 0, rh_checker.comm);
+    mark_job(RH_BEGUN_PREFIX);
+    register_predefined(rh_checker.comm, "mpi://WORLD");
+    rh_mail_open();
+    rh_checker.is_running = true;
 }
 
 static void prepare(void) {
     rh_layer_prepare();
     rh_checker_read_settings();
-    rh_checker.helper_threads = -rh_checker_count_threads();
+    rh_checker.helper_threads -= rh_checker_count_threads();
 }
 
 static int start(int result) {
     if (result != MPI_SUCCESS) return result;
     int level = MPI_THREAD_SINGLE;
     PMPI_Query_thread(&level);
-    rh_checker.is_threaded = level == MPI_THREAD_MULTIPLE;
-    PMPI_Comm_rank(MPI_COMM_WORLD, &rh_checker.rank);
-    PMPI_Comm_size(MPI_COMM_WORLD, &rh_checker.size);
-    PMPI_Comm_group(MPI_COMM_WORLD, &rh_checker.world);
+    rh_checker.is_threaded |= level == MPI_THREAD_MULTIPLE;
     rh_layer_announce();
-    PMPI_Comm_dup(MPI_COMM_WORLD, &rh_checker.comm);
-    PMPI_Comm_set_errhandler(rh_checker.comm, MPI_ERRORS_RETURN);
-    register_predefined(MPI_COMM_WORLD, "MPI_COMM_WORLD", 0);
-    register_predefined(MPI_COMM_SELF, "MPI_COMM_SELF", 1);
-    rh_mail_open();
+    began_with_world = !rh_sessions_yield_to_world();
+    if (began_with_world) rh_lifetime_start(MPI_COMM_WORLD);
+    rh_checker_lock();
+    register_predefined(MPI_COMM_WORLD, "MPI_COMM_WORLD");
+    register_predefined(MPI_COMM_SELF, "MPI_COMM_SELF");
+    rh_checker.has_world = true;
+    rh_checker_unlock();
     rh_checker.helper_threads += rh_checker_count_threads();
+    if (!began_with_world) return result;
     int key = MPI_KEYVAL_INVALID;
-    PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, finish, &key, NULL);
+    PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, end_world, &key, NULL);
     PMPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
     PMPI_Comm_free_keyval(&key);
-    rh_checker.is_running = true;
     return result;
 }
 
@@ -135,5 +177,10 @@ RH_API int MPI_Init_thread(int *argc, char ***argv, int required, int *provided)
 
 RH_API int MPI_Finalize(void) {
     finalize_site = rh_fortran_caller(RH_SITE);
-    return PMPI_Finalize();
+    if (began_with_world || !rh_checker.has_world) return PMPI_Finalize();
+    meet(&(rh_call){.name = __func__, .site = finalize_site, .comm = MPI_COMM_WORLD});
+    rh_sessions_end_with_world();
+    int result = PMPI_Finalize();
+    rh_checker.has_world = false;
+    return result;
 }

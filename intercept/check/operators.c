@@ -7,7 +7,6 @@
 #include "intercept/check/source.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum {
     C_INTEGER = RH_SIGNED | RH_UNSIGNED,
@@ -38,6 +37,8 @@ typedef struct {
     bool is_freed;
 } user_operator;
 
+enum { UNKNOWN_FILE = 1, UNSEEN_FILE };
+
 static rh_map created;
 
 static bool is_defined(int row, const rh_type *type, rh_fault *fault) {
@@ -61,7 +62,9 @@ bool rh_operator_of(MPI_Op handle, const rh_type *type, rh_operator *result, rh_
         return RH_FAULT(fault, RH_FAULT_BAD_OPERATOR, "%s",
                         handle ? "MPI_OP_NULL" : "a null handle");
     const user_operator *user = rh_map_find(&created, RH_KEY(handle));
-    *result = user ? user->op : (rh_operator){.file = 1, .name = "a user's operator"};
+    static const rh_operator unseen = {
+        .file = UNSEEN_FILE, .name = "a user's operator", .is_opaque = true};
+    *result = user ? user->op : unseen;
     return !user || !user->is_freed ||
            RH_FAULT(fault, RH_FAULT_BAD_OPERATOR, "an operator that was freed");
 }
@@ -72,15 +75,26 @@ rh_phrase rh_operator_describe(const rh_operator *op) {
                         rh_source_of(op->function).text);
 }
 
+/* Interpreters load their MPI bindings while they run, or generate code. There a function only
+ * passes the call on, to whichever operator it was given to on this rank. */
+static rh_operator operator_with(const void *function, bool commutes) {
+    rh_code_address address = rh_code_address_of(function);
+    if (!rh_code_was_linked(function))
+        return (rh_operator){.identity = rh_hash(1, commutes),
+                             .file = UNKNOWN_FILE,
+                             .name = commutes ? "a user's operator"
+                                              : "a user's non-commutative operator",
+                             .is_opaque = true};
+    return (rh_operator){.identity = rh_hash(address.offset * 2, commutes),
+                         .file = rh_code_file_identity(address),
+                         .function = function,
+                         .commutes = commutes};
+}
+
 static int remember(int result, const MPI_Op *handle, const void *function, bool commutes) {
     if (result != MPI_SUCCESS) return result;
-    rh_code_address address = rh_code_address_of(function);
     user_operator *user = RH_ALLOCATE(user_operator, 1);
-    *user = (user_operator){
-        .op = {.identity = rh_hash(address.offset * 2, commutes),
-               .file = rh_hash_string(0, address.file ? basename(address.file) : ""),
-               .function = function,
-               .commutes = commutes}};
+    *user = (user_operator){.op = operator_with(function, commutes)};
     rh_checker_lock();
     free(rh_map_take(&created, RH_KEY(*handle)));
     rh_map_put(&created, RH_KEY(*handle), &user->node);
@@ -92,7 +106,7 @@ RH_API int MPI_Op_create(MPI_User_function *user_fn, int commute, MPI_Op *op) {
     return remember(PMPI_Op_create(user_fn, commute, op), op, (const void *)user_fn, commute);
 }
 
-#if MPI_VERSION >= 4
+#ifdef RH_HAS_MPI_SEND_C
 RH_API int MPI_Op_create_c(MPI_User_function_c *user_fn, int commute, MPI_Op *op) {
     return remember(PMPI_Op_create_c(user_fn, commute, op), op, (const void *)user_fn, commute);
 }

@@ -11,6 +11,7 @@ typedef struct {
     const char *name;
     const void *function;
     bool commutes;
+    bool is_opaque; /* a user's, whose function does not tell what it does */
 } rh_operator;
 
 /** Fails if the operator is not valid, or not defined for `type`, which may be NULL. */

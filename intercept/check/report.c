@@ -104,8 +104,8 @@ void rh_checker_publish(const rh_checker_finding *finding) {
     published[count++] = identity;
 
     const char *folder = rh_layer_folder();
-    rh_phrase name =
-        rh_phrase_of(RH_FINDING_PREFIX "%d-%d-%d.json", rh_checker.rank, (int)getpid(), count);
+    rh_phrase name = rh_phrase_of(RH_FINDING_PREFIX "%lld-%d-%d-%d.json", rh_checker.job,
+                                  rh_checker.rank, (int)getpid(), count);
     rh_writer writer = {0};
     rh_error error;
     if (folder) rh_checker_finding_write(finding, &writer);
@@ -113,13 +113,34 @@ void rh_checker_publish(const rh_checker_finding *finding) {
         print("", finding);
 }
 
-void rh_fault_publish(const rh_fault *fault, const rh_place *place) {
+static void tell(void (*how)(const rh_checker_finding *), const rh_fault *fault,
+                 const rh_place *place) {
     rh_arena arena = {0};
     rh_checker_finding finding = rh_checker_finding_of(fault->kind, place, &arena);
     rh_checker_finding_add(&finding, rh_checker.rank, fault->value.text,
                            rh_source_of_call(place->site).text, &arena);
-    rh_checker_publish(&finding);
+    how(&finding);
     rh_arena_free(&arena);
+}
+
+void rh_fault_publish(const rh_fault *fault, const rh_place *place) {
+    tell(rh_checker_publish, fault, place);
+}
+
+void rh_fault_remark(const rh_fault *fault, const rh_place *place) {
+    static rh_map sites;
+    if (rh_map_find(&sites, RH_KEY(place->site))) return;
+    rh_map_put(&sites, RH_KEY(place->site), RH_ALLOCATE(rh_node, 1));
+    tell(rh_checker_remark, fault, place);
+}
+
+void rh_checker_leave_unchecked(rh_unchecked what) {
+    static bool is_told[RH_UNCHECKED_COUNT];
+    if (is_told[what]) return;
+    is_told[what] = true;
+    rh_layer_mark(rh_phrase_of(RH_UNCHECKED_PREFIX "%s", RH_UNCHECKED[what].kind).text);
+    if (!rh_layer_folder() && rh_checker.rank == 0)
+        fprintf(stderr, "rehearse: not checked: %s\n", RH_UNCHECKED[what].message);
 }
 
 void rh_fault_raise(const rh_fault *fault, const rh_place *place) {
@@ -130,10 +151,9 @@ void rh_fault_raise(const rh_fault *fault, const rh_place *place) {
 }
 
 void rh_checker_stop(void) {
-    const char *folder = rh_layer_folder();
-    FILE *mark = folder ? fopen(rh_path_join(folder, RH_STOPPED_FILE).text, "we") : NULL;
-    if (mark) fclose(mark);
+    rh_layer_mark(RH_STOPPED_FILE);
     fflush(stdout);
-    if (rh_checker.is_running) PMPI_Abort(MPI_COMM_WORLD, RH_FAILED);
+    if (rh_checker.is_running)
+        PMPI_Abort(rh_checker.has_world ? MPI_COMM_WORLD : rh_checker.comm, RH_FAILED);
     _exit(RH_FAILED);
 }

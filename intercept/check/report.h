@@ -83,6 +83,12 @@ void rh_fault_raise(const rh_fault *fault, const rh_place *place);
 /** Prints what is no finding on standard error. */
 void rh_checker_remark(const rh_checker_finding *finding);
 
+/** Prints a fault of this rank's in that way, once for each place in the program. */
+void rh_fault_remark(const rh_fault *fault, const rh_place *place);
+
+/** Has the summary say that something was not checked. Without the command, rank 0 prints that. */
+void rh_checker_leave_unchecked(rh_unchecked what);
+
 _Noreturn void rh_checker_stop(void);
 
 #endif

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "intercept/check/checksum.h"
+#include "intercept/check/errors.h"
 
 #include <stdlib.h>
 
@@ -20,24 +21,10 @@ double rh_pending_bytes(void) { return followed_bytes; }
 rh_pending *rh_pending_find(MPI_Request request) { return rh_map_find(&followed, RH_KEY(request)); }
 rh_pending *rh_pending_take(MPI_Request request) { return rh_map_take(&followed, RH_KEY(request)); }
 
-static bool deliver(rh_pending *p) {
-    bool is_untouched = !p->shadow || rh_shadow_deliver(p->shadow);
-    p->shadow = NULL;
-    return is_untouched;
-}
-
 /* MPI gives two requests one handle only if both are complete. */
-static void mark_as_twin(rh_pending *p) {
-    p->is_ambiguous = true;
-    deliver(p);
-}
-
 void rh_pending_put_back(MPI_Request request, rh_pending *p) {
     rh_pending *twin = rh_pending_find(request);
-    if (twin) {
-        mark_as_twin(twin);
-        mark_as_twin(p);
-    }
+    if (twin) twin->is_ambiguous = p->is_ambiguous = true;
     p->request = request;
     rh_map_put(&followed, RH_KEY(request), &p->node);
 }
@@ -72,17 +59,11 @@ rh_readiness rh_pending_readiness(rh_pending *p) {
     return RH_READY;
 }
 
-static void report_change(const rh_pending *p, rh_direction d) {
-    rh_fault fault = {
-        RH_FAULT_BUFFER_CHANGED,
-        rh_phrase_of("writes to the %s buffer before the call has completed", rh_side_name(d))};
-    rh_fault_raise(&fault, &p->place);
-}
-
 void rh_pending_complete(rh_pending *p) {
+    static const rh_fault change = {RH_FAULT_BUFFER_CHANGED,
+                                    {"writes to the send buffer before the call has completed"}};
     if (p->is_active && !p->is_ambiguous && !rh_checksum_holds(p->watched, p->checksum))
-        report_change(p, RH_SEND);
-    if (!deliver(p)) report_change(p, RH_RECEIVE);
+        rh_fault_raise(&change, &p->place);
     p->is_active = false;
 }
 
@@ -92,12 +73,12 @@ void rh_request_stand_in(MPI_Request *request, bool is_persistent) {
         PMPI_Irecv(NULL, 0, MPI_BYTE, MPI_PROC_NULL, 0, rh_checker.comm, request);
         return;
     }
-#if MPI_VERSION >= 4
-    PMPI_Barrier_init(MPI_COMM_SELF, MPI_INFO_NULL, request);
+#ifdef RH_HAS_MPI_BARRIER_INIT
+    PMPI_Barrier_init(rh_checker.self, MPI_INFO_NULL, request);
 #elif defined OMPI_HAVE_MPI_EXT_PCOLLREQ
-    PMPIX_Barrier_init(MPI_COMM_SELF, MPI_INFO_NULL, request);
+    PMPIX_Barrier_init(rh_checker.self, MPI_INFO_NULL, request);
 #endif
-    rh_pending_add(*request, &(rh_pending){.comm = MPI_COMM_SELF, .is_persistent = true});
+    rh_pending_add(*request, &(rh_pending){.comm = rh_checker.self, .is_persistent = true});
 }
 
 bool rh_pending_duplicates(const rh_communicator *c) {
@@ -105,9 +86,7 @@ bool rh_pending_duplicates(const rh_communicator *c) {
         if (!p->duplicates || p->place.communicator != c || !p->agreements[0] ||
             p->agreements[0]->state == RH_SKIP)
             continue;
-        int is_done = true;
-        PMPI_Request_get_status(p->request, &is_done, MPI_STATUS_IGNORE);
-        if (!is_done) return true;
+        if (!rh_request_is_done(p->request)) return true;
     }
     return false;
 }

@@ -3,12 +3,12 @@
 #define RH_INTERCEPT_CHECK_REQUESTS_H
 
 #include "intercept/check/agreement.h"
-#include "intercept/check/shadow.h"
 
 typedef struct {
     rh_node node;
     MPI_Request request;
     double bytes;
+    bool is_persistent, is_active;
 
     /* Of a message. */
     MPI_Comm comm;
@@ -17,7 +17,6 @@ typedef struct {
 
     /* Of a collective call, which has a communicator in `place`, with a reference. */
     rh_place place;
-    bool is_persistent, is_active;
     bool duplicates;             /* its communicator, as MPI_Comm_idup() does */
     rh_agreement *agreements[2]; /* on the call, and on its latest start; either may be NULL */
     long start_count;
@@ -25,7 +24,6 @@ typedef struct {
     bool is_ambiguous;         /* MPI may have given other requests the same handle */
     rh_range_of_bytes watched; /* part of the send buffer */
     uint64_t checksum;
-    rh_shadow *shadow; /* may be NULL; left to MPI if the call is given up */
 } rh_pending;
 
 /** Follows a request from now on, with a copy of `pending`. */
@@ -45,7 +43,7 @@ void rh_pending_free(rh_pending *pending);
 typedef enum { RH_READY, RH_HELD, RH_ABANDONED } rh_readiness;
 rh_readiness rh_pending_readiness(rh_pending *pending);
 
-/** Says that a request has completed. */
+/** Says that the program has learnt that a request is complete. */
 void rh_pending_complete(rh_pending *pending);
 
 /** Sets `request` to one that completes at once, in place of a call that was skipped. */

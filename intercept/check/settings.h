@@ -9,8 +9,15 @@ typedef enum { RH_LEVEL_LOCAL, RH_LEVEL_STANDARD, RH_LEVEL_STRICT } rh_checker_l
 #define RH_WARN_VARIABLE "REHEARSE_CHECK_WARN"       /* 1 to go on after a finding */
 #define RH_TIMEOUT_VARIABLE "REHEARSE_CHECK_TIMEOUT" /* whole seconds; 0 for none */
 
-/** In the job's folder: each finding is a file named PREFIX + "RANK-PROCESS-NUMBER.json". */
+/** In the job's folder: each finding is a file named PREFIX + "JOB-RANK-PROCESS-NUMBER.json". */
 #define RH_FINDING_PREFIX "finding-"
+
+/** In the job's folder: PREFIX + JOB shows that a job has begun, and that it has finalized MPI. */
+#define RH_BEGUN_PREFIX "begun-"
+#define RH_ENDED_PREFIX "ended-"
+
+/** In the job's folder: PREFIX + a kind from RH_UNCHECKED. */
+#define RH_UNCHECKED_PREFIX "unchecked-"
 
 /** In the job's folder: shows that the checker has ended the job. */
 #define RH_STOPPED_FILE "stopped"

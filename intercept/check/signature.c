@@ -50,7 +50,7 @@ static MPI_Count size_of(MPI_Datatype type) {
 }
 
 /* MPI 4 refuses the older calls for a type that was built with large counts. */
-#if MPI_VERSION >= 4
+#ifdef RH_HAS_MPI_SEND_C
 typedef MPI_Count length;
 #else
 typedef int length;
@@ -67,7 +67,7 @@ typedef struct {
 
 static recipe envelope_of(MPI_Datatype type) {
     recipe r = {0};
-#if MPI_VERSION >= 4
+#ifdef RH_HAS_MPI_SEND_C
     PMPI_Type_get_envelope_c(type, &r.integer_count, &r.address_count, &r.large_count,
                              &r.type_count, &r.combiner);
 #else
@@ -81,7 +81,7 @@ static void fill(recipe *r, MPI_Datatype type) {
     r->addresses = RH_ALLOCATE(MPI_Aint, r->address_count);
     r->large = RH_ALLOCATE(MPI_Count, r->large_count);
     r->types = RH_ALLOCATE(MPI_Datatype, r->type_count);
-#if MPI_VERSION >= 4
+#ifdef RH_HAS_MPI_SEND_C
     PMPI_Type_get_contents_c(type, r->integer_count, r->address_count, r->large_count,
                              r->type_count, r->integers, r->addresses, r->large, r->types);
 #else
@@ -105,6 +105,9 @@ unsigned rh_family_of(MPI_Datatype type) {
     case MPI_COMBINER_F90_INTEGER: return RH_OTHER_INTEGER;
     case MPI_COMBINER_F90_REAL: return RH_FLOATING;
     case MPI_COMBINER_F90_COMPLEX: return RH_COMPLEX;
+#ifdef RH_HAS_MPI_TYPE_GET_VALUE_INDEX
+    case MPI_COMBINER_VALUE_INDEX: return RH_UNLISTED;
+#endif
     default: return RH_DERIVED;
     }
 }

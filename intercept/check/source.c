@@ -1,6 +1,7 @@
 /* Reads line numbers with libdw. */
 #include "intercept/check/source.h"
 
+#include "base/random.h"
 #include "intercept/check/checker.h"
 #include "intercept/check/map.h"
 #include "intercept/fortran.h"
@@ -10,15 +11,46 @@
 #include <fcntl.h>
 #include <link.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-rh_code_address rh_code_address_of(const void *instruction) {
+/* The loader appends to its list, and never unloads what the program started with. */
+static const struct link_map *last_linked;
+
+static const struct link_map *object_of(const void *address) {
     Dl_info symbol;
     struct link_map *object = NULL;
-    if (!dladdr1(instruction, &symbol, (void **)&object, RTLD_DL_LINKMAP) || !object)
-        return (rh_code_address){0};
+    return dladdr1(address, &symbol, (void **)&object, RTLD_DL_LINKMAP) ? object : NULL;
+}
+
+__attribute__((constructor)) static void note_last_linked(void) {
+    last_linked = object_of((const void *)&last_linked);
+    while (last_linked && last_linked->l_next) last_linked = last_linked->l_next;
+}
+
+bool rh_code_was_linked(const void *instruction) {
+    const struct link_map *object = object_of(instruction);
+    for (const struct link_map *linked = last_linked; linked; linked = linked->l_prev)
+        if (linked == object) return true;
+    return false;
+}
+
+rh_code_address rh_code_address_of(const void *instruction) {
+    const struct link_map *object = object_of(instruction);
+    if (!object) return (rh_code_address){0};
     return (rh_code_address){*object->l_name ? object->l_name : program_invocation_name,
                              object->l_addr, (uintptr_t)instruction - object->l_addr};
+}
+
+static const char *path_of(rh_code_address address) {
+    return address.file == program_invocation_name ? "/proc/self/exe" : address.file;
+}
+
+/* The size tells apart two programs of one name. */
+uint64_t rh_code_file_identity(rh_code_address address) {
+    struct stat file = {0};
+    stat(path_of(address), &file);
+    return rh_hash_string((uint64_t)file.st_size, basename(address.file)) | 3;
 }
 
 #ifdef RH_HAS_LIBDW
@@ -32,8 +64,7 @@ static Dwarf *information_of(rh_code_address address) {
     static rh_map opened;
     object_file *object = rh_map_find(&opened, address.bias);
     if (object) return object->information;
-    bool is_program = address.file == program_invocation_name;
-    int file = open(is_program ? "/proc/self/exe" : address.file, O_RDONLY | O_CLOEXEC);
+    int file = open(path_of(address), O_RDONLY | O_CLOEXEC);
     object = RH_ALLOCATE(object_file, 1);
     object->information = file < 0 ? NULL : dwarf_begin(file, DWARF_C_READ);
     if (file >= 0 && !object->information) close(file);

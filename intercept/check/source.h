@@ -19,6 +19,12 @@ typedef struct {
 
 rh_code_address rh_code_address_of(const void *instruction);
 
+/** Whether it lies in the program, or in a library that was loaded with it. */
+bool rh_code_was_linked(const void *instruction);
+
+/** Equal in processes that have this code from the same file, and never below 3. */
+uint64_t rh_code_file_identity(rh_code_address address);
+
 #ifdef RH_HAS_LIBDW
 #include <elfutils/libdw.h>
 

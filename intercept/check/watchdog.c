@@ -52,7 +52,7 @@ static const rh_whereabouts *waiting_at(int rank, double now_s) {
 
 static int interest_of(const rh_whereabouts *w) {
     if (!w->is_collective) return 0;
-    return strcmp(w->call.text, "MPI_Finalize") == 0 ? 1 : 2;
+    return strcasestr(w->call.text, "finalize") ? 1 : 2;
 }
 
 /* The wait that a report is named after. */

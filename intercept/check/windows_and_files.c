@@ -1,5 +1,5 @@
-/* The wrappers of the calls that make windows and open files. They take their turn among a
- * communicator's collective calls, so their order is checked. */
+/* The wrappers of the calls that make windows, open files and reach other jobs. They take their
+ * turn among a communicator's collective calls, so their order is checked. */
 #include "intercept/check/check.h"
 
 #define IN_TURN(function, title, parameters, arguments)                       \
@@ -21,7 +21,7 @@
              MPI_Win *win), (size, unit, info, comm, base, win))
 
 WINDOWS(, int)
-#if MPI_VERSION >= 4
+#ifdef RH_HAS_MPI_SEND_C
 WINDOWS(_c, MPI_Aint)
 #endif
 
@@ -30,4 +30,17 @@ IN_TURN(MPI_Win_create_dynamic, "MPI_Win_create_dynamic",
 IN_TURN(MPI_File_open, "MPI_File_open",
         (MPI_Comm comm, const char *name, int mode, MPI_Info info, MPI_File *file),
         (comm, name, mode, info, file))
+IN_TURN(MPI_Comm_spawn, "MPI_Comm_spawn",
+        (const char *program, char *words[], int ranks, MPI_Info info, int root, MPI_Comm comm,
+         MPI_Comm *made, int errors[]), (program, words, ranks, info, root, comm, made, errors))
+IN_TURN(MPI_Comm_spawn_multiple, "MPI_Comm_spawn_multiple",
+        (int count, char *programs[], char **words[], const int ranks[], const MPI_Info infos[],
+         int root, MPI_Comm comm, MPI_Comm *made, int errors[]),
+        (count, programs, words, ranks, infos, root, comm, made, errors))
+IN_TURN(MPI_Comm_accept, "MPI_Comm_accept",
+        (const char *port, MPI_Info info, int root, MPI_Comm comm, MPI_Comm *made),
+        (port, info, root, comm, made))
+IN_TURN(MPI_Comm_connect, "MPI_Comm_connect",
+        (const char *port, MPI_Info info, int root, MPI_Comm comm, MPI_Comm *made),
+        (port, info, root, comm, made))
 // clang-format on

@@ -3,8 +3,6 @@
 
 #include "base/clock.h"
 
-#include <mpi.h>
-
 enum { PING_PONGS = 20 };
 
 static MPI_Comm node, leaders;
@@ -41,13 +39,13 @@ static rh_clock_reading read_clocks(void) {
     return reading;
 }
 
-rh_clock_reading rh_clocks_read_first(void) {
+rh_clock_reading rh_clocks_read_first(MPI_Comm job) {
     int rank = 0;
-    PMPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+    PMPI_Comm_split_type(job, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
     PMPI_Comm_rank(node, &rank);
-    PMPI_Comm_split(MPI_COMM_WORLD, rank ? MPI_UNDEFINED : 0, 0, &leaders);
+    PMPI_Comm_split(job, rank ? MPI_UNDEFINED : 0, 0, &leaders);
     rh_clock_reading reading = read_clocks();
-    PMPI_Barrier(MPI_COMM_WORLD);
+    PMPI_Barrier(job);
     return reading;
 }
 

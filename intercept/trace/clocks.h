@@ -4,8 +4,10 @@
 
 #include "base/clock_drift.h"
 
+#include <mpi.h>
+
 /** Returns once all ranks have their readings. */
-rh_clock_reading rh_clocks_read_first(void);
+rh_clock_reading rh_clocks_read_first(MPI_Comm job);
 rh_clock_reading rh_clocks_read_last(void);
 
 #endif

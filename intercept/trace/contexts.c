@@ -26,9 +26,9 @@ static int forget(MPI_Comm comm, int key, void *context, void *state) {
     return MPI_SUCCESS;
 }
 
-void rh_contexts_start(void) {
-    PMPI_Comm_rank(MPI_COMM_WORLD, &world_rank);
-    PMPI_Comm_group(MPI_COMM_WORLD, &world);
+void rh_contexts_start(MPI_Comm job) {
+    PMPI_Comm_rank(job, &world_rank);
+    PMPI_Comm_group(job, &world);
     PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, forget, &keyval, NULL);
 }
 
@@ -75,12 +75,16 @@ static rh_context name(MPI_Comm comm, bool is_new) {
     return context;
 }
 
+uint64_t rh_context_next_offshoot(uint64_t context) {
+    return rh_hash(context, count_in(rh_hash(context, 0)));
+}
+
 void rh_context_adopt(MPI_Comm comm) {
     if (comm != MPI_COMM_NULL && keyval != MPI_KEYVAL_INVALID) name(comm, true);
 }
 
 rh_context rh_context_of(MPI_Comm comm) {
-    if (comm == MPI_COMM_WORLD || keyval == MPI_KEYVAL_INVALID)
+    if (comm == MPI_COMM_WORLD || comm == MPI_COMM_NULL || keyval == MPI_KEYVAL_INVALID)
         return (rh_context){.rank = world_rank};
     rh_context *kept = NULL;
     int is_known = 0;

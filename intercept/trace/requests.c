@@ -1,6 +1,7 @@
 /* The calls that start, complete and free requests. Which operation a handle stands for is left to
- * the reader of the trace, so no table is kept here. */
+ * the reader of the trace. */
 #include "base/memory.h"
+#include "intercept/trace/exchanges.h"
 #include "intercept/trace/wrapper.h"
 
 #include <stdatomic.h>
@@ -37,9 +38,11 @@ static void note_done(MPI_Request request, const MPI_Status *status) {
     if (request == MPI_REQUEST_NULL) return;
     int is_cancelled = 0;
     if (has_cancelled) PMPI_Test_cancelled(status, &is_cancelled);
-    rh_log_operation(RH_RECORD_DONE, RH_MODE_BLOCKING, rh_handle(request),
-                     &(rh_envelope){.peer = is_cancelled ? -1 : rh_peer(status->MPI_SOURCE),
-                                    .tag = status->MPI_TAG});
+    int source = status->MPI_SOURCE, tag = status->MPI_TAG;
+    int operation_count = rh_exchange_take(request, &source, &tag) ? 2 : 1;
+    for (int i = 0; i < operation_count; i++)
+        rh_log_operation(RH_RECORD_DONE, RH_MODE_BLOCKING, rh_handle(request),
+                         &(rh_envelope){.peer = is_cancelled ? -1 : rh_peer(source), .tag = tag});
 }
 
 /* Notes the first `count` statuses, of the requests at `indices` or else in order. Frees the batch.
@@ -135,7 +138,9 @@ RH_API int MPI_Testsome(int count, MPI_Request requests[], int *done_count, int 
 
 RH_API int MPI_Request_free(MPI_Request *request) {
     rh_log_call(__func__, RH_ACTIVITY_OTHER_MPI);
-    if (request) rh_log_operation(RH_RECORD_FREE, RH_MODE_BLOCKING, rh_handle(*request), NULL);
+    bool is_exchange = request && rh_exchange_take(*request, &(int){0}, &(int){0});
+    for (int i = 0; request && i <= is_exchange; i++)
+        rh_log_operation(RH_RECORD_FREE, RH_MODE_BLOCKING, rh_handle(*request), NULL);
     int result = PMPI_Request_free(request);
     rh_log_end();
     return result;
@@ -151,3 +156,17 @@ RH_WRAP(Start, RH_ACTIVITY_MESSAGES, (MPI_Request *request), (request), note_sta
 RH_WRAP(Startall, RH_ACTIVITY_MESSAGES, (int count, MPI_Request requests[]), (count, requests),
         note_started(count, requests))
 RH_WRAP(Cancel, RH_ACTIVITY_OTHER_MPI, (MPI_Request *request), (request), has_cancelled = true)
+
+RH_WRAP_POLL(Request_get_status, (MPI_Request request, int *flag, MPI_Status *status),
+             (request, flag, status), *flag)
+#ifdef RH_HAS_MPI_REQUEST_GET_STATUS_ALL
+RH_WRAP_POLL(Request_get_status_all,
+             (int count, MPI_Request requests[], int *flag, MPI_Status *statuses),
+             (count, requests, flag, statuses), *flag)
+RH_WRAP_POLL(Request_get_status_any,
+             (int count, MPI_Request requests[], int *index, int *flag, MPI_Status *status),
+             (count, requests, index, flag, status), *flag)
+RH_WRAP_POLL(Request_get_status_some,
+             (int count, MPI_Request requests[], int *done, int indices[],
+              MPI_Status *statuses), (count, requests, done, indices, statuses), *done != 0)
+#endif

@@ -8,8 +8,13 @@ static void print_text(const rh_session *session, rh_text *text) {
         if (i) rh_text_format(text, "\n");
         rh_checker_finding_print(&checked->findings[i], text);
     }
+    bool is_whole = true;
+    for (int i = 0; i < RH_UNCHECKED_COUNT; i++) is_whole = is_whole && !checked->is_unchecked[i];
     if (!checked->finding_count && !checked->wait_status)
-        rh_text_format(text, "No faults were found.\n");
+        rh_text_format(text, "No faults were found%s.\n", is_whole ? "" : " in what was checked");
+    for (int i = 0; i < RH_UNCHECKED_COUNT; i++)
+        if (checked->is_unchecked[i])
+            rh_text_format(text, "Not checked: %s.\n", RH_UNCHECKED[i].message);
 }
 
 static void print_json(const rh_session *session, rh_writer *writer, const char *key) {
@@ -17,6 +22,15 @@ static void print_json(const rh_session *session, rh_writer *writer, const char 
     rh_write_list(writer, "findings", RH_MULTILINE);
     for (int i = 0; i < session->checked.finding_count; i++)
         rh_checker_finding_write(&session->checked.findings[i], writer);
+    rh_write_list_end(writer);
+    rh_write_list(writer, "unchecked", RH_MULTILINE);
+    for (int i = 0; i < RH_UNCHECKED_COUNT; i++) {
+        if (!session->checked.is_unchecked[i]) continue;
+        rh_write_object(writer, NULL, RH_INLINE);
+        rh_write_string(writer, "kind", RH_UNCHECKED[i].kind);
+        rh_write_string(writer, "message", RH_UNCHECKED[i].message);
+        rh_write_object_end(writer);
+    }
     rh_write_list_end(writer);
     rh_write_object_end(writer);
 }

@@ -9,12 +9,16 @@ function(rehearse_checked_program name)
   add_executable(${name} ${ARGN})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
   target_compile_options(${name} PRIVATE -O0 -g3 -fno-sanitize=all)
+  target_compile_definitions(${name} PRIVATE ${REHEARSE_MPI_FUNCTIONS})
   target_link_libraries(${name} PRIVATE MPI::MPI_C Threads::Threads)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 endfunction()
 
 rehearse_checked_program(check-sweep sweep.c forms.c)
-set(cases cases.c data_cases.c making_cases.c sparse_cases.c waiting_cases.c)
+foreach(program errors jobs sessions)
+  rehearse_checked_program(check-${program} ${program}.c)
+endforeach()
+set(cases cases.c data_cases.c making_cases.c mpi4_cases.c sparse_cases.c waiting_cases.c)
 rehearse_checked_program(check-cases ${cases})
 target_link_libraries(check-cases PRIVATE librehearse)
 rehearse_checked_program(check-linked ${cases})
@@ -25,18 +29,20 @@ rehearse_test_program(check-cost SOURCES cost.c USES rh_base MPI::MPI_C)
 set(checker ${PROJECT_SOURCE_DIR}/intercept/check)
 rehearse_test_program(test-signature
   SOURCES test_signature.c ${checker}/signature.c ${checker}/basic_types.c USES rh_base MPI::MPI_C)
+target_compile_definitions(test-signature PRIVATE ${REHEARSE_MPI_FUNCTIONS})
 rehearse_test(check.signature
   COMMAND ${PROJECT_SOURCE_DIR}/tests/real/on-ranks 1 $<TARGET_FILE:test-signature>)
 
 function(rehearse_checker_test topic)
   rehearse_test(check.${topic} COMMAND ${CMAKE_COMMAND} -E env
-    PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/real MPIRUN=${REHEARSE_MPIRUN} HAS_LIBDW=${LIBDW_FOUND}
+    PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/real MPIRUN=${REHEARSE_MPIRUN} MPICC=${MPI_C_COMPILER}
+    HAS_LIBDW=${LIBDW_FOUND}
     ${Python3_EXECUTABLE} ${here}/test_${topic}.py ${ARGN})
 endfunction()
 
-foreach(topic faults command fortran)
+foreach(topic faults command fortran errors mpi4 python)
   rehearse_checker_test(${topic})
 endforeach()
-foreach(topic stopping programs)
+foreach(topic stopping programs jobs)
   rehearse_checker_test(${topic} LABELS slow)
 endforeach()

@@ -25,6 +25,6 @@ typedef struct {
 
 /** Each ends with a row of zeros. MPI gets through the faults of all but the last if the checker
  * only warns. */
-extern const test_case DATA_CASES[], MAKING_CASES[], SPARSE_CASES[], WAITING_CASES[];
+extern const test_case DATA_CASES[], MAKING_CASES[], MPI4_CASES[], SPARSE_CASES[], WAITING_CASES[];
 
 #endif

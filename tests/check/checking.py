@@ -5,7 +5,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from commands import BUILD, FAILED, CommandTest
+from commands import BUILD, FAILED, PATIENCE_S, CommandTest
 
 HERE = Path(__file__).resolve().parent
 MPIRUN = os.environ.get("MPIRUN") or "mpirun"
@@ -36,6 +36,10 @@ def kind_of(case_of_sweep):
     return case_of_sweep.split("/")[3].split("-")[0]
 
 
+def kinds(items):
+    return [item["kind"] for item in items]
+
+
 class CheckerTest(CommandTest):
     def check(self, *program, ranks=3, flags=(), status=FAILED):
         """The findings, and all that the job printed."""
@@ -43,6 +47,23 @@ class CheckerTest(CommandTest):
                             status=status)
         self.assertTrue(run.stdout, run.stderr)
         return json.loads(run.stdout)["findings"], run.stderr
+
+    def summary(self, *command, flags=(), status=0):
+        """The whole of what --json prints on a command."""
+        run = self.rehearse("check", "--json", *flags, "--", *command, status=status)
+        return json.loads(run.stdout)
+
+    def traced(self, *program, ranks=3):
+        """The analysis of a trace, and the number of each call in it."""
+        run = self.rehearse("trace", "--json", "-o", "out", "--", MPIRUN, "-np", ranks, *program)
+        result = json.loads(run.stdout)
+        return result, {region["name"]: region["calls"] for region in result["regions"]}
+
+    def plain(self, *program, ranks=3):
+        """Runs a program without Rehearse."""
+        return subprocess.run([str(word) for word in (MPIRUN, "-np", ranks, *program)],
+                              cwd=self.folder, env=self.environment, stdin=subprocess.DEVNULL,
+                              capture_output=True, text=True, timeout=PATIENCE_S)
 
     def finding(self, *program, **options):
         findings, output = self.check(*program, **options)

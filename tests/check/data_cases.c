@@ -160,14 +160,15 @@ static void changed_send_buffer(stage s) {
     MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
-/* The gaps between the blocks are the program's, and the data must still arrive. */
-static void changed_receive_buffer(stage s) {
+/* A library may complete a request past the checker's wrappers. */
+static void result_seen_past_the_checker(stage s) {
     MPI_Request request;
-    int blocks[24] = {0};
-    MPI_Iallgatherv(&s.rank, 1, MPI_INT, blocks, ONES, PLACES, MPI_INT, s.comm, &request);
-    blocks[s.errs ? 8 : 9] = 7;
+    int sum = 0;
+    MPI_Iallreduce(&s.rank, &sum, 1, MPI_INT, MPI_SUM, s.comm, &request);
+    for (int is_done = false; !is_done;)
+        PMPI_Request_get_status(request, &is_done, MPI_STATUS_IGNORE);
+    if (sum != 0 + 1 + 2) abort();
     MPI_Wait(&request, MPI_STATUS_IGNORE);
-    if (blocks[8] != 1 || blocks[16] != 2 || (!s.errs && blocks[9] != 7)) abort();
 }
 
 static void result_seen_through_the_status(stage s) {
@@ -217,7 +218,7 @@ const test_case DATA_CASES[] = {
     CASE(arguments_that_do_not_count, NULL),
     CASE(absolute_addresses, "invalid_buffer"),
     CASE(changed_send_buffer, "buffer_changed"),
-    CASE(changed_receive_buffer, "buffer_changed"),
+    CASE(result_seen_past_the_checker, NULL),
     CASE(result_seen_through_the_status, NULL),
     CASE(short_variable, "buffer_size"),
     CASE(mistyped_variable, "buffer_type"),

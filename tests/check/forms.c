@@ -5,7 +5,7 @@
 #include <mpi-ext.h>
 #endif
 
-#if MPI_VERSION >= 4
+#ifdef RH_HAS_MPI_BARRIER_INIT
 #define INIT(name, ...) MPI_##name##_init(__VA_ARGS__)
 const int FORM_COUNT = 3;
 #elif defined OMPI_HAVE_MPI_EXT_PCOLLREQ
