@@ -107,6 +107,9 @@ void rh_summarise_machine(const rh_machine *machine, rh_text *text) {
                        "  %-14s %d a node, launch %.2f us, copies %.0f MB/s, MPI is %sGPU-aware\n",
                        "GPUs", gpu->per_node, gpu->launch_us, gpu->copy_bandwidth_bytes_per_s / 1e6,
                        gpu->aware_mpi ? "" : "not ");
+    if (gpu->per_node && gpu->per_node < machine->ranks_per_node)
+        rh_text_format(text, "  %-14s ranks that share one %s\n", "",
+                       gpu->mps ? "run side by side (MPS)" : "take turns (no MPS)");
     summarise_fits(&machine->evidence, text);
     for (int i = 0; i < machine->evidence.note_count; i++)
         rh_text_format(text, "  - %s\n", machine->evidence.notes[i]);
