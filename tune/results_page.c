@@ -77,10 +77,46 @@ static bool add_timelines(rh_session *session, rh_shown_schedule *shown, rh_erro
 static bool add_rival(rh_session *session, const rh_json *search, rh_tuning_run *run) {
     const cJSON *best = rh_json_at(rh_json_at(search->root, "best"), "schedule");
     const rh_schedule *winner = run->winner.schedule;
-    if (!best || (winner && !rh_schedule_equal(winner, run->baseline.schedule))) return true;
+    if (!best || run->is_faulty || (winner && !rh_schedule_equal(winner, run->baseline.schedule)))
+        return true;
     run->rival.schedule = rh_schedule_from_json(
         search, best, session->graph, rh_machine_stages(&session->machine), &session->graph->arena);
     return run->rival.schedule && add_timelines(session, &run->rival, search->error);
+}
+
+static bool shows_fault(const cJSON *validation) {
+    const cJSON *candidate = NULL;
+    cJSON_ArrayForEach (candidate, rh_json_at(validation, "candidates"))
+        if (cJSON_IsFalse(rh_json_at(candidate, "correct"))) return true;
+    return cJSON_IsString(rh_json_at(validation, "diagnosis"));
+}
+
+/* Of a faulty description, only an order that ran rightly can be the winner, whatever winner.json
+ * has. */
+static bool drop_unproven_winner(rh_session *session, const rh_json *validation,
+                                 rh_tuning_run *run) {
+    if (!run->is_faulty || !run->winner.schedule) return true;
+    const cJSON *candidate = NULL;
+    cJSON_ArrayForEach (candidate, rh_json_at(validation->root, "candidates")) {
+        if (!cJSON_IsTrue(rh_json_at(candidate, "correct"))) continue;
+        const rh_schedule *schedule =
+            rh_schedule_from_json(validation, rh_json_at(candidate, "schedule"), session->graph,
+                                  rh_machine_stages(&session->machine), &session->graph->arena);
+        if (!schedule) return false;
+        if (rh_schedule_equal(schedule, run->winner.schedule)) return true;
+    }
+    run->winner = (rh_shown_schedule){0};
+    return true;
+}
+
+/* A search has stored its own. Without those, they are worked out anew. */
+static bool add_assumptions(rh_session *session, const rh_json *search, rh_tuning_run *run,
+                            rh_error *error) {
+    rh_arena *arena = &session->search.arena;
+    if (rh_json_at(search->root, "assumptions"))
+        return rh_assumptions_from_json(search, search->root, &run->assumptions, arena);
+    rh_assumptions_find(&run->assumptions, session->graph, &session->machine, arena);
+    return rh_arena_ok(arena, error);
 }
 
 static bool add_schedules(const char *folder, rh_session *session, rh_tuning_run *run,
@@ -131,7 +167,11 @@ bool rh_results_write_page(const char *folder, const char *path, const rh_observ
                          .sample = files[SAMPLE].root,
                          .validation = files[VALIDATION].root,
                          .rules = files[RULES].root};
-    ok = ok && add_schedules(folder, &session, &run, error) &&
+    run.is_faulty = shows_fault(run.validation);
+    if (run.is_faulty) run.search = run.sample = run.rules = NULL;
+    ok = ok && add_assumptions(&session, &files[SEARCH], &run, error) &&
+         add_schedules(folder, &session, &run, error) &&
+         drop_unproven_winner(&session, &files[VALIDATION], &run) &&
          add_rival(&session, &files[SEARCH], &run) && rh_page_save_tuning(&run, path, error);
     if (ok) summarise(&run, verdict);
     for (int file = 0; file < FILE_COUNT; file++) rh_json_free(&files[file]);

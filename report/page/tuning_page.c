@@ -70,6 +70,7 @@ static void write_graph(const rh_tuning_run *run, rh_writer *writer) {
     rh_write_string(writer, "name", graph->name);
     rh_write_number(writer, "ranks", graph->ranks);
     if (graph->origin.device) rh_write_string(writer, "device", graph->origin.device);
+    rh_write_bool(writer, "has_bodies", graph->origin.name != NULL);
     rh_write_bool(writer, "is_drawn", is_drawn);
     rh_write_list(writer, "ops", RH_INLINE);
     RH_EACH (op, graph->in_dependence_order) write_op(run, *op, is_drawn, writer);
@@ -113,6 +114,8 @@ bool rh_page_save_tuning(const rh_tuning_run *run, const char *path, rh_error *e
     rh_write_object(&writer, "tuning", RH_INLINE);
     write_graph(run, &writer);
     write_files(run, &writer);
+    rh_assumptions_write(&run->assumptions, &writer);
+    rh_write_bool(&writer, "is_faulty", run->is_faulty);
     write_shown(run->baseline, run->graph, &writer, "baseline");
     write_shown(run->winner, run->graph, &writer, "winner");
     write_shown(run->rival, run->graph, &writer, "rival");

@@ -2,7 +2,7 @@
 #ifndef RH_REPORT_PAGE_TUNING_PAGE_H
 #define RH_REPORT_PAGE_TUNING_PAGE_H
 
-#include "model/machine.h"
+#include "model/assumptions.h"
 #include "model/schedule.h"
 #include "model/simulator/timeline.h"
 
@@ -15,6 +15,8 @@ typedef struct {
 typedef struct {
     const rh_graph *graph;
     const rh_machine *machine;
+    rh_assumptions assumptions;
+    bool is_faulty; /* validation showed the description wrong, so no search or rules are given */
     rh_shown_schedule baseline, winner;
     rh_shown_schedule rival; /* the best by prediction, where nothing beat the baseline */
     const cJSON *search, *sample, *validation, *rules; /* as in their files; NULL where absent */

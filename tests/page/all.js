@@ -3,7 +3,14 @@ import { test } from "node:test";
 import { testCommand } from "./command.js";
 import { withTab } from "./support.js";
 import { testLargeTrace, testLoneRank, testRegionsAlone, testTrace } from "./trace.js";
-import { testCriticalPath, testSearch, testTune, testVerdicts } from "./tuning.js";
+import {
+  testCriticalPath,
+  testPriorities,
+  testSearch,
+  testTune,
+  testVerdicts,
+  testWrongSchedule,
+} from "./tuning.js";
 
 const TESTS = {
   "the command": testCommand,
@@ -15,6 +22,8 @@ const TESTS = {
   "the critical path goes through streams and links": testCriticalPath,
   "tune writes a page with every view, and rules renews it": testTune,
   "the verdict claims only what was measured": testVerdicts,
+  "a schedule that was shown wrong is neither drawn as the best nor advised": testWrongSchedule,
+  "streams of high priority are marked": testPriorities,
 };
 
 await withTab(async (page) => {

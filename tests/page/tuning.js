@@ -68,6 +68,12 @@ export async function testSearch(page) {
   await visit(page, "searched/report.html", async () => {
     assert.match(await textOf(page, "h1"), /predicted to run 1\.50× as fast/);
     assert.deepEqual(await sections(page), ["Timelines", "Graph", "Spread", "Machine"]);
+    assert.match(await textOf(page, ".headline"), /No schedule is faster for one step\./);
+    assert.deepEqual(
+      await page.locator("#assumptions li").allTextContents(),
+      read("searched/search.json").assumptions,
+    );
+    assert.ok((await textOf(page, "#assumptions")).includes(HOSTILE));
     const timeline = "#timelines canvas";
     assert.match(
       await tipAfter(page, timeline, "ArrowRight"),
@@ -108,6 +114,7 @@ export async function testTune(page) {
       /as fast as/.test(await textOf(page, "h1")),
       validation.significant && validation.winner !== validation.baseline,
     );
+    assert.match(await textOf(page, ".headline"), /Only the messages were checked/);
     assert.ok((await textOf(page, "#rules")).includes(HOSTILE));
     assert.match(await tipAfter(page, "#spread svg", "Home"), /Class Fastest$/);
     assert.equal(await page.locator("#accuracy .mark").count(), validation.candidates.length);
@@ -134,6 +141,7 @@ export async function testVerdicts(page) {
       },
       /1 of 2 schedules gave a wrong result.*rank 1 differs/,
     ],
+    [{ checked: "results" }, /^(?!.*Only the messages).*The program's results were checked/],
     [{ times_meaningless: true }, /^(?!.*measured).*none was timed.*emulated/],
   ];
   cpSync(join(scratch, "tuned"), join(scratch, "edited"), { recursive: true });
@@ -147,6 +155,51 @@ export async function testVerdicts(page) {
   }
   write("edited/validate.json", { ...validation, candidates: [{ ...baseline, interval_us: 3 }] });
   assert.match(refusal("report", "edited"), /validate\.json.*interval_us/);
+}
+
+/** Needs the folder of testTune(). The other files still have the wrong schedule as their best. */
+export async function testWrongSchedule(page) {
+  const validation = read("tuned/validate.json");
+  const [baseline, other] = validation.candidates;
+  cpSync(join(scratch, "tuned"), join(scratch, "wrong"), { recursive: true });
+  write("wrong/winner.json", other.schedule);
+  write("wrong/validate.json", {
+    ...validation,
+    winner: 0,
+    candidates: [baseline, { ...other, correct: false, fault: "rank 1 differs" }],
+  });
+  rehearse("report", "wrong");
+  await visit(page, "wrong/report.html", async () => {
+    assert.deepEqual(await sections(page), ["Timelines", "Graph", "Accuracy", "Machine"]);
+    assert.deepEqual(await page.locator("#timelines h3").allTextContents(), [
+      "Baseline: the order of issue",
+    ]);
+    assert.doesNotMatch(await textOf(page, ".headline"), /Best found|is faster|Lower bound/);
+  });
+}
+
+export async function testPriorities(page) {
+  const kernel = (name) => ({ name, kind: "gpu", time_us: 50 });
+  write("kernels.json", { format: GRAPH.format, ranks: 1, ops: [kernel("a"), kernel("b")] });
+  write("gpu.json", { format: MACHINE.format, nodes: 1, gpu: {} });
+  rehearse("search", "kernels.json", "--machine", "gpu.json", "--streams", 2, "-o", "urgent");
+  write("urgent/winner.json", {
+    format: "rehearse-schedule/1",
+    order: ["a", { op: "b", stream: 1 }],
+    high_priority_streams: [0],
+  });
+  rehearse("report", "urgent");
+  await visit(page, "urgent/report.html", async () => {
+    assert.match(await textOf(page, ".headline"), /faster for one step on up to 2 streams\./);
+    assert.deepEqual(await page.locator("#timelines .order li").allTextContents(), [
+      "a",
+      "b",
+      "a · stream 0 (high priority)",
+      "b · stream 1",
+    ]);
+    const keys = ["ArrowRight", "ArrowDown", "ArrowDown", "ArrowDown"];
+    assert.match(await tipAfter(page, "#timelines canvas", ...keys), /high priority.*stream 0↑/);
+  });
 }
 
 /** A kernel feeds a message, which a second kernel needs; a long kernel beside them is not waited for. */

@@ -118,12 +118,16 @@ interface Shown {
 
 interface Schedule {
   order: (string | { op: string; stream?: number; pieces?: number })[];
+  high_priority_streams?: number[];
 }
 
 interface Search {
   strategy: string;
   evaluated: number;
   exhaustive: boolean;
+  optimal: boolean;
+  steps: number;
+  streams: number;
   lower_bound_us: number;
   seconds: number;
   best: { predicted_us: number };
@@ -141,6 +145,7 @@ interface Candidate {
 
 interface Validation {
   verdict: string;
+  checked?: "results" | "messages";
   winner: number | null;
   baseline?: number;
   significant: boolean;
@@ -201,8 +206,18 @@ interface Machine {
 
 interface Tuning {
   /** Each op comes after those that it needs. */
-  graph: { name: string; ranks: number; device?: string; is_drawn: boolean; ops: Op[] };
+  graph: {
+    name: string;
+    ranks: number;
+    device?: string;
+    has_bodies: boolean;
+    is_drawn: boolean;
+    ops: Op[];
+  };
   machine: Machine;
+  assumptions: string[];
+  /** Validation showed a fault, so the search and the rules are left out. */
+  is_faulty: boolean;
   search?: Search;
   sample?: { predicted_us: number }[];
   validation?: Validation;

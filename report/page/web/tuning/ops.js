@@ -15,12 +15,18 @@ export const entriesOf = ({ order }) =>
     ...(typeof entry === "string" ? { op: entry } : entry),
   }));
 
+/** @type {(schedule: Schedule, stream: number) => boolean} */
+export const isHighPriority = ({ high_priority_streams = [] }, stream) =>
+  high_priority_streams.includes(stream);
+
 /** @type {(tuning: Tuning, schedule: Schedule) => HTMLElement} */
 export function showOrder({ graph }, schedule) {
   const ops = new Map(graph.ops.map((op) => [op.name, op]));
   const items = entriesOf(schedule).map(({ op, stream, pieces }) => {
     const colour = colourOfOp(ops.get(op));
-    const where = stream > 0 && ` · stream ${stream}`;
+    const isOnStream = ["gpu", "copy"].includes(ops.get(op)?.kind ?? "");
+    const priority = isOnStream && isHighPriority(schedule, stream) ? " (high priority)" : "";
+    const where = (stream > 0 || priority) && ` · stream ${stream}${priority}`;
     return styled(html("li", {}, op, where, pieces > 1 && ` · ${pieces} pieces`), {
       background: `var(--${colour})`,
     });

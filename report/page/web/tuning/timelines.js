@@ -2,7 +2,7 @@
 import { legendOf } from "#page/timeline/colours.js";
 import { withControls } from "#page/timeline/input.js";
 import { TimelineView } from "#page/timeline/view.js";
-import { showOrder } from "#page/tuning/ops.js";
+import { isHighPriority, showOrder } from "#page/tuning/ops.js";
 import { criticalPath, HOST, LINK, SLACK_US } from "#page/tuning/path.js";
 import { winnerName } from "#page/tuning/verdict.js";
 import { html } from "#page/ui/dom.js";
@@ -12,12 +12,12 @@ import { columns } from "#page/ui/widgets.js";
 /** @import { Band, Row } from "#page/timeline/bands.js" */
 /** @import { OpSelection } from "#page/tuning/ops.js" */
 
-/** @type {(lane: number) => Lane} */
-function laneOf(lane) {
+/** @type {(lane: number, schedule: Schedule) => Lane} */
+function laneOf(lane, schedule) {
   if (lane === HOST) return { name: "host", track: "thread" };
   return lane === LINK
     ? { name: "link", track: "link" }
-    : { name: `stream ${lane}`, track: "stream" };
+    : { name: `stream ${lane}${isHighPriority(schedule, lane) ? "↑" : ""}`, track: "stream" };
 }
 
 /** @type {(interval: Interval, op: Op | undefined) => string} */
@@ -31,9 +31,9 @@ function activityOf({ lane, waits }, op) {
 
 /**
  * Intervals of one lane that overlap get rows of their own.
- * @type {(step: Step, ops: Map<number, Op>) => Row[]}
+ * @type {(step: Step, schedule: Schedule, ops: Map<number, Op>) => Row[]}
  */
-function rowsOf({ intervals }, ops) {
+function rowsOf({ intervals }, schedule, ops) {
   const path = criticalPath(
     intervals,
     (interval) => activityOf(interval, ops.get(interval.op)) === "messages",
@@ -52,7 +52,12 @@ function rowsOf({ intervals }, ops) {
       const free = rows.find(({ spans }) => spans[spans.length - 1].end <= start + SLACK_US);
       const row =
         free ??
-        (rows[rows.length] = { lane: laneOf(lane), depth: rows.length, spans: [], path: [] });
+        (rows[rows.length] = {
+          lane: laneOf(lane, schedule),
+          depth: rows.length,
+          spans: [],
+          path: [],
+        });
       const activity = activityOf(interval, op);
       const name =
         activity === "idle"
@@ -87,17 +92,17 @@ function schedulesOf(tuning) {
 export function timelinesSection(tuning, selection) {
   const ops = new Map(tuning.graph.ops.map((op) => [op.id, op]));
   const schedules = schedulesOf(tuning);
-  const steps = schedules.flatMap(({ name, predicted, measured }) =>
+  const steps = schedules.flatMap(({ name, schedule, predicted, measured }) =>
     Object.entries({ predicted, measured }).flatMap(([how, step]) =>
-      step ? { title: `${name}, ${how}`, step } : [],
+      step ? { title: `${name}, ${how}`, schedule, step } : [],
     ),
   );
   if (!schedules.length) return undefined;
   /** @type {Band[]} */
-  const bands = steps.map(({ title, step }) => ({
-    title: `${title}: ${time(step.end_us)} on rank ${step.rank}`,
+  const bands = steps.map(({ title, schedule, step }) => ({
+    title: `${title}: ${time(step.end_us)} on rank ${step.rank}${schedule.high_priority_streams?.length ? " (↑ high priority)" : ""}`,
     rank: step.rank,
-    rows: rowsOf(step, ops),
+    rows: rowsOf(step, schedule, ops),
   }));
   const view = new TimelineView(Math.max(0, ...steps.map(({ step }) => step.end_us)), 720);
   view.show(bands);

@@ -1,4 +1,5 @@
 /* The verdict on a tuning run, which never claims more than was measured. */
+import { showAssumptions } from "#page/tuning/assumptions.js";
 import { capitalised, count, counted, figure, percent, time } from "#page/ui/format.js";
 
 /** @import { Figure, Headline } from "#page/ui/frame.js" */
@@ -15,21 +16,21 @@ const times = (ratio) => `${ratio.toFixed(2)}×`;
 export const winnerName = ({ validation }) =>
   !validation ? "Best found" : validation.significant ? "Winner" : "Kept";
 
-/** @param {Validation} validation */
-function measuredTitle({
-  candidates,
-  diagnosis,
-  times_meaningless,
-  significant,
-  gain,
-  winner,
-  baseline,
-}) {
+/** @param {Tuning} tuning */
+const checksResults = ({ graph, validation }) =>
+  validation?.checked ? validation.checked === "results" : graph.has_bodies;
+
+/** @type {(validation: Validation, hasCheckedResults: boolean) => string} */
+function measuredTitle(
+  { candidates, diagnosis, times_meaningless, significant, gain, winner, baseline },
+  hasCheckedResults,
+) {
   const wrong = candidates.filter((candidate) => !candidate.correct).length;
   if (wrong)
     return `${count(wrong)} of ${counted(candidates.length, "schedule")} gave a wrong result`;
   if (diagnosis) return "A dependence is missing from the graph";
-  if (times_meaningless) return "Every schedule gave the right result; none was timed";
+  if (times_meaningless)
+    return `Every schedule ${hasCheckedResults ? "gave the right result" : "delivered its messages"}; none was timed`;
   if (candidates.length === 1) return `A step takes ${time(candidates[0].measured_us)}`;
   if (!significant || !gain)
     return `No schedule measurably beats the ${baseline === undefined ? "others" : "baseline"}`;
@@ -79,14 +80,38 @@ function timeFigures(tuning) {
   ];
 }
 
+/** @type {(search: Search) => number} */
+const leftToGain = ({ best, lower_bound_us }) =>
+  Math.max(0, 1 - lower_bound_us / best.predicted_us || 0);
+
+/**
+ * What the search has proven, and within which limits.
+ * @type {(tuning: Tuning, search: Search) => string}
+ */
+function claimOf({ graph, validation }, search) {
+  const { optimal, steps, streams } = search;
+  const usesStreams = graph.ops.some(
+    (op) => op.kind === "gpu" || (op.kind === "copy" && !op.is_unstaged),
+  );
+  return [
+    validation && "in simulation,",
+    optimal ? "no schedule is faster" : `at most ${percent(leftToGain(search))} is left to gain`,
+    steps > 1 ? `for ${count(steps)} steps in a row` : "for one step",
+    usesStreams && (streams > 1 ? `on up to ${streams} streams` : "on one stream"),
+  ]
+    .filter(Boolean)
+    .join(" ")
+    .concat(".");
+}
+
 /** @type {(search: Search) => Figure[]} */
-function searchFigures({ best, lower_bound_us, evaluated, exhaustive, seconds }) {
-  const left = Math.max(0, 1 - lower_bound_us / best.predicted_us || 0);
+function searchFigures(search) {
+  const { lower_bound_us, evaluated, exhaustive, seconds } = search;
   return [
     {
       name: "Lower bound",
       value: time(lower_bound_us),
-      detail: `${percent(left)} below the best prediction`,
+      detail: `${percent(leftToGain(search))} below the best prediction`,
     },
     {
       name: "Schedules simulated",
@@ -107,14 +132,25 @@ export function headlineOf(tuning) {
       !validation?.times_meaningless &&
       `Predictions were typically ${percent(error)} off, so the search may have missed faster schedules. Was the machine busy?`,
     validation?.diagnosis && capitalised(validation.diagnosis),
+    tuning.is_faulty &&
+      "The search and its rules rest on a description that was shown wrong, so they are left out. Mend it, and search again.",
+    validation &&
+      !checksResults(tuning) &&
+      "Only the messages were checked, not the program's results: this graph has no bodies.",
+  ];
+  const sentences = [
+    validation && `${capitalised(validation.verdict)}.`,
+    validation && checksResults(tuning) && "The program's results were checked.",
+    search && capitalised(claimOf(tuning, search)),
+    !validation &&
+      "All times here are simulated. “rehearse validate” checks and times the best schedules for real.",
   ];
   return {
     subject: `${graph.name} on ${counted(graph.ranks, "rank")} of ${machine.name}`,
-    title: validation ? measuredTitle(validation) : predictedTitle(search),
-    detail: validation
-      ? `${capitalised(validation.verdict)}.`
-      : "All times here are simulated. “rehearse validate” checks and times the best schedules for real.",
+    title: validation ? measuredTitle(validation, checksResults(tuning)) : predictedTitle(search),
+    detail: sentences.filter(Boolean).join(" "),
     notices: notices.filter((notice) => typeof notice === "string"),
     figures: [...timeFigures(tuning), ...(search ? searchFigures(search) : [])],
+    footnote: showAssumptions(tuning),
   };
 }

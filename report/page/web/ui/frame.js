@@ -12,6 +12,7 @@ import { themeButton } from "#page/ui/theme.js";
  * @property {string} [detail]
  * @property {string[]} notices What the reader must know before trusting the rest.
  * @property {Figure[]} figures
+ * @property {Child} [footnote] Below the figures.
  */
 
 /** @param {Figure} figure */
@@ -26,7 +27,7 @@ function showFigure({ name, value, detail }) {
 }
 
 /** @param {Headline} headline */
-function showHeadline({ subject, title, detail, notices, figures }) {
+function showHeadline({ subject, title, detail, notices, figures, footnote }) {
   return html(
     "div",
     { class: "headline" },
@@ -35,6 +36,7 @@ function showHeadline({ subject, title, detail, notices, figures }) {
     html("p", { class: "muted" }, detail),
     ...notices.map((notice) => html("p", { class: "notice" }, notice)),
     html("dl", { class: "figures" }, ...figures.map(showFigure)),
+    footnote,
   );
 }
 
