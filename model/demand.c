@@ -13,7 +13,8 @@ static void offer(rh_largest *largest, int op, double bytes) {
  * the others. A calibration measures every link that its job uses. */
 static bool is_paid_for(const rh_op *op, const rh_machine *machine) {
     return op->kind == RH_OP_COLLECTIVE && !machine->measured.facts[RH_SETUP_MPI][0] &&
-           (op->round_us > 0 || machine->collectives.of[op->call][op->has_wait].count);
+           (rh_rounds_cost_hosts(op->round_cost) ||
+            machine->collectives.of[op->call][op->has_wait].count);
 }
 
 static void add_messages(const rh_graph *graph, int op, const rh_machine *machine,
