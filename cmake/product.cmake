@@ -66,7 +66,7 @@ else()
   target_sources(rh_probes PRIVATE calibrate/probes/hardware/unknown.c)
 endif()
 rehearse_part(rh_trial GLOBS validate/results.c validate/guarded.c validate/blame.c validate/trial.c
-  USES rh_runtime rh_verdict)
+  validate/hunt.c validate/reorder.c USES rh_runtime rh_verdict)
 rehearse_part(rh_duels GLOBS validate/guidelines/duels.c validate/guidelines/guidelines.c
   validate/guidelines/routines.c USES rh_runtime)
 rehearse_part(rh_runner GLOBS tune/runner/*.c USES rh_duels rh_probes rh_trial Threads::Threads)

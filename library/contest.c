@@ -1,6 +1,5 @@
 /* Tunes while running: the program's own steps are the rounds. The ranks pool their times twice, at
  * the end of the first rounds and of the fresh ones, and so all come to the same winner. */
-#include "base/clock.h"
 #include "library/tuner.h"
 
 /* A turn's first step takes over from another schedule, and is not counted. */
@@ -8,12 +7,18 @@ enum { STEPS_PER_TURN = 3 };
 
 bool rh_step_tune(rh_step *step, int steps, rh_error *error) {
     if (!rh_tuner_start_all(step, error)) return false;
+    /* Each candidate has a turn in a round, and two have one in a fresh round. */
+    int turn_count = (int)-rh_largest(step->comm, -(double)steps) / STEPS_PER_TURN;
     int count = step->tuner->candidate_count;
-    int steps_per_round = (count + 2) * STEPS_PER_TURN;
-    int round_count = (int)-rh_largest(step->comm, -steps) / steps_per_round;
-    if (round_count < RH_LEAST_ROUNDS)
-        return RH_REFUSE(error, "%s: tuning among %d candidates needs at least %d steps",
-                         step->graph->name, count, RH_LEAST_ROUNDS * steps_per_round);
+    int least = count < 2 ? count : 2;
+    if (count > turn_count / RH_LEAST_ROUNDS - 2) count = turn_count / RH_LEAST_ROUNDS - 2;
+    if (count < least)
+        return RH_REFUSE(error,
+                         "%s: tuning needs at least %d steps; for a shorter run, use "
+                         "rh_step_load() or rh_step_time()",
+                         step->graph->name, RH_LEAST_ROUNDS * (least + 2) * STEPS_PER_TURN);
+    if (!rh_tuner_admit(step, step->tuner->candidates, count, error)) return false;
+    int round_count = turn_count / (count + 2);
     rh_arena *arena = &step->graph->arena;
     rh_contest contest = {.active = true, .order = RH_NEW(arena, int, count + 1)};
     rh_rounds_init(&contest.rounds, count,
@@ -35,11 +40,10 @@ static bool take_turn(rh_step *step, int count, const int *entrants, double *tim
     if (contest->turn % count == 0 && contest->step_in_turn == 0)
         rh_random_permute(&contest->random, contest->order, count);
     int entrant = contest->order[contest->turn % count];
-    double start_us = rh_clock_us();
-    rh_step_execute(step, step->tuner->candidates[entrants ? entrants[entrant] : entrant].program);
+    double time_us =
+        rh_tuner_execute(step, step->tuner->candidates[entrants ? entrants[entrant] : entrant]);
     if (contest->step_in_turn)
-        times_us[entrant * round_count + contest->turn / count] +=
-            (rh_clock_us() - start_us) / (STEPS_PER_TURN - 1);
+        times_us[entrant * round_count + contest->turn / count] += time_us / (STEPS_PER_TURN - 1);
     contest->step_in_turn = (contest->step_in_turn + 1) % STEPS_PER_TURN;
     contest->turn += contest->step_in_turn == 0;
     if (contest->turn < count * round_count) return false;

@@ -1,7 +1,9 @@
 /* Loads and saves schedules for the library. Rank 0 reads, and all ranks parse what it read. */
 #include "base/file.h"
 #include "library/tuner.h"
+#include "model/findings.h"
 #include "search/finalists.h"
+#include "validate/validation_findings.h"
 
 #include <stdlib.h>
 
@@ -19,59 +21,46 @@ static bool share_text(const rh_step *step, const char *path, rh_text *text, rh_
     return true;
 }
 
-typedef bool (*taker)(rh_step *step, const rh_json *json);
-
-/* `path` is the file, or a results folder that has it as `name`. */
-static bool take_file(rh_step *step, const char *path, const char *name, taker from_file,
-                      taker from_folder, rh_error *error) {
-    if (!rh_tuner_start_all(step, error)) return false;
-    bool is_folder = rh_largest(step->comm, step->rank == 0 && rh_is_folder(path)) > 0;
-    rh_path within = rh_path_join(path, name);
-    const char *source = is_folder ? within.text : path;
-    rh_text text = {0};
-    rh_json json = {0};
-    struct rh_tuner before = *step->tuner;
-    bool ok = share_text(step, source, &text, error) &&
-              rh_agree(step->comm,
-                       rh_json_parse(&json, rh_text_string(&text), source, error) &&
-                           (is_folder ? from_folder : from_file)(step, &json) &&
-                           rh_step_report(step, error),
-                       error);
-    rh_json_free(&json);
-    rh_text_free(&text);
-    if (ok) return true;
-    /* It may have worked on some ranks, and they would go on with another schedule than the rest.
-     */
-    *step->tuner = before;
-    rh_step_agree(step, rh_step_is_sound(step));
-    return false;
-}
+/* What is taken from a file, or from a results folder. */
+typedef struct {
+    const char *path;
+    bool is_folder;
+    uint64_t checked; /* the description that it has a record of, or 0 */
+    rh_runnable *loaded;
+} source;
 
 /* These return false for a file that is refused. A failure after that sticks to the step. */
+typedef bool (*taker)(rh_step *step, const rh_json *json, source *from);
 
-static bool use_schedule(rh_step *step, const rh_json *json) {
-    rh_arena scratch = {0};
-    rh_runnable loaded;
+static const rh_schedule *read_schedule(const rh_step *step, const rh_json *json, source *from,
+                                        rh_arena *arena) {
+    uint64_t checked = 0;
     const rh_schedule *schedule =
-        rh_schedule_from_json(json, json->root, step->graph, step->staged, &scratch);
-    if (schedule && rh_tuner_compile(step, schedule, &loaded)) {
-        step->tuner->current = loaded;
-        step->tuner->contest.active = step->tuner->has_outcome = false;
-    }
+        rh_schedule_from_json(json, json->root, step->graph, step->staged, arena);
+    if (!schedule || !rh_fingerprint_from_json(json, rh_json_at(json->root, "checked"), &checked))
+        return NULL;
+    if (!from->is_folder || checked) from->checked = checked;
+    return schedule;
+}
+
+static bool compile_schedule(rh_step *step, const rh_json *json, source *from) {
+    rh_arena scratch = {0};
+    const rh_schedule *schedule = read_schedule(step, json, from, &scratch);
+    if (schedule) from->loaded = rh_tuner_compile(step, schedule);
     rh_arena_free(&scratch);
     return schedule != NULL;
 }
 
-static bool add_schedule(rh_step *step, const rh_json *json) {
+static bool add_schedule(rh_step *step, const rh_json *json, source *from) {
     rh_arena scratch = {0};
-    const rh_schedule *schedule =
-        rh_schedule_from_json(json, json->root, step->graph, step->staged, &scratch);
+    const rh_schedule *schedule = read_schedule(step, json, from, &scratch);
     if (schedule) rh_tuner_add(step, schedule);
     rh_arena_free(&scratch);
     return schedule != NULL;
 }
 
-static bool add_finalists(rh_step *step, const rh_json *json) {
+static bool add_finalists(rh_step *step, const rh_json *json, source *from) {
+    (void)from;
     rh_search_result search = {0};
     bool ok = rh_search_from_json(json, step->graph, step->staged, &search);
     rh_finalists finalists = {0};
@@ -84,18 +73,79 @@ static bool add_finalists(rh_step *step, const rh_json *json) {
     return ok;
 }
 
+/* A folder has the file as `name`. */
+static bool take_file(rh_step *step, source *from, const char *name, taker take, rh_error *error) {
+    rh_path within = rh_path_join(from->path, name);
+    const char *path = from->is_folder ? within.text : from->path;
+    rh_text text = {0};
+    rh_json json = {0};
+    int candidate_count = step->tuner->candidate_count;
+    bool ok = share_text(step, path, &text, error) &&
+              rh_agree(step->comm,
+                       rh_json_parse(&json, rh_text_string(&text), path, error) &&
+                           take(step, &json, from) && rh_step_report(step, error),
+                       error);
+    rh_json_free(&json);
+    rh_text_free(&text);
+    if (ok) return true;
+    /* It may have worked on some ranks, and they would go on with other candidates than the rest.
+     */
+    step->tuner->candidate_count = candidate_count;
+    rh_step_agree(step, rh_step_is_sound(step));
+    return false;
+}
+
+/* Gives all ranks what a folder says of its description. */
+static bool open_source(rh_step *step, source *from, rh_folder_findings *findings,
+                        rh_error *error) {
+    *findings = (rh_folder_findings){0};
+    if (!rh_tuner_start_all(step, error)) return false;
+    from->is_folder = rh_largest(step->comm, step->rank == 0 && rh_is_folder(from->path)) > 0;
+    if (!from->is_folder) return true;
+    if (!rh_agree(step->comm,
+                  step->rank != 0 || rh_folder_findings_read(from->path, findings, error), error))
+        return false;
+    MPI_Bcast(findings, sizeof *findings, MPI_BYTE, 0, step->comm);
+    from->checked = findings->checked;
+    return true;
+}
+
+/* The record is about the description, so it holds for every legal schedule. */
+static void take_record(rh_step *step, uint64_t checked) {
+    if (checked == rh_graph_fingerprint(step->graph) && step->tuner->fault.status == RH_OK)
+        step->graph->findings.checked = checked;
+}
+
 bool rh_step_load(rh_step *step, const char *path, rh_error *error) {
-    return take_file(step, path, "winner.json", use_schedule, use_schedule, error);
+    source from = {.path = path};
+    rh_folder_findings findings;
+    if (!open_source(step, &from, &findings, error)) return false;
+    bool ok = take_file(step, &from, "winner.json", compile_schedule, error);
+    if (*findings.fault && !(ok && rh_schedule_equal(from.loaded->schedule, step->baseline)))
+        return rh_refuse_faulty(path, findings.fault, error);
+    if (!ok) return false;
+    if (!*findings.fault) take_record(step, from.checked);
+    if (!rh_tuner_admit(step, &from.loaded, 1, error)) return rh_error_locate(error, "%s", path);
+    rh_tuner_use(step->tuner, from.loaded);
+    return true;
 }
 
 bool rh_step_add_candidates(rh_step *step, const char *path, rh_error *error) {
-    return take_file(step, path, "search.json", add_schedule, add_finalists, error);
+    source from = {.path = path};
+    rh_folder_findings findings;
+    if (!open_source(step, &from, &findings, error)) return false;
+    if (*findings.fault) return rh_refuse_faulty(path, findings.fault, error);
+    if (!take_file(step, &from, "search.json", from.is_folder ? add_finalists : add_schedule,
+                   error))
+        return false;
+    take_record(step, from.checked);
+    return true;
 }
 
 bool rh_step_save(rh_step *step, const char *path, rh_error *error) {
     return rh_tuner_start_all(step, error) &&
            rh_agree(step->comm,
                     step->rank != 0 ||
-                        rh_schedule_save(step->tuner->current.schedule, step->graph, path, error),
+                        rh_schedule_save(step->tuner->current->schedule, step->graph, path, error),
                     error);
 }

@@ -1,75 +1,78 @@
-/* Measures ops and times candidates in extra steps, between the user's save and restore hooks. */
+/* Measures ops and times candidates in extra steps, and leaves the user's state as it was. */
 #include "base/file.h"
+#include "calibrate/probes/load.h"
 #include "calibrate/probes/ops.h"
 #include "library/tuner.h"
-#include "validate/results.h"
 #include "validate/trial.h"
 
-#include <math.h>
+static void restore(void *state) { rh_state_restore(state); }
 
-static const double DIGEST_TOLERANCE = 1e-9;
-
-static void call(void (*hook)(void *data), const rh_hooks *hooks) {
-    if (hook) hook(hooks->data);
+static bool time_ops(rh_step *step, rh_state *state, rh_error *error) {
+    rh_graph *graph = step->graph;
+    double core_part = rh_probe_core_part(step->comm);
+    rh_error load;
+    if (!rh_measure_ops(step, (rh_hook){restore, state}, error)) return false;
+    graph->findings.warning = rh_has_cores(step->comm, core_part, "measure", &load)
+                                  ? NULL
+                                  : rh_arena_string(&graph->arena, load.message);
+    return rh_step_agree(step, rh_arena_ok(&graph->arena, &step->error)) ||
+           rh_step_report(step, error);
 }
 
 bool rh_step_measure(rh_step *step, const char *path, rh_error *error) {
-    if (!rh_tuner_start_all(step, error) ||
+    if (!rh_tuner_start_all(step, error) || !rh_tuner_has_no_fault(step, error) ||
         !rh_agree(step->comm, step->rank != 0 || rh_file_check_writable(path, error), error))
         return false;
-    const rh_hooks *hooks = &step->tuner->hooks;
-    call(hooks->save, hooks);
-    bool ok = rh_measure_ops(step, (rh_hook){hooks->restore, hooks->data}, error);
-    call(hooks->restore, hooks);
+    bool checks = !rh_tuner_skips_checks(step);
+    rh_state state;
+    bool ok = rh_state_open(&state, step, checks, "rh_step_measure() runs extra steps", error);
+    if (ok) {
+        rh_state_save(&state);
+        ok = (!checks || rh_tuner_check_description(step, &state, error)) &&
+             time_ops(step, &state, error);
+        rh_state_restore(&state);
+    }
+    rh_state_close(&state);
     return ok &&
            rh_agree(step->comm, step->rank != 0 || rh_graph_save(step->graph, path, error), error);
 }
 
-/* The hooks as a workload, whose reference is what the baseline gives. */
-typedef struct {
-    const rh_hooks *hooks;
-    double digests[RH_MOST_CHECKED_STEPS];
-    int known_count;
-} solver;
-
-static void prepare(void *state, int number) {
-    const solver *s = state;
-    if (number == 0) call(s->hooks->restore, s->hooks);
+static void start_afresh(void *state, int number) {
+    (void)number;
+    rh_state_restore(state);
 }
 
-static void compare_digest(void *state, int number, rh_check *check) {
-    solver *s = state;
-    if (!s->hooks->digest || !s->hooks->restore) return;
-    double digest = s->hooks->digest(s->hooks->data);
-    if (number == s->known_count) s->digests[s->known_count++] = digest;
-    rh_check_value(check, "digest", (size_t)number, digest, s->digests[number],
-                   DIGEST_TOLERANCE * fabs(s->digests[number]));
-}
-
-static const rh_workload HOOKED = {
-    .version = RH_WORKLOAD_VERSION, .name = "solver", .prepare = prepare, .check = compare_digest};
-
-static bool time_candidates(rh_step *step, rh_validation *validation, rh_error *error) {
+static bool time_candidates(rh_step *step, rh_state *state, rh_validation *validation,
+                            rh_error *error) {
+    static const rh_workload program = {RH_WORKLOAD_VERSION, "program", .prepare = start_afresh};
     struct rh_tuner *tuner = step->tuner;
-    if (!rh_agree(step->comm,
-                  rh_validation_init(validation, tuner->candidate_count, RH_DEFAULT_ROUNDS, error),
-                  error))
-        return false;
     for (int i = 0; i < tuner->candidate_count; i++)
-        validation->schedules[i] = (rh_schedule *)tuner->candidates[i].schedule;
-    solver s = {.hooks = &tuner->hooks};
-    call(tuner->hooks.save, &tuner->hooks);
-    bool ok =
-        rh_try_candidates(&(rh_instance){&HOOKED, step, &s}, validation, RH_MAX_STEPS, 0, error);
-    call(tuner->hooks.restore, &tuner->hooks);
-    return ok && rh_validation_is_clean(validation, error);
+        validation->schedules[i] = (rh_schedule *)tuner->candidates[i]->schedule;
+    validation->only_times = true;
+    return rh_try_candidates(&(rh_instance){&program, step, .state = state}, validation,
+                             RH_MAX_STEPS, 0, error);
 }
 
 bool rh_step_time(rh_step *step, rh_outcome *outcome, rh_error *error) {
+    if (!rh_tuner_start_all(step, error) || !rh_tuner_has_no_fault(step, error)) return false;
+    struct rh_tuner *tuner = step->tuner;
+    int count = tuner->candidate_count;
+    bool checks = !rh_tuner_skips_checks(step);
     rh_validation validation = {0};
-    bool ok = rh_tuner_start_all(step, error) && time_candidates(step, &validation, error);
-    if (ok) rh_tuner_conclude(step->tuner, &validation.rounds);
-    if (ok && outcome) *outcome = step->tuner->outcome;
+    rh_state state;
+    bool ok = rh_state_open(&state, step, checks, "rh_step_time() runs extra steps", error) &&
+              rh_agree(step->comm, rh_validation_init(&validation, count, RH_DEFAULT_ROUNDS, error),
+                       error);
+    if (ok) {
+        rh_state_save(&state);
+        ok = (checks ? rh_tuner_check_schedules(step, &state, tuner->candidates, count, error)
+                     : rh_tuner_admit(step, tuner->candidates, count, error)) &&
+             time_candidates(step, &state, &validation, error);
+        rh_state_restore(&state);
+    }
+    if (ok) rh_tuner_conclude(tuner, &validation.rounds);
+    if (ok && outcome) *outcome = tuner->outcome;
+    rh_state_close(&state);
     rh_validation_free(&validation);
     return ok;
 }

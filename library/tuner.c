@@ -19,12 +19,22 @@ static bool check_call(MPI_Comm comm, const rh_step_options *options, rh_error *
            RH_REFUSE(error, "rh_step_create() needs the same device and staging on all ranks");
 }
 
+/* A destructor may come after MPI_Finalize(). */
+static void free_tuner(rh_step *step) {
+    if (mpi_is_running()) rh_alarm_close(step);
+    rh_state_close(&step->tuner->probation.state);
+}
+
 /* The baseline has its room already, so that the first step cannot fail on one rank alone. */
 static bool add_tuner(rh_step *step, rh_error *error) {
     rh_arena *arena = &step->graph->arena;
-    struct rh_tuner tuner = {.candidates = rh_arena_grow(arena, NULL, 0, sizeof(rh_runnable))};
+    struct rh_tuner tuner = {.candidates = rh_arena_grow(arena, NULL, 0, sizeof(rh_runnable *))};
+    MPI_Request *sends = RH_NEW(arena, MPI_Request, step->graph->ranks);
     step->tuner = rh_arena_copy(arena, &tuner, 1, sizeof tuner);
-    return rh_arena_ok(arena, error);
+    if (!rh_agree(step->comm, rh_arena_ok(arena, error), error)) return false;
+    rh_alarm_open(step, sends);
+    step->free_tuner = free_tuner;
+    return true;
 }
 
 rh_step *rh_step_create(MPI_Comm comm, const char *name, const rh_options *options,
@@ -35,7 +45,7 @@ rh_step *rh_step_create(MPI_Comm comm, const char *name, const rh_options *optio
     if (!check_call(comm, &own, error)) return NULL;
     rh_step *step = rh_step_open(comm, &own, error);
     if (!step) return NULL;
-    if (rh_agree(step->comm, add_tuner(step, error), error)) return step;
+    if (add_tuner(step, error)) return step;
     rh_step_free(step);
     return NULL;
 }
@@ -44,26 +54,42 @@ void rh_step_hooks(rh_step *step, const rh_hooks *hooks) {
     if (step->tuner) step->tuner->hooks = hooks ? *hooks : (rh_hooks){0};
 }
 
-bool rh_tuner_compile(rh_step *step, const rh_schedule *schedule, rh_runnable *runnable) {
-    runnable->schedule =
-        rh_arena_copy(&step->graph->arena, schedule, 1, rh_schedule_size(schedule->length));
-    return rh_step_compile(step, schedule, &runnable->program);
+static rh_runnable runnable_of(const rh_step *step, const rh_schedule *schedule,
+                               rh_instructions program) {
+    rh_runnable runnable = {schedule, program,
+                            .is_trusted = rh_schedule_equal(schedule, step->baseline)};
+    for (int i = 0; i < schedule->length; i++) {
+        const rh_op *op = &step->graph->ops[schedule->order[i].op];
+        runnable.has_blocking_collective |= op->kind == RH_OP_COLLECTIVE && !op->has_wait;
+    }
+    return runnable;
+}
+
+rh_runnable *rh_tuner_compile(rh_step *step, const rh_schedule *schedule) {
+    rh_arena *arena = &step->graph->arena;
+    const rh_schedule *copy = rh_arena_copy(arena, schedule, 1, rh_schedule_size(schedule->length));
+    rh_runnable *runnable = RH_NEW(arena, rh_runnable, 1);
+    rh_instructions program;
+    if (!rh_step_compile(step, schedule, &program)) return NULL;
+    *runnable = runnable_of(step, copy, program);
+    return runnable;
 }
 
 bool rh_tuner_add(rh_step *step, const rh_schedule *schedule) {
     struct rh_tuner *tuner = step->tuner;
     for (int i = 0; i < tuner->candidate_count; i++)
-        if (rh_schedule_equal(tuner->candidates[i].schedule, schedule)) return true;
-    rh_runnable *candidates = rh_arena_grow(&step->graph->arena, tuner->candidates,
-                                            tuner->candidate_count, sizeof *candidates);
+        if (rh_schedule_equal(tuner->candidates[i]->schedule, schedule)) return true;
+    rh_runnable **candidates = rh_arena_grow(&step->graph->arena, tuner->candidates,
+                                             tuner->candidate_count, sizeof(rh_runnable *));
     if (!candidates) return rh_out_of_memory(&step->error);
     tuner->candidates = candidates;
-    if (!rh_tuner_compile(step, schedule, &candidates[tuner->candidate_count])) return false;
+    if (!(candidates[tuner->candidate_count] = rh_tuner_compile(step, schedule))) return false;
     tuner->candidate_count++;
     return true;
 }
 
-bool rh_tuner_start(rh_step *step, rh_error *error) {
+/* At the first use of a committed step, the baseline becomes a candidate. */
+static bool start(rh_step *step, rh_error *error) {
     struct rh_tuner *tuner = step->tuner;
     if (!tuner)
         return RH_REFUSE(error, "%s: a workload's step is run by the rehearse command",
@@ -71,30 +97,58 @@ bool rh_tuner_start(rh_step *step, rh_error *error) {
     if (!step->baseline)
         return rh_step_report(step, error) &&
                RH_REFUSE(error, "%s: rh_step_commit() must come first", step->graph->name);
-    if (!tuner->candidate_count)
-        tuner->candidates[tuner->candidate_count++] = tuner->current =
-            (rh_runnable){step->baseline, step->baseline_program};
+    if (tuner->candidate_count) return true;
+    tuner->baseline = runnable_of(step, step->baseline, step->baseline_program);
+    tuner->candidates[tuner->candidate_count++] = tuner->current = &tuner->baseline;
     return true;
 }
 
 bool rh_tuner_start_all(rh_step *step, rh_error *error) {
-    return rh_agree(step->comm, rh_tuner_start(step, error) && rh_step_report(step, error), error);
+    bool has_started = start(step, error);
+    if (has_started) rh_alarm_settle(step);
+    return rh_agree(step->comm, has_started && rh_step_report(step, error), error);
 }
 
-bool rh_step_run(rh_step *step, rh_error *error) {
-    if (!rh_tuner_start(step, error)) return false;
+bool rh_step_sync(rh_step *step, rh_error *error) { return rh_tuner_start_all(step, error); }
+
+bool rh_tuner_is_in_lockstep(const struct rh_tuner *tuner) {
+    return tuner->contest.active || tuner->probation.state.step ||
+           tuner->current->has_blocking_collective;
+}
+
+double rh_tuner_execute(rh_step *step, rh_runnable *runnable) {
+    return step->tuner->probation.state.step ? rh_probation_run(step, runnable)
+                                             : rh_alarm_execute(step, runnable->program);
+}
+
+void rh_tuner_step(rh_step *step) {
     if (step->tuner->contest.active)
         rh_contest_run(step);
     else
-        rh_step_execute(step, step->tuner->current.program);
+        rh_tuner_execute(step, step->tuner->current);
+}
+
+bool rh_step_run(rh_step *step, rh_error *error) {
+    if (!start(step, error)) return false;
+    rh_alarm_run(step);
     return rh_step_report(step, error);
+}
+
+void rh_tuner_use(struct rh_tuner *tuner, rh_runnable *runnable) {
+    tuner->current = runnable;
+    tuner->contest.active = tuner->has_outcome = false;
+}
+
+void rh_tuner_condemn(rh_step *step, const rh_error *fault) {
+    step->graph->findings.checked = 0;
+    step->tuner->fault = *fault;
+    rh_tuner_use(step->tuner, &step->tuner->baseline);
 }
 
 void rh_tuner_conclude(struct rh_tuner *tuner, const rh_rounds *rounds) {
     rh_verdict verdict = rh_rounds_judge(rounds);
     bool gains = verdict.significant && verdict.winner != 0;
-    tuner->current = tuner->candidates[verdict.winner];
-    tuner->contest.active = false;
+    rh_tuner_use(tuner, tuner->candidates[verdict.winner]);
     tuner->has_outcome = true;
     tuner->outcome =
         (rh_outcome){verdict.winner,

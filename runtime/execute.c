@@ -12,7 +12,7 @@ bool rh_step_compile(rh_step *step, const rh_schedule *schedule, rh_instructions
     return rh_arena_ok(&step->graph->arena, &step->error);
 }
 
-static void check_mpi(rh_step *step, int op, int status) {
+void rh_step_check_mpi(rh_step *step, int op, int status) {
     if (status == MPI_SUCCESS || !rh_step_is_sound(step)) return;
     char cause[MPI_MAX_ERROR_STRING];
     int length = 0;
@@ -26,14 +26,14 @@ static void post(rh_step *step, int index, int tag) {
     const rh_body *body = &step->bodies[index];
     MPI_Request *requests = step->requests + body->first_request;
     if (body->route) {
-        check_mpi(step, index, rh_route_start(body->route));
+        rh_step_check_mpi(step, index, rh_route_start(body->route));
         return;
     }
     if (op->kind == RH_OP_COLLECTIVE)
-        check_mpi(step, index, rh_collective_call(body, op->has_wait ? requests : NULL));
+        rh_step_check_mpi(step, index, rh_collective_call(body, op->has_wait ? requests : NULL));
     for (int i = 0; i < body->buffer_count; i++) {
         const rh_buffer *b = &body->buffers[i];
-        check_mpi(
+        rh_step_check_mpi(
             step, index,
             op->kind == RH_OP_SEND
                 ? MPI_Isend(b->address, b->count, b->type, b->peer, tag, step->comm, &requests[i])
@@ -43,10 +43,10 @@ static void post(rh_step *step, int index, int tag) {
 
 static void await(rh_step *step, int op) {
     const rh_body *body = &step->bodies[op];
-    check_mpi(step, op,
-              body->route
-                  ? rh_route_wait(body->route)
-                  : rh_routes_await(body->request_count, step->requests + body->first_request));
+    rh_step_check_mpi(
+        step, op,
+        body->route ? rh_route_wait(body->route)
+                    : rh_routes_await(body->request_count, step->requests + body->first_request));
 }
 
 /* One test that finds a request unfinished has let all messages progress. MPI_Testall would do as
@@ -55,11 +55,11 @@ static void poll_all(rh_step *step, int op) {
     bool over = false;
     for (int other = 0; step->graph->node && other < step->graph->declared_count; other++)
         if (step->bodies[other].route)
-            check_mpi(step, other, rh_route_test(step->bodies[other].route, &over));
+            rh_step_check_mpi(step, other, rh_route_test(step->bodies[other].route, &over));
     int done = 1;
     for (int i = 0; done && i < step->request_count; i++)
         if (step->requests[i] != MPI_REQUEST_NULL)
-            check_mpi(step, op, MPI_Test(&step->requests[i], &done, MPI_STATUS_IGNORE));
+            rh_step_check_mpi(step, op, MPI_Test(&step->requests[i], &done, MPI_STATUS_IGNORE));
 }
 
 static void run(rh_step *step, const rh_instruction *instruction) {
@@ -68,6 +68,7 @@ static void run(rh_step *step, const rh_instruction *instruction) {
     rh_callback_enter(step->callback, RH_OP_BODY, name);
     int status = body->cpu(body->data, instruction->piece, instruction->pieces);
     rh_callback_leave(step->callback);
+    step->is_body_failure = status != 0;
     if (status) RH_FAIL(&step->error, "op \"%s\" failed with status %d", name, status);
 }
 

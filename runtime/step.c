@@ -67,6 +67,7 @@ rh_step *rh_step_open(MPI_Comm comm, const rh_step_options *options, rh_error *e
 
 void rh_step_free(rh_step *step) {
     if (!step) return;
+    if (step->free_tuner) step->free_tuner(step);
     rh_device_close(step->device);
     int ended = 0;
     MPI_Finalized(&ended); /* a destructor may come that late, and MPI would end the process */

@@ -3,6 +3,7 @@
 #define RH_RUNTIME_STEP_H
 
 #include "model/instructions.h"
+#include "runtime/array.h"
 #include "runtime/callback.h"
 #include "runtime/devices/device.h"
 #include "runtime/ranks.h"
@@ -78,8 +79,11 @@ struct rh_step {
     rh_witness witness;
     rh_callback *callback; /* NULL unless the runner watches the user's functions */
     rh_error error;        /* the first failure */
+    bool is_body_failure;  /* whether that is the status of a cpu op */
     rh_body *bodies;       /* by op */
     int latest, open_group;
+    rh_array *state; /* as the user named it */
+    int state_count;
 
     MPI_Request *requests;
     int request_count;
@@ -89,8 +93,9 @@ struct rh_step {
     rh_translator *translator;
     const rh_schedule *baseline; /* NULL until it is committed */
     rh_instructions baseline_program;
-    struct rh_duplicate *duplicates; /* of the communicators that collectives name */
-    struct rh_tuner *tuner;          /* the library's choice of schedule */
+    struct rh_duplicate *duplicates;   /* of the communicators that collectives name */
+    struct rh_tuner *tuner;            /* the library's choice of schedule */
+    void (*free_tuner)(rh_step *step); /* collective; NULL if there is none */
     const bool *watched; /* by op, while results are being checked: whether it is in the schedule */
 };
 
@@ -120,6 +125,9 @@ void rh_step_use_streams(rh_step *step, rh_instructions program);
 
 /** The instructions of a legal schedule, which live as long as the step. A failure sticks. */
 bool rh_step_compile(rh_step *step, const rh_schedule *schedule, rh_instructions *program);
+
+/** Has a status of MPI's that is no success stick, as a failure of the op. */
+void rh_step_check_mpi(rh_step *step, int op, int status);
 
 /** Run one instruction, or one step. After a failure, which sticks, they still pass their messages,
  *  so that no other rank is left waiting. */

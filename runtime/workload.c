@@ -84,7 +84,7 @@ static bool check_settings(const rh_settings *settings, rh_error *error) {
 bool rh_instance_describe(rh_instance *instance, rh_step *step, const rh_settings *settings,
                           rh_error *error) {
     const rh_workload *workload = settings->workload;
-    *instance = (rh_instance){workload, step, NULL};
+    *instance = (rh_instance){workload, .step = step};
     if (!check_settings(settings, error)) return false;
     instance->state = rh_arena_take(&step->graph->arena, 1, workload->state_size);
     if (!instance->state) return rh_out_of_memory(error);

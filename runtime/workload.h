@@ -11,11 +11,21 @@ struct rh_settings {
     const rh_graph *graph; /* for the stand-in workload, the graph that it acts out */
 };
 
+/** For a program that has no serial reference, and is compared with its described order. Each
+ *  function gets the instance's state. */
+typedef struct {
+    /** Comes before a schedule is checked, and may run steps. Collective. */
+    void (*expect)(void *state, const rh_schedule *schedule);
+    /** Comes in a checked step when the messages of `op` are done. */
+    void (*on_arrival)(void *state, int op);
+} rh_reference;
+
 /** Starts as {0}. */
 typedef struct {
     const rh_workload *workload;
     rh_step *step;
     void *state;
+    const rh_reference *reference; /* NULL for a workload */
 } rh_instance;
 
 /** Loads the workload in a shared object. With the device "cuda", NAME.cuda.so is taken in place of

@@ -1,4 +1,5 @@
 /* The stages that the runner does: calibrating, measuring and validating. */
+#include "model/findings.h"
 #include "tune/lookup.h"
 #include "tune/session.h"
 #include "tune/task.h"
@@ -53,6 +54,17 @@ static bool may_go_by_parts(const rh_request *request) {
     return request->parts || (request->ranks > MOST_CROWDED_RANKS && request->ranks > cores);
 }
 
+static bool judge_measured(const rh_session *session, rh_error *error) {
+    const rh_graph *graph = session->graph;
+    if (!graph->findings.checked && !graph->findings.fault && !session->validation.is_to_follow)
+        rh_tell(&session->request->observer, RH_NOTE_WARNING,
+                "%s was not wholly checked for forgotten dependences, which needs all its ranks, "
+                "inputs that differ from step to step, and a problem that is small enough; "
+                "validate what the search finds",
+                graph->name);
+    return rh_graph_has_no_fault(graph, error);
+}
+
 bool rh_session_measure(rh_session *session, rh_error *error) {
     const rh_request *request = session->request;
     rh_origin origin = request->settings;
@@ -63,6 +75,7 @@ bool rh_session_measure(rh_session *session, rh_error *error) {
     rh_task_begin(&task, "measure", by_parts ? 0 : request->ranks, device_for(session));
     rh_write_number(&task.writer, "whole_ranks", by_parts ? request->ranks : 0);
     rh_write_number(&task.writer, "parts", request->parts ? request->parts : DEFAULT_PARTS);
+    rh_write_bool(&task.writer, "hunts", !session->validation.is_to_follow);
     bool ok = write_workload(&task, &origin, error);
     if (ok) rh_tell(&request->observer, RH_NOTE_STAGE, "measuring the ops of %s", origin.name);
     ok = ok && rh_task_run(&task, by_parts ? 1 : request->ranks, request, error);
@@ -74,7 +87,7 @@ bool rh_session_measure(rh_session *session, rh_error *error) {
     task.answer.source = origin.name;
     if (ok) session->graph = rh_graph_from_json(&task.answer, task.result);
     rh_task_free(&task);
-    return session->graph != NULL;
+    return session->graph && judge_measured(session, error);
 }
 
 static bool write_subject(rh_task *task, const rh_session *session, rh_error *error) {
@@ -125,6 +138,17 @@ static bool launch(rh_session *session, rh_task *task, rh_error *error) {
                                    &validation->arena);
 }
 
+/* A hunt says nothing of a graph that is no longer the workload's. */
+static void note_findings(rh_session *session) {
+    rh_findings *findings = &session->graph->findings;
+    const rh_validation *validation = &session->validation;
+    const char *fault = rh_validation_fault(validation);
+    if (fault && validation->has_bodies) findings->fault = fault;
+    if (validation->checked == rh_graph_fingerprint(session->graph))
+        findings->checked = validation->checked;
+    if (findings->fault) findings->checked = 0;
+}
+
 static bool run_candidates(rh_session *session, rh_error *error) {
     const rh_observer *observer = &session->request->observer;
     const rh_graph *graph = session->graph;
@@ -147,6 +171,11 @@ static bool run_candidates(rh_session *session, rh_error *error) {
         rh_tell(observer, RH_NOTE_WARNING,
                 "there was no time to try every op for a forgotten dependence; tune a smaller "
                 "problem once");
+    if (validation->inputs_are_constant)
+        rh_tell(observer, RH_NOTE_WARNING,
+                "the workload's results are the same in every step, so stale data pass for fresh "
+                "ones; have its prepare function vary the inputs");
+    note_findings(session);
     return true;
 }
 
@@ -163,6 +192,7 @@ static bool predict_what_was_timed(rh_session *session, rh_error *error) {
 }
 
 bool rh_session_validate(rh_session *session, rh_error *error) {
+    session->validation.has_bodies = session->graph->origin.name != NULL;
     session->validation.timer = rh_timer_named(session->request->timer);
     /* Whatever stops the simulator should stop the command before the real run is paid for. */
     return rh_session_predict(session, rh_session_loop(session).steps, error) &&

@@ -74,8 +74,27 @@ static bool save_timelines(const char *folder, const rh_session *session, rh_err
     return rh_writer_save(&writer, rh_item_path(folder, RH_ITEM_TIMELINES).text, error);
 }
 
+/* A folder that was validated into another must not go on offering what was shown wrong. */
+static bool mark_source(const char *source, const char *fault, rh_error *error) {
+    rh_path path = rh_item_path(source, RH_ITEM_GRAPH);
+    rh_graph *graph = rh_graph_read(path.text, error);
+    if (graph) graph->findings = (rh_findings){0, fault, graph->findings.warning};
+    bool ok = graph && rh_graph_save(graph, path.text, error);
+    rh_graph_free(graph);
+    return ok;
+}
+
+/* Rules were learnt from every legal schedule, so after a fault they advise wrong ones. */
+static bool save_findings(const char *folder, const rh_session *session, rh_error *error) {
+    bool has_fault = rh_validation_fault(&session->validation) != NULL;
+    if (has_fault) unlink(rh_item_path(folder, RH_ITEM_RULES).text);
+    return (!has_fault && !session->validation.checked) ||
+           rh_graph_save(session->graph, rh_item_path(folder, RH_ITEM_GRAPH).text, error);
+}
+
 bool rh_results_save_validation(const char *folder, const rh_session *session, rh_error *error) {
     if (!folder) return true;
+    if (!save_findings(folder, session, error)) return false;
     const rh_validation *validation = &session->validation;
     int winner = rh_validation_judge(validation).winner;
     if (!rh_results_save_winner(folder, session->graph,
@@ -86,7 +105,11 @@ bool rh_results_save_validation(const char *folder, const rh_session *session, r
     if (!rh_writer_save(&writer, rh_item_path(folder, RH_ITEM_VALIDATION).text, error))
         return false;
     unlink(session->unfinished.text);
-    return save_timelines(folder, session, error);
+    const char *source = session->request->subject;
+    const char *fault = session->graph->findings.fault;
+    return save_timelines(folder, session, error) &&
+           (!fault || !rh_is_results_folder(source) || rh_is_same_file(source, folder) ||
+            mark_source(source, fault, error));
 }
 
 bool rh_results_load_problem(const char *folder, rh_session *session, rh_error *error) {

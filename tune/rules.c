@@ -5,6 +5,7 @@
 #include "tune/results.h"
 #include "tune/results_page.h"
 #include "tune/shell.h"
+#include "validate/validation_findings.h"
 
 static const double QUICK_S = 3;
 
@@ -87,7 +88,8 @@ static bool learn(rh_session *session, rh_json *validation, rh_error *error) {
                          "%s: has no search.json; \"rehearse search -o\" makes a results "
                          "folder",
                          folder);
-    if (!(has_search ? rh_results_load : rh_results_load_problem)(folder, session, error) ||
+    if (!rh_folder_has_no_fault(folder, error) ||
+        !(has_search ? rh_results_load : rh_results_load_problem)(folder, session, error) ||
         (has_validation && !(rh_json_read(validation, validation_path.text, error) &&
                              rh_json_format(validation, validation->root, "validation"))))
         return false;

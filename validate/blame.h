@@ -4,19 +4,22 @@
 
 #include "runtime/workload.h"
 
+/** Either `op` should come after `needed`, or there is an explanation, or nothing was found. With
+ * an explanation, `op` may be in the alternative that it is about. */
 typedef struct {
-    int op, needed; /* `op` should come after `needed`; RH_NONE if no such pair was found */
-    const char *explanation; /* if not, why; NULL if there is nothing to explain */
+    int op, needed; /* or RH_NONE */
+    const char *explanation;
 } rh_blame;
+
+#define RH_NO_BLAME ((rh_blame){RH_NONE, RH_NONE, NULL})
+
+static inline bool rh_blame_is_found(rh_blame blame) {
+    return blame.op != RH_NONE || blame.explanation;
+}
 
 /** Bisects between a schedule that gave a wrong result and the ops' order of description.
  *  Collective; a failure to run sticks to the step. */
 rh_blame rh_find_blame(const rh_instance *instance, const rh_schedule *wrong);
-
-/** Looks for a forgotten dependence that no candidate happened to exploit, by running each op as
- *  early as the graph allows, for as long as `seconds`. Sets `*complete` if every op had its turn.
- *  Collective; a failure to run sticks to the step. */
-rh_blame rh_hunt_blame(const rh_instance *instance, double seconds, bool *complete);
 
 /** Adds the finding to the end of the error's message. */
 void rh_blame_explain(rh_blame blame, const rh_graph *graph, rh_error *error);

@@ -165,6 +165,8 @@ void rh_execute_in_manner(rh_step *step, rh_instructions program, rh_manner mann
             perform_guarded(step, next, shadows, fault);
         else
             rh_step_perform(step, next);
+        if (manner.on_arrival && next->action == RH_DO_WAIT)
+            manner.on_arrival(manner.context, next->other);
     }
     rh_arena_free(&arena);
 }

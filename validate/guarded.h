@@ -10,6 +10,8 @@ typedef struct {
      * change until its wait; what is received is rubbish from its post to its wait. */
     bool guarded;
     const bool *fences; /* by op: whether the device is drained before it; may be NULL */
+    void (*on_arrival)(void *context, int op); /* when its messages are done; may be NULL */
+    void *context;
 } rh_manner;
 
 /** As rh_step_execute(). A buffer that changed while it was being sent is reported in `fault`,

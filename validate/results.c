@@ -15,16 +15,37 @@ typedef struct {
     rh_check *check;
 } examination;
 
-static bool check_steps(const examination *e, bool guarded) {
+/* A body that finds its input wrong tells of the order, and the state will be restored. */
+static void take_body_failure(rh_step *step, rh_error *fault) {
+    if (!step->is_body_failure) return;
+    if (fault->status == RH_OK) *fault = step->error;
+    step->error.status = RH_OK;
+    step->is_body_failure = false;
+    if (step->device) step->device->table->drain(step->device);
+}
+
+static void check_step(const examination *e, int number, bool guarded) {
     const rh_instance *instance = e->instance;
-    rh_step *step = instance->step;
+    const rh_reference *reference = instance->reference;
+    rh_check *check = e->check;
+    rh_manner manner = {guarded, e->fences, reference ? reference->on_arrival : NULL,
+                        instance->state};
+    rh_instance_prepare(instance, number);
+    rh_execute_in_manner(instance->step, e->program, manner, &check->fault);
+    if (reference) take_body_failure(instance->step, &check->fault);
+    uint64_t earlier = check->references;
+    check->references = 0;
+    rh_instance_check(instance, number, check);
+    check->varies |= number > 0 && check->references != earlier;
+}
+
+static bool check_steps(const examination *e, bool guarded) {
+    rh_step *step = e->instance->step;
     rh_error *fault = &e->check->fault;
     bool right = true;
     step->watched = rh_translator_select(step->translator, e->schedule)->active;
     for (int number = 0; right && number < (guarded ? GUARDED_STEPS : PLAIN_STEPS); number++) {
-        rh_instance_prepare(instance, number);
-        rh_execute_in_manner(step, e->program, (rh_manner){guarded, e->fences}, fault);
-        rh_instance_check(instance, number, e->check);
+        check_step(e, number, guarded);
         right = rh_step_agree(step, rh_step_is_sound(step)) &&
                 (rh_agree(step->comm, fault->status == RH_OK, fault) ||
                  rh_error_locate(fault, "step %d", number));
@@ -55,23 +76,39 @@ static bool examine(const examination *e, uint64_t seed) {
            check_steps(e, true);
 }
 
+static void expect(const rh_instance *instance, const rh_schedule *schedule) {
+    if (instance->reference) instance->reference->expect(instance->state, schedule);
+}
+
+/* The instructions are good until the translator's next use. */
+static examination translated(const rh_instance *instance, const rh_schedule *schedule,
+                              const bool *fences, rh_check *check) {
+    return (examination){instance, schedule, rh_translate(instance->step->translator, schedule),
+                         fences, check};
+}
+
 bool rh_check_results(const rh_instance *instance, const rh_schedule *schedule,
                       rh_instructions program, uint64_t seed, rh_check *check) {
+    expect(instance, schedule);
     return examine(&(examination){instance, schedule, program, NULL, check}, seed);
 }
 
 bool rh_check_fenced(const rh_instance *instance, const rh_schedule *schedule, const bool *fences,
                      rh_check *check) {
-    return examine(&(examination){instance, schedule,
-                                  rh_translate(instance->step->translator, schedule), fences,
-                                  check},
-                   0);
+    expect(instance, schedule);
+    examination e = translated(instance, schedule, fences, check);
+    return examine(&e, 0);
 }
 
 bool rh_check_order(const rh_instance *instance, const rh_schedule *schedule,
                     const bool *all_fences, rh_check *check) {
-    return check_steps(&(examination){instance, schedule,
-                                      rh_translate(instance->step->translator, schedule),
-                                      all_fences, check},
-                       true);
+    expect(instance, schedule);
+    examination e = translated(instance, schedule, all_fences, check);
+    return check_steps(&e, true);
+}
+
+bool rh_check_plainly(const rh_instance *instance, const rh_schedule *schedule,
+                      const bool *all_fences, rh_check *check) {
+    examination e = translated(instance, schedule, all_fences, check);
+    return check_steps(&e, false);
 }

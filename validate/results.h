@@ -21,4 +21,9 @@ bool rh_check_fenced(const rh_instance *instance, const rh_schedule *schedule, c
 bool rh_check_order(const rh_instance *instance, const rh_schedule *schedule,
                     const bool *all_fences, rh_check *check);
 
+/** RH_MOST_CHECKED_STEPS steps, one op at a time, with plain messages. It is for running a
+ *  reference, so the instance is not told what to expect. */
+bool rh_check_plainly(const rh_instance *instance, const rh_schedule *schedule,
+                      const bool *all_fences, rh_check *check);
+
 #endif

@@ -2,14 +2,13 @@
 #include "validate/trial.h"
 
 #include "base/clock.h"
+#include "model/findings.h"
 #include "runtime/timing/recorder.h"
 #include "runtime/timing/region.h"
-#include "validate/blame.h"
+#include "validate/hunt.h"
 #include "validate/results.h"
 
 #include <math.h>
-
-static const double HUNT_S = 10;
 
 typedef struct {
     const rh_instance *instance;
@@ -48,7 +47,7 @@ static bool check_candidate(trial *t, rh_validation *validation, int candidate, 
     rh_check check = {0};
     if (!rh_step_agree(step, rh_step_compile(step, schedule, &t->programs[candidate])))
         return false;
-    if (validation->rounds.launch_count) return true;
+    if (validation->rounds.launch_count || validation->only_times) return true;
     if (validation->pause_checker) validation->pause_checker(false);
     bool right = rh_check_results(t->instance, schedule, t->programs[candidate], seed, &check);
     if (validation->pause_checker) validation->pause_checker(true);
@@ -66,15 +65,19 @@ static bool diagnose(const rh_instance *instance, rh_validation *validation) {
     while (wrong < validation->rounds.candidate_count && validation->rounds.correct[wrong]) wrong++;
     bool all_right = wrong == validation->rounds.candidate_count;
     if (validation->rounds.launch_count || (all_right && !validation->hunts)) return true;
-    bool complete = true;
-    rh_blame blame = all_right ? rh_hunt_blame(instance, HUNT_S, &complete)
-                               : rh_find_blame(instance, validation->schedules[wrong]);
+    rh_hunt_result hunt =
+        all_right
+            ? rh_hunt(instance, RH_HUNT_ALL, RH_WORKLOAD_HUNT_S)
+            : (rh_hunt_result){rh_find_blame(instance, validation->schedules[wrong]), true, true};
+    rh_blame blame = hunt.blame;
     rh_error finding = {0};
     rh_blame_explain(blame, step->graph, &finding);
-    validation->hunt_cut_short = !complete;
+    validation->hunt_cut_short = !hunt.is_complete;
+    validation->inputs_are_constant = !hunt.results_vary;
+    if (rh_hunt_vouches(hunt)) validation->checked = rh_graph_fingerprint(step->graph);
     if (*finding.message)
         validation->diagnosis = rh_arena_string(&validation->arena, finding.message);
-    if (blame.op != RH_NONE) {
+    if (blame.needed != RH_NONE) {
         validation->lacking_op = step->graph->ops[blame.op].name;
         validation->needed_op = step->graph->ops[blame.needed].name;
     }

@@ -58,6 +58,12 @@ bool rh_validation_is_clean(const rh_validation *validation, rh_error *error) {
                    diagnosis);
 }
 
+const char *rh_validation_fault(const rh_validation *validation) {
+    for (int i = 0; !validation->diagnosis && i < validation->rounds.candidate_count; i++)
+        if (!validation->rounds.correct[i]) return validation->faults[i];
+    return validation->diagnosis;
+}
+
 static void name(const rh_validation *validation, int candidate, rh_text *text) {
     if (validation->has_baseline && candidate == validation->rounds.reference)
         rh_text_format(text, "the baseline");
@@ -83,6 +89,8 @@ static void summarise_contest(const rh_validation *validation, rh_verdict verdic
 
 void rh_validation_summarise(const rh_validation *validation, rh_text *text) {
     rh_verdict verdict = rh_validation_judge(validation);
+    const char *right =
+        validation->has_bodies ? "gives the right result" : "passes its messages rightly";
     if (validation->is_unfinished) {
         rh_text_format(text, "the timing was cut short, so there is no winner");
     } else if (verdict.winner == RH_NONE) {
@@ -90,10 +98,10 @@ void rh_validation_summarise(const rh_validation *validation, rh_text *text) {
     } else if (validation->meaningless) {
         rh_text_format(text, "times on the emulated device are meaningless; ");
         name(validation, verdict.winner, text);
-        rh_text_format(text, " gives the right result and has the best prediction");
+        rh_text_format(text, " %s and has the best prediction", right);
     } else if (validation->rounds.rival == RH_NONE) {
         name(validation, verdict.winner, text);
-        rh_text_format(text, " gives the right result; there is no other to compare it with");
+        rh_text_format(text, " %s; there is no other to compare it with", right);
     } else {
         summarise_contest(validation, verdict, text);
     }

@@ -16,8 +16,11 @@ typedef struct {
     rh_schedule **schedules;
     bool has_baseline; /* whether `rounds.reference` is the baseline */
 
-    bool hunts;   /* whether to look for forgotten dependences beyond the candidates */
-    bool records; /* whether the last launch should record timelines */
+    bool is_to_follow; /* whether the command validates what it measures */
+    bool hunts;        /* whether to look for forgotten dependences beyond the candidates */
+    bool only_times;   /* whether the results were checked before */
+    bool has_bodies;   /* whether a program's results are checked, and not only messages */
+    bool records;      /* whether the last launch should record timelines */
     const rh_timer *timer;
     rh_launch_plan plan;
     void (*pause_checker)(bool is_paused); /* NULL in a program that does not link the checker */
@@ -34,6 +37,8 @@ typedef struct {
     const char *diagnosis;              /* the cause of a wrong result, or NULL */
     const char *lacking_op, *needed_op; /* the two ops of a forgotten dependence, or NULL */
     bool hunt_cut_short;
+    bool inputs_are_constant; /* so that stale data pass for fresh ones */
+    uint64_t checked;         /* the description in which a whole hunt found nothing, or 0 */
     rh_setup setup;
     rh_recordings recordings; /* of the reference, the winner and the worst predicted */
 
@@ -52,6 +57,9 @@ rh_verdict rh_validation_judge(const rh_validation *validation);
 
 /** Fails if a candidate gave a wrong result, or a dependence is missing. */
 bool rh_validation_is_clean(const rh_validation *validation, rh_error *error);
+
+/** Why a legal schedule was wrong, or NULL if none was. */
+const char *rh_validation_fault(const rh_validation *validation);
 
 rh_comparison rh_validation_compare(const rh_validation *validation, int candidate);
 

@@ -1,6 +1,8 @@
 /* A validation as JSON: the runner's raw runs, and validate.json. */
 #include "validate/validation.h"
 
+#include "model/findings.h"
+
 #include <math.h>
 
 static void write_times(const double *times_us, int count, rh_writer *writer, const char *key) {
@@ -30,6 +32,8 @@ static void write_conditions(const rh_validation *validation, rh_writer *writer)
     rh_write_list_end(writer);
     rh_write_bool(writer, "times_meaningless", validation->meaningless);
     if (validation->hunts) rh_write_bool(writer, "hunt_cut_short", validation->hunt_cut_short);
+    if (validation->inputs_are_constant) rh_write_bool(writer, "inputs_are_constant", true);
+    rh_fingerprint_write(validation->checked, writer, "checked_description");
     if (validation->diagnosis) rh_write_string(writer, "diagnosis", validation->diagnosis);
     if (validation->lacking_op) {
         rh_write_object(writer, "missing_dependence", RH_INLINE);
@@ -88,6 +92,10 @@ static bool read_run(const rh_json *json, const cJSON *item, rh_validation *vali
 static bool read_diagnosis(const rh_json *json, const cJSON *object, rh_validation *validation) {
     const cJSON *pair = rh_json_at(object, "missing_dependence");
     return rh_json_bool(json, rh_json_at(object, "hunt_cut_short"), &validation->hunt_cut_short) &&
+           rh_json_bool(json, rh_json_at(object, "inputs_are_constant"),
+                        &validation->inputs_are_constant) &&
+           rh_fingerprint_from_json(json, rh_json_at(object, "checked_description"),
+                                    &validation->checked) &&
            rh_json_copy(json, rh_json_at(object, "diagnosis"), &validation->arena,
                         &validation->diagnosis) &&
            rh_json_copy(json, rh_json_at(pair, "op"), &validation->arena,
@@ -187,6 +195,7 @@ void rh_validation_write(const rh_validation *validation, const rh_graph *graph,
     rh_write_object(writer, key, RH_MULTILINE);
     rh_write_string(writer, "format", "rehearse-validation/1");
     write_verdict(validation, writer);
+    rh_write_string(writer, "checked", validation->has_bodies ? "results" : "messages");
     write_accuracy(rh_validation_accuracy(validation), writer);
     write_mispredicted(&validation->mispredicted, graph, writer);
     rh_write_list(writer, "candidates", RH_MULTILINE);

@@ -37,19 +37,25 @@ static double most_ranks_per_core(MPI_Comm comm) {
     return rh_largest(comm, ranks_per_core);
 }
 
-void rh_note_load(MPI_Comm comm, double earlier_core_part, rh_machine *machine) {
+bool rh_has_cores(MPI_Comm comm, double earlier_core_part, const char *verb, rh_error *warning) {
     double ranks_per_core = most_ranks_per_core(comm);
     double core_part = fmin(earlier_core_part, rh_probe_core_part(comm));
     if (ranks_per_core > 1)
-        rh_evidence_note(&machine->evidence,
-                         "the machine was oversubscribed, with %.2g ranks a core: calibrate with "
-                         "fewer ranks, or predictions will be off",
-                         ranks_per_core);
-    else if (core_part < LEAST_CORE_PART)
-        rh_evidence_note(&machine->evidence,
-                         "the machine was busy, and a rank got only %.0f%% of its core: calibrate "
-                         "when it is idle, or predictions will be off",
-                         100 * core_part);
+        return RH_FAIL(warning,
+                       "the machine was oversubscribed, with %.2g ranks a core: %s with "
+                       "fewer ranks, or predictions will be off",
+                       ranks_per_core, verb);
+    return core_part >= LEAST_CORE_PART ||
+           RH_FAIL(warning,
+                   "the machine was busy, and a rank got only %.0f%% of its core: %s "
+                   "when it is idle, or predictions will be off",
+                   100 * core_part, verb);
+}
+
+void rh_note_load(MPI_Comm comm, double earlier_core_part, rh_machine *machine) {
+    rh_error warning;
+    if (!rh_has_cores(comm, earlier_core_part, "calibrate", &warning))
+        rh_evidence_note(&machine->evidence, "%s", warning.message);
     else if (machine->noise > MOST_NOISE)
         rh_evidence_note(&machine->evidence,
                          "the machine was noisy: the times of equal messages differed by %.0f%%",

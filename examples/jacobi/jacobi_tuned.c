@@ -52,20 +52,6 @@ static int edges(void *g, int piece, int pieces) {
     return 0;
 }
 
-static bool describe(rh_step *step, grid *g, rh_error *error) {
-    rh_step_recv(step, "recv", "halo", RH_HOST);
-    for (int s = 0; s < 2; s++) rh_step_message(step, g->halo[s], COLUMNS, MPI_DOUBLE, g->peer[s]);
-    rh_step_send(step, "send", "halo", RH_HOST);
-    for (int s = 0; s < 2; s++) rh_step_message(step, g->edge[s], COLUMNS, MPI_DOUBLE, g->peer[s]);
-    rh_step_wait(step, "received", "recv");
-    rh_step_wait(step, "sent", "send");
-    rh_step_cpu(step, "inside", inside, g);
-    rh_step_pieces(step, 32);
-    rh_step_cpu(step, "edges", edges, g);
-    rh_step_after(step, "received");
-    return rh_step_commit(step, error);
-}
-
 static void swap(grid *g) {
     row *old = g->now;
     g->now = g->next;
@@ -90,7 +76,20 @@ int main(int argc, char **argv) {
     set_up(&g, rank, ranks);
     rh_error error;
     rh_step *step = rh_step_create(MPI_COMM_WORLD, "jacobi", NULL, &error);
-    if (!step || !describe(step, &g, &error)) die(error.message);
+    if (!step) die(error.message);
+    rh_step_recv(step, "recv", "halo", RH_HOST);
+    for (int s = 0; s < 2; s++) rh_step_message(step, g.halo[s], COLUMNS, MPI_DOUBLE, g.peer[s]);
+    rh_step_send(step, "send", "halo", RH_HOST);
+    for (int s = 0; s < 2; s++) rh_step_message(step, g.edge[s], COLUMNS, MPI_DOUBLE, g.peer[s]);
+    rh_step_wait(step, "received", "recv");
+    rh_step_wait(step, "sent", "send");
+    rh_step_cpu(step, "inside", inside, &g);
+    rh_step_pieces(step, 32);
+    rh_step_cpu(step, "edges", edges, &g);
+    rh_step_after(step, "received");
+    rh_step_state(step, g.now, ROWS * COLUMNS, MPI_DOUBLE, RH_HOST);
+    rh_step_state(step, g.next, ROWS * COLUMNS, MPI_DOUBLE, RH_HOST);
+    if (!rh_step_commit(step, &error)) die(error.message);
     const char *graph = getenv("JACOBI_MEASURE"), *schedule = getenv("JACOBI_SCHEDULE");
     if (graph && !rh_step_measure(step, graph, &error)) die(error.message);
     if (schedule && !rh_step_load(step, schedule, &error)) die(error.message);

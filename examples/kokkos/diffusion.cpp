@@ -94,8 +94,7 @@ struct Ring {
     }
 };
 
-static void start_afresh(void *data) {
-    const Ring &ring = *static_cast<Ring *>(data);
+static void set_up(const Ring &ring) {
     auto values = Kokkos::create_mirror_view(ring.now);
     for (int i = 1; i <= CELLS; i++) values(i) = ring.exact(i, 0);
     Kokkos::deep_copy(ring.now, values);
@@ -161,18 +160,18 @@ static bool solve(rh_step *step, const std::string &mode, const char *path, rh_e
     Ring ring{};
     MPI_Comm_rank(MPI_COMM_WORLD, &ring.rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ring.ranks);
-    start_afresh(&ring);
+    set_up(ring);
     Kernels kernels(step);
     describe_messages(step, ring);
     describe_kernels(step, ring, kernels);
-    rh_hooks hooks{&ring, nullptr, start_afresh, nullptr};
-    rh_step_hooks(step, &hooks);
+    rh_step_state(step, ring.now.data(), ring.now.size(), MPI_DOUBLE, MEMORY);
 
     if (!rh_step_commit(step, error)) return false;
     if (mode == "measure" && !rh_step_measure(step, path, error)) return false;
     if (mode == "load" && !rh_step_load(step, path, error)) return false;
     for (int i = 0; i < STEPS; i++)
         if (!rh_step_run(step, error)) return false;
+    if (!rh_step_sync(step, error)) return false;
 
     double wrong_by = largest_error(ring);
     if (ring.rank == 0) std::printf("error %.3g\n", wrong_by);

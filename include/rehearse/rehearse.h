@@ -44,9 +44,14 @@ RH_API void rh_step_free(rh_step *step);
 
 /** Runs one step, and returns when all its work is done on this rank. All ranks call it.
  *
- *  If a body fails, it is false on that rank alone, then and from then on. The rank skips its
- *  other bodies but still passes its messages, so that no rank is left waiting in this step. */
+ *  If a body fails on one rank, it is false from then on: at once there, and elsewhere as soon as
+ *  the news arrives, before any result can depend on the failure. Then end the job, or call
+ *  rh_step_sync() or rh_step_free() before any collective call of your own. */
 RH_API bool rh_step_run(rh_step *step, rh_error *error);
+
+/** Whether every step so far has succeeded on all ranks. Call it after the last step, whose failure
+ *  may come too late for the other ranks' rh_step_run(). Collective. */
+RH_API bool rh_step_sync(rh_step *step, rh_error *error);
 
 /** Stream `index` of the step, from 0 to 31, as a cudaStream_t. Each is made once and lasts as long
  *  as the step, so a Kokkos execution space can wrap it. Can be called before the commit.
@@ -55,26 +60,37 @@ RH_API bool rh_step_run(rh_step *step, rh_error *error);
 RH_API void *rh_step_stream(rh_step *step, int index);
 
 /** Uses the schedule in a file, or the winner in a results folder, from now on. One that was made
- *  for another graph is refused, with what differs, and changes nothing. Collective. */
+ *  for another graph is refused, with what differs, and changes nothing. Collective.
+ *
+ *  An order other than the described one needs the record that rh_step_measure() leaves of this
+ *  description. Without that it is checked now, in extra steps, which needs the state. */
 RH_API bool rh_step_load(rh_step *step, const char *path, rh_error *error);
 
 /** Writes the schedule that is in use. Collective. */
 RH_API bool rh_step_save(rh_step *step, const char *path, rh_error *error);
 
-/** Measuring and timing run extra steps. These keep them from spoiling your state. All ranks call
- *  each hook together. Any may be NULL. */
+/** For state that is too large or too odd for rh_step_state(). Extra steps are run only if the
+ * state is named or all three hooks are given. All ranks call each hook together. */
 typedef struct {
     void *data;
     void (*save)(void *data);    /**< Called before the extra steps. */
     void (*restore)(void *data); /**< Called often among them, and after the last. */
-    /** A number that depends on all of this rank's results. With it and `restore`, a candidate
-     *  whose digest is more than 1e-9 (relative) off the baseline's is found to be wrong. */
+    /** A number that depends on all of this rank's results. An order whose digest is more than 1e-9
+     *  (relative) off the described order's is found to be wrong. */
     double (*digest)(void *data);
 } rh_hooks;
 
 RH_API void rh_step_hooks(rh_step *step, const rh_hooks *hooks);
 
-/** Times the ops and writes the graph file that `rehearse search` takes. Collective. */
+/** Opts out of all checks of results: any legal order then runs on your word that no dependence is
+ *  missing. One that was shown wrong is still refused. All ranks call it. */
+RH_API void rh_step_skip_checks(rh_step *step);
+
+/** Looks for forgotten dependences, times the ops, and writes the graph file that `rehearse search`
+ *  takes, with the record of the check. It runs extra steps. Collective.
+ *
+ *  If a dependence is missing, it names the two ops and writes nothing, and only the described
+ *  order runs from then on. */
 RH_API bool rh_step_measure(rh_step *step, const char *path, rh_error *error);
 
 /** Adds the schedule in a file, or the best few of the search in a results folder, to the
@@ -91,13 +107,13 @@ typedef struct {
 
 /** Times the candidates in extra steps, now, and uses the winner from then on. Collective.
  *
- *  If a candidate's digest is wrong, it fails, names the two ops whose order matters, and keeps
- *  the schedule that was in use. `outcome` may be NULL. */
+ *  If a candidate's result is wrong, it fails and names the two ops whose order matters, and only
+ *  the described order runs from then on. `outcome` may be NULL. */
 RH_API bool rh_step_time(rh_step *step, rh_outcome *outcome, rh_error *error);
 
 /** Has the next calls of rh_step_run(), at most `steps` of them, take turns among the candidates,
- *  and the later ones use the winner. It runs no extra step, and so cannot check results. It needs
- *  24 steps for each candidate and 48 more. Collective. */
+ *  and the later ones use the winner. It needs 24 steps for each candidate and 48 more, and in
+ *  fewer it takes only the first candidates. They are checked as by rh_step_load(). Collective. */
 RH_API bool rh_step_tune(rh_step *step, int steps, rh_error *error);
 
 /** Whether timing or tuning has come to an outcome. If so, stores it. */

@@ -53,6 +53,17 @@ RH_API void rh_step_transfer(rh_step *step, void *to, const void *from, size_t b
 /** Returns a copy in device memory, as from rh_step_allocate(). */
 RH_API void *rh_step_upload(rh_step *step, const void *from, size_t bytes);
 
+/** Names an array of the program's state: one that a step changes, or that changes between steps
+ *  and that a step reads. The library saves it before extra steps, restores it after them, and
+ *  compares it to check an order; it keeps five copies on the host meanwhile. Name both of two
+ *  arrays that swap, and no scratch buffer. A rank without data names a count of 0.
+ *
+ *  Floating-point numbers are varied a little in those steps, and may differ by rounding. Other
+ *  types, such as MPI_BYTE, are not varied and must be equal. Can be called after the commit too.
+ *  A failure sticks. */
+RH_API void rh_step_state(rh_step *step, void *buffer, size_t count, MPI_Datatype type,
+                          rh_memory memory);
+
 /* ---- Work ---- */
 
 /** Does part `piece` of `pieces` equal parts of the work, on the host. Returns 0 on success. */

@@ -2,6 +2,7 @@
 #include "emit/c_code.h"
 #include "programs/rehearse/command.h"
 #include "tune/flows.h"
+#include "validate/validation_findings.h"
 
 static bool run(rh_session *session, rh_error *error) {
     if (!rh_flow_pick(session, true, error)) return false;
@@ -9,7 +10,10 @@ static bool run(rh_session *session, rh_error *error) {
     rh_graph *graph = session->graph;
     rh_emitted_step step = {graph, rh_machine_stages(&session->machine), session->schedule, NULL,
                             graph->findings.checked != 0};
-    if (!(step.described = rh_schedule_baseline(graph, step.staged, &graph->arena, error)))
+    const char *subject = session->request->subject;
+    if (!rh_folder_allows(rh_is_folder(subject) ? subject : NULL, graph, step.staged, step.chosen,
+                          error) ||
+        !(step.described = rh_schedule_baseline(graph, step.staged, &graph->arena, error)))
         return false;
     if (!step.is_checked && !rh_schedule_equal(step.chosen, step.described))
         rh_tell(&session->request->observer, RH_NOTE_WARNING,

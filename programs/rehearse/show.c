@@ -3,6 +3,7 @@
 #include "emit/outline.h"
 #include "programs/rehearse/command.h"
 #include "tune/flows.h"
+#include "validate/validation_findings.h"
 
 #include <string.h>
 
@@ -23,6 +24,10 @@ static bool run(rh_session *session, rh_error *error) {
     rh_text *text = &session->document;
     bool as_dot = request->format && strcmp(request->format, "dot") == 0;
     if (!rh_flow_pick(session, request->machine != NULL, error)) return false;
+    if (!request->schedule_count && rh_is_folder(request->subject) &&
+        !rh_folder_allows(request->subject, session->graph, rh_machine_stages(&session->machine),
+                          session->schedule, error))
+        return false;
     if (!session->schedule)
         (as_dot ? rh_graphviz_graph : rh_outline_graph)(session->graph, text);
     else if (as_dot)

@@ -22,6 +22,11 @@ static void print_json(const rh_session *session, rh_writer *writer, const char 
     rh_write_object_end(writer);
 }
 
+static bool run(rh_session *session, rh_error *error) {
+    session->validation.is_to_follow = true;
+    return rh_flow_tune(session, error);
+}
+
 static bool is_good(const rh_session *session, rh_error *error) {
     return rh_validate_command.is_good(session, error);
 }
@@ -33,7 +38,7 @@ const rh_command rh_tune_command = {
     .summary = "Measures, calibrates, searches and validates",
     .flags =
         RH_FLAGS_OUTPUT | RH_FLAGS_GRAPH | RH_FLAGS_SEARCH | RH_FLAGS_CANDIDATES | RH_FLAGS_ROUNDS,
-    .run = rh_flow_tune,
+    .run = run,
     .print_text = print_text,
     .print_json = print_json,
     .is_good = is_good,

@@ -13,7 +13,7 @@ static const char *standing(const rh_validation *validation, rh_verdict verdict,
     if (candidate == verdict.winner && (verdict.significant || validation->meaningless))
         return "winner";
     if (candidate == verdict.winner) return "keep";
-    if (validation->meaningless) return "right result";
+    if (validation->meaningless) return validation->has_bodies ? "right result" : "right messages";
     if (candidate == rounds->rival && candidate == rounds->reference)
         return verdict.significant ? "slower" : "tied";
     rh_estimate behind = rh_rounds_gain(rounds, rh_rounds_of(rounds, candidate),
@@ -66,6 +66,18 @@ static void print_mispredicted(const rh_mispredicted *found, const rh_graph *gra
                        times->predicted_us, times->measured_us);
 }
 
+static void print_checked(const rh_session *session, rh_text *text) {
+    if (session->validation.has_bodies)
+        rh_text_format(text, "Checked: the program's results.\n");
+    else
+        rh_text_format(
+            text,
+            "Checked: only the messages, not the program's results: the graph has no bodies.\n%s\n",
+            session->graph->findings.checked
+                ? "The program found no dependence missing when it was measured."
+                : "It has no record of a check for forgotten dependences.");
+}
+
 static void print_text(const rh_session *session, rh_text *text) {
     const rh_validation *validation = &session->validation;
     rh_verdict verdict = rh_validation_judge(validation);
@@ -81,6 +93,7 @@ static void print_text(const rh_session *session, rh_text *text) {
     print_outliers(&validation->rounds, text);
     print_accuracy(rh_validation_accuracy(validation), text);
     print_mispredicted(&validation->mispredicted, session->graph, text);
+    print_checked(session, text);
     rh_text_format(text, "Verdict: ");
     rh_validation_summarise(validation, text);
     rh_text_format(text, ".\n");
@@ -94,6 +107,7 @@ static void print_json(const rh_session *session, rh_writer *writer, const char 
 
 static bool run(rh_session *session, rh_error *error) {
     const char *trace = session->request->trace;
+    session->validation.is_to_follow = true;
     return rh_request_check_output(session->request, trace, error) &&
            rh_flow_validate(session, error) && rh_session_save_measured_trace(session, error);
 }

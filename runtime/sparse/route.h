@@ -54,7 +54,8 @@ int rh_route_start(rh_route *route);
 int rh_route_test(rh_route *route, bool *done);
 int rh_route_wait(rh_route *route);
 
-/** Moves this thread's routes on. */
+/** Whether any of this thread's routes has rounds to come; and moves those on. */
+bool rh_routes_are_moving(void);
 void rh_routes_advance(void);
 
 /** As MPI_Waitall(), for requests that belong to no route. */

@@ -89,6 +89,8 @@ static void advance_chains(rh_route *route, bool blocks) {
     if (route->chains[1].count) advance(route, &route->chains[1], blocks);
 }
 
+bool rh_routes_are_moving(void) { return listed != NULL; }
+
 void rh_routes_advance(void) {
     for (rh_route **link = &listed; *link;) {
         rh_route *route = *link;

@@ -83,26 +83,37 @@ static rh_signature of_named(MPI_Datatype type) {
 }
 
 /* Every constructor but that of a struct repeats one type. */
-static rh_signature of_type(MPI_Datatype type, rh_arena *scratch) {
+rh_type_parts rh_type_take_apart(MPI_Datatype type, rh_arena *scratch) {
     envelope e = envelope_of(type);
-    double size = rh_payload_bytes(1, type);
-    if (size == 0) return nothing();
-    if (!e.type_count) return of_named(type);
     int *integers = RH_NEW(scratch, int, e.integer_count);
     MPI_Aint *addresses = RH_NEW(scratch, MPI_Aint, e.address_count);
     MPI_Count *large = RH_NEW(scratch, MPI_Count, e.large_count);
-    MPI_Datatype *parts = RH_NEW(scratch, MPI_Datatype, e.type_count);
-    rh_signature whole = nothing();
-    if (scratch->failed) return whole;
+    rh_type_parts parts = {RH_NEW(scratch, MPI_Datatype, e.type_count),
+                           RH_NEW(scratch, size_t, e.type_count), 0};
+    if (scratch->failed) return parts;
     GET_CONTENTS(type, e.integer_count, e.address_count, e.large_count, e.type_count, integers,
-                 addresses, large, parts);
-    for (int i = 0; i < e.type_count; i++) {
-        double count = e.combiner != MPI_COMBINER_STRUCT ? size / rh_payload_bytes(1, parts[i])
-                       : e.large_count                   ? (double)large[1 + i]
-                                                         : integers[1 + i];
-        whole = join(whole, repeat(of_type(parts[i], scratch), (uint64_t)count));
-        release(&parts[i]);
-    }
+                 addresses, large, parts.types);
+    for (int i = 0; i < e.type_count; i++, parts.count++)
+        parts.repeats[i] =
+            (size_t)(e.combiner != MPI_COMBINER_STRUCT
+                         ? rh_payload_bytes(1, type) / rh_payload_bytes(1, parts.types[i])
+                     : e.large_count ? (double)large[1 + i]
+                                     : integers[1 + i]);
+    return parts;
+}
+
+void rh_type_parts_free(rh_type_parts parts) {
+    for (int i = 0; i < parts.count; i++) release(&parts.types[i]);
+}
+
+static rh_signature of_type(MPI_Datatype type, rh_arena *scratch) {
+    if (rh_payload_bytes(1, type) == 0) return nothing();
+    if (!rh_type_is_derived(type)) return of_named(type);
+    rh_type_parts parts = rh_type_take_apart(type, scratch);
+    rh_signature whole = nothing();
+    for (int i = 0; i < parts.count; i++)
+        whole = join(whole, repeat(of_type(parts.types[i], scratch), parts.repeats[i]));
+    rh_type_parts_free(parts);
     return whole;
 }
 

@@ -2,6 +2,8 @@
 #ifndef RH_RUNTIME_SPARSE_TYPES_H
 #define RH_RUNTIME_SPARSE_TYPES_H
 
+#include "base/memory.h"
+
 #include <mpi.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -19,6 +21,17 @@ typedef struct {
 bool rh_type_signature(int count, MPI_Datatype type, rh_signature *signature);
 
 bool rh_type_is_derived(MPI_Datatype type);
+
+/** The types that one item of a derived type is made of, in order, and how often each comes. */
+typedef struct {
+    MPI_Datatype *types;
+    size_t *repeats;
+    int count;
+} rh_type_parts;
+
+/** For a type that is not empty. If `scratch` runs out of memory, there are no parts. */
+rh_type_parts rh_type_take_apart(MPI_Datatype type, rh_arena *scratch);
+void rh_type_parts_free(rh_type_parts parts);
 
 /** Whether items lie end to end and in order, so that memcpy() packs them. */
 bool rh_type_is_plain(MPI_Datatype type);

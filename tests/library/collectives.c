@@ -139,7 +139,7 @@ static void compare_calls(MPI_Comm comm, const char *device, bool waited) {
     run(e.step);
     compare_results(&e);
     /* Timing checks a schedule with its calls passed through buffers of the library's own. */
-    rh_step_hooks(e.step, &(rh_hooks){&e, NULL, keep_state, compare_results});
+    rh_step_hooks(e.step, &(rh_hooks){&e, keep_state, keep_state, compare_results});
     if (waited && strcmp(device, "emulated") == 0)
         assert_ok(rh_step_time(e.step, NULL, &error), &error);
     rh_step_free(e.step);
@@ -195,6 +195,7 @@ TEST(the_graph_has_the_root_of_a_reordered_communicator_on_the_right_rank) {
     rh_step_collective(
         step, "spread",
         &(rh_collective){RH_BCAST, NULL, &value, 1, MPI_INT, .root = 1, .comm = reversed});
+    rh_step_state(step, &value, 1, MPI_INT, RH_HOST);
     commit(step);
     assert_ok(rh_step_measure(step, scratch("graph.json"), &error), &error);
     assert_contains(text_of(scratch("graph.json")), "\"root\": 2");

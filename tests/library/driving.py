@@ -46,6 +46,13 @@ class Case(unittest.TestCase):
     def rehearse(self, *words, status=0, **environment):
         return self.launch([BUILD / "bin/rehearse", *words, "--json"], status, environment)
 
+    def refusal(self, *words):
+        """The message of a command that must fail."""
+        done = subprocess.run([BUILD / "bin/rehearse", *words], cwd=self.folder, text=True,
+                              capture_output=True, timeout=300)
+        self.assertEqual(done.returncode, 1, done.stderr)
+        return done.stderr
+
     def program(self, *words, **environment):
         return self.launch([os.environ["MPIEXEC"], "-n", 4, BUILD / "tests/library-program",
                             *words], 0, environment)

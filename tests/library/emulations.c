@@ -30,6 +30,7 @@ static void run_case(int row, bool emulate, int *out) {
     rh_step_collective(step, "c",
                        &(rh_collective){CASES[row].call, in, out, ITEMS, MPI_INT, MPI_SUM,
                                         .root = 1, .emulate = emulate});
+    rh_step_state(step, out, ROOM, MPI_INT, RH_HOST);
     commit(step);
     char order[200];
     const char *const *stages = CASES[row].stages;

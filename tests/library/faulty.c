@@ -5,7 +5,7 @@
 enum { CELLS = 16 };
 
 static const rh_parameter PARAMETERS[] = {
-    {"fault", "none", "none, dependence, alternative, pieces or body"},
+    {"fault", "none", "none, dependence, alternative, pieces, body or inputs"},
     {NULL, NULL, NULL},
 };
 
@@ -82,11 +82,13 @@ static bool create(void *state, rh_step *step, const rh_settings *settings, rh_e
 
 static void prepare(void *state, int number) {
     chain *c = state;
+    if (has(c, "inputs")) number = 0;
     for (int i = 0; i < CELLS; i++) c->input[i] = 100 * number + i;
 }
 
 static void check_result(void *state, int number, rh_check *check) {
     const chain *c = state;
+    if (has(c, "inputs")) number = 0;
     for (int i = 0; i < CELLS; i++)
         rh_check_value(check, "result", (size_t)i, c->result[i], 2 * (100 * number + i) + 1, 0);
 }

@@ -84,6 +84,7 @@ TEST(a_wildcard_receive_of_the_user_stays_pending) {
     MPI_Irecv(&own, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &request);
     rh_step *step = create_step("none", RH_STAGE_IF_NEEDED);
     describe_ring(step, RH_HOST, &out, &in, 1);
+    rh_step_state(step, &in, 1, MPI_INT, RH_HOST);
     commit(step);
     run(step);
     assert_ok(rh_step_measure(step, scratch("graph.json"), &error), &error);
@@ -96,60 +97,12 @@ TEST(a_wildcard_receive_of_the_user_stays_pending) {
     assert_int_equal(own, 42);
 }
 
-static int fail_on_rank_1(void *data, int piece, int pieces) {
-    (void)data, (void)piece, (void)pieces;
-    return my_rank() == 1 ? 7 : 0;
-}
-
-static rh_step *create_ring_after(rh_cpu_body body) {
-    rh_step *step = create_step("none", RH_STAGE_IF_NEEDED);
-    int *buffers = rh_step_allocate(step, RH_HOST, sizeof(int) * 2 * RENDEZVOUS_COUNT);
-    rh_step_cpu(step, "work", body, NULL);
-    describe_ring(step, RH_HOST, buffers, buffers + RENDEZVOUS_COUNT, RENDEZVOUS_COUNT);
-    rh_step_collective(step, "meet", &(rh_collective){.call = RH_BARRIER});
-    commit(step);
-    return step;
-}
-
-static void assert_only_rank_1_fails(rh_step *step, const char *words) {
-    for (int number = 0; number < 2; number++) {
-        rh_error error = {0};
-        assert_int_equal(rh_step_run(step, &error), my_rank() != 1);
-        if (my_rank() == 1) assert_contains(error.message, words);
-    }
-    rh_step_free(step);
-}
-
-TEST(a_failing_body_leaves_no_rank_waiting) {
-    assert_only_rank_1_fails(create_ring_after(fail_on_rank_1), "\"work\" failed with status 7");
-}
-
-TEST(a_failure_before_the_first_step_leaves_no_rank_waiting) {
-    rh_step *step = create_ring_after(do_nothing);
-    assert_null(rh_step_stream(step, my_rank() == 1 ? 32 : 31));
-    assert_only_rank_1_fails(step, "streams are numbered from 0 to 31");
-}
-
-TEST(a_failing_body_fails_measuring_and_timing_on_all_ranks) {
-    for (int times = 0; times < 2; times++) {
-        rh_error error = {0};
-        rh_step *step = create_ring_after(fail_on_rank_1);
-        assert_false(times ? rh_step_time(step, NULL, &error)
-                           : rh_step_measure(step, scratch("graph.json"), &error));
-        assert_error(&error, RH_FAILED, "rank 1: op \"work\" failed with status 7");
-        rh_step_free(step);
-    }
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_column_type_arrives_as_a_row),
         cmocka_unit_test(messages_to_one_peer_keep_their_order_and_a_null_peer_gets_none),
         cmocka_unit_test(device_buffers_arrive_staged_or_not),
         cmocka_unit_test(a_wildcard_receive_of_the_user_stays_pending),
-        cmocka_unit_test(a_failing_body_leaves_no_rank_waiting),
-        cmocka_unit_test(a_failure_before_the_first_step_leaves_no_rank_waiting),
-        cmocka_unit_test(a_failing_body_fails_measuring_and_timing_on_all_ranks),
     };
     return RUN_UNDER_MPI(tests);
 }

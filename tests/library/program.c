@@ -44,6 +44,7 @@ static bool describe(model *m, rh_step *step, rh_error *error) {
                                             MPI_DOUBLE, MPI_SUM, .comm = comms[i]});
     }
     rh_step_wait(step, "columns_done", "columns");
+    rh_step_state(step, m->values, 4, MPI_DOUBLE, RH_HOST);
     bool ok = rh_step_commit(step, error);
     for (int i = 0; i < 3; i++)
         if (comms[i] != MPI_COMM_NULL) MPI_Comm_free(&comms[i]);

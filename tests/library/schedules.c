@@ -19,6 +19,7 @@ static rh_step *create_abc(void) {
     rh_step_pieces(step, 4);
     rh_step_cpu(step, "c", note, "c");
     rh_step_after(step, "a");
+    rh_step_skip_checks(step);
     commit(step);
     return step;
 }

@@ -58,6 +58,27 @@ class Blame(Case):
             status=1)["validate"]
         self.assertEqual(result["missing_dependence"], {"op": "consume", "after": "borrow"})
 
+    def test_a_folder_that_is_validated_into_another_learns_of_its_fault(self):
+        self.rehearse("measure", BUILD / "tests/faulty.so", "--ranks", 1, "--device", "none",
+                      "-o", "g.json")
+        self.rehearse("search", "g.json", "--machine", self.write("m.json", machine(1)),
+                      "--evaluations", 5, "-o", "out")
+        self.assertEqual(self.read("out/winner.json")["checked"], self.read("g.json")["checked"])
+        self.write("out/winner.json", schedule("last", "first", "produce", "middle", "consume"))
+        self.rehearse("emit", "out")
+        result = self.rehearse("validate", "out", "-o", "other", "--set", "fault=dependence",
+                               "--steps", 1, "--rounds", 8, "--top", 1, status=1)
+        self.assertEqual(result["checked"], "results")
+        self.assertNotIn("checked", self.read("out/graph.json"))
+        for command in "emit", "show", "rules":
+            self.assertIn('"consume" must come after "produce"', self.refusal(command, "out"))
+
+    def test_a_workload_whose_inputs_never_change_gets_no_record(self):
+        graph = self.rehearse("measure", BUILD / "tests/faulty.so", "--set", "fault=inputs",
+                              "--ranks", 1, "--device", "none")
+        self.assertNotIn("checked", graph)
+        self.assertIn("inputs that differ from step to step", self.messages)
+
 
 if __name__ == "__main__":
     unittest.main()

@@ -113,11 +113,12 @@ TEST(timing_picks_the_far_faster_alternative_on_all_ranks) {
     rh_step_free(s.step);
 }
 
-TEST(tuning_picks_the_far_faster_alternative_and_runs_no_extra_step) {
+TEST(tuning_picks_the_far_faster_alternative_in_the_programs_own_steps) {
     solver s;
     rh_error error = {0};
     set_up(&s, ALONE, FAST);
     assert_ok(rh_step_tune(s.step, LEAST_STEPS, &error), &error);
+    s.slow_count = s.fast_count = 0;
     for (int number = 0; number < LEAST_STEPS; number++) {
         assert_false(rh_step_outcome(s.step, &(rh_outcome){0}));
         assert_int_equal(s.slow_count + s.fast_count, number);
@@ -136,6 +137,26 @@ TEST(tuning_in_too_few_steps_is_refused_with_the_number_needed) {
     assert_error(&error, RH_INVALID, "at least 96 steps");
     assert_uses_fast(&s, false);
     rh_step_free(s.step);
+}
+
+TEST(a_short_run_takes_only_the_first_candidates) {
+    const char *later[] = {"\"fast\", \"scale\", \"sum\", \"summed\", \"add\"",
+                           "\"scale\", \"fast\", \"sum\", \"summed\", \"add\""};
+    for (int count = 2; count <= 4; count++) {
+        solver s;
+        rh_error error = {0};
+        rh_outcome outcome = {0};
+        int steps = 24 * count + 48 + 23;
+        set_up(&s, TOGETHER, FAST);
+        for (int i = 0; i < COUNT(later); i++)
+            assert_ok(rh_step_add_candidates(s.step, schedule_file(later[i]), &error), &error);
+        assert_ok(rh_step_tune(s.step, steps, &error), &error);
+        for (int number = 0; number < steps; number++) run(s.step);
+        assert_true(rh_step_outcome(s.step, &outcome));
+        assert_int_equal(outcome.count, count);
+        assert_state_after(&s, TOGETHER, steps);
+        rh_step_free(s.step);
+    }
 }
 
 TEST(a_lone_baseline_wins_and_a_loaded_schedule_ends_that_outcome) {
@@ -181,8 +202,9 @@ TEST(a_wrong_digest_names_the_two_ops_and_changes_nothing) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(timing_picks_the_far_faster_alternative_on_all_ranks),
-        cmocka_unit_test(tuning_picks_the_far_faster_alternative_and_runs_no_extra_step),
+        cmocka_unit_test(tuning_picks_the_far_faster_alternative_in_the_programs_own_steps),
         cmocka_unit_test(tuning_in_too_few_steps_is_refused_with_the_number_needed),
+        cmocka_unit_test(a_short_run_takes_only_the_first_candidates),
         cmocka_unit_test(a_lone_baseline_wins_and_a_loaded_schedule_ends_that_outcome),
         cmocka_unit_test(hooks_leave_the_state_bit_identical),
         cmocka_unit_test(a_wrong_digest_names_the_two_ops_and_changes_nothing),

@@ -78,6 +78,7 @@ static bool make_step(program *p, bool with_every_op) {
     describe_ways(p);
     describe_messages(p);
     if (with_every_op) describe_the_rest(p);
+    rh_step_state(p->step, p->received, 2, p->pair, RH_HOST);
     return rh_step_commit(p->step, &p->error);
 }
 

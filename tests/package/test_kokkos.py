@@ -1,10 +1,13 @@
 """The Kokkos example builds against an installation, and matches the exact solution."""
 import json
+import re
+import runpy
 import subprocess
 import tempfile
 
 import installation
 
+ordered_pairs = runpy.run_path(installation.SOURCE / "tests/library/dependences.py")["ordered_pairs"]
 OVERLAPPED = {"format": "rehearse-schedule/1",
               "order": ["recv", "send", "inside", "received", "ends", "sent", "advance"]}
 
@@ -31,6 +34,33 @@ class Kokkos(installation.Case):
         self.assert_exact(2, program, "measure", "graph.json")
         self.rehearse("search", "graph.json", "--machine", "infiniband", "-o", "out")
         self.assert_exact(2, program, "load", "out")
+
+    def test_measuring_misses_each_access_that_the_others_do_not_imply(self):
+        self.install()
+        project = self.copy_example("kokkos")
+        source = project / "diffusion.cpp"
+        text, count = re.subn(r"rh_step_(reads|writes)\(", r"if (is_kept()) \g<0>", source.read_text())
+        source.write_text(
+            "#include <cstdlib>\nstatic bool is_kept() { static int n; "
+            'return n++ != std::atoi(std::getenv("FORGET_CALL")); }\n'
+            + text.replace("CELLS = 100000", "CELLS = 1000")
+            .replace("MPI_Abort(MPI_COMM_WORLD, error.status);", ""))
+        program = self.build_project(project) / "diffusion"
+
+        def measure(call):
+            run = self.mpirun(2, program, "measure", f"{call}.json", FORGET_CALL=str(call))
+            path = self.folder / f"{call}.json"
+            return run, path.exists() and ordered_pairs(json.loads(path.read_text()))
+
+        needed = measure(count)[1]
+        missed = 0
+        for call in range(count):
+            run, pairs = measure(call)
+            named = re.search(r'missing: "(.+)" must come after "(.+)"', run.stderr)
+            with self.subTest(call=call):
+                self.assertTrue(named.groups() in needed if named else pairs == needed, run.stderr)
+            missed += bool(named)
+        self.assertGreater(missed, 0)
 
 
 if __name__ == "__main__":

@@ -84,12 +84,27 @@ class Tutorial(installation.Case):
         self.assertEqual(self.result(2, tuning, 200, JACOBI_SCHEDULE="out"),
                          self.result(2, self.compile_with_mpi_alone("plain", self.plain), 200))
 
+    def test_tuning_and_timing_name_a_dependence_that_was_forgotten_since_the_search(self):
+        self.search_on_a_slow_link(2)
+        order = ["recv", "send", "inside", "edges", "received", "sent"]
+        (self.folder / "s.json").write_text(
+            json.dumps({**json.loads((self.folder / "out/winner.json").read_text()), "order": order}))
+        text = re.sub(r".*rh_step_after.*\n", "", self.tuned)
+        text = re.sub(r".*rh_step_load.*\n", listing("rh_step_tune"), text)
+        text = text.replace("    MPI_Abort(MPI_COMM_WORLD, 1);\n    exit(1);",
+                            "    MPI_Finalize();\n    exit(0);")
+        for call in "rh_step_tune(step, 192,", "rh_step_time(step, NULL,":
+            program = self.compile_with_pkg_config("forgetful",
+                                                   text.replace("rh_step_tune(step, 192,", call))
+            run = self.mpirun(2, program, 200, JACOBI_SCHEDULE="s.json")
+            self.assertIn('"edges" must come after "received"', run.stderr)
+            self.assertNotIn("result", run.stdout)
+
     def test_emitted_step_keeps_the_result_without_the_library(self):
         self.search_on_a_slow_link(2)
         self.rehearse("emit", "out", "-o", "jacobi_step.h")
         text = self.tuned.replace("<rehearse/rehearse.h>", '"jacobi_step.h"')
-        edits = {r"static bool describe.*?\n}\n": "",
-                 r"rh_error error;.*?rh_step_load[^\n]*": listing("jacobi_ops"),
+        edits = {r"rh_error error;.*?rh_step_load[^\n]*": listing("jacobi_ops"),
                  r"if \(!rh_step_run[^\n]*": listing("jacobi_step("),
                  r"rh_step_free\(step\);": ""}
         for pattern, replacement in edits.items():

@@ -3,8 +3,10 @@
 
 #include "calibrate/probes/ops.h"
 #include "calibrate/probes/parts.h"
+#include "model/findings.h"
 #include "runtime/stand_in.h"
 #include "validate/guidelines/duels.h"
+#include "validate/hunt.h"
 #include <rehearse/checker_hooks.h>
 
 static bool load_workload(rh_runner *r, rh_settings *settings, rh_error *error) {
@@ -64,11 +66,24 @@ static bool measure_parts(rh_runner *r, int ranks, rh_error *error) {
     return ok;
 }
 
+static bool hunt(const rh_instance *instance, rh_error *error) {
+    rh_step *step = instance->step;
+    rh_graph *graph = step->graph;
+    rh_hunt_result result = rh_hunt(instance, RH_HUNT_ALL, RH_WORKLOAD_HUNT_S);
+    rh_error fault = {0};
+    rh_blame_explain(result.blame, graph, &fault);
+    if (rh_hunt_vouches(result)) graph->findings.checked = rh_graph_fingerprint(graph);
+    if (*fault.message) graph->findings.fault = rh_arena_string(&graph->arena, fault.message);
+    return rh_step_report(step, error) && rh_arena_ok(&graph->arena, error);
+}
+
 static bool measure(rh_runner *r, rh_error *error) {
     int ranks = 0;
     if (!rh_json_int(&r->json, rh_given(r, "whole_ranks"), 0, RH_MAX_RANKS, &ranks)) return false;
     if (ranks && ranks != rh_size_of(MPI_COMM_WORLD)) return measure_parts(r, ranks, error);
-    if (!create_instance(r, error) || !rh_measure_instance(&r->instance, RH_USUAL_BUDGET_US, error))
+    if (!create_instance(r, error) ||
+        !rh_measure_instance(&r->instance, RH_USUAL_BUDGET_US, error) ||
+        (cJSON_IsTrue(rh_given(r, "hunts")) && !hunt(&r->instance, error)))
         return false;
     write_graph(r, r->instance.step);
     return true;
@@ -94,6 +109,7 @@ static bool try_candidates(rh_runner *r, int most_steps, uint64_t seed, rh_error
     r->unfinished =
         (rh_unfinished){step->rank ? NULL : cJSON_GetStringValue(rh_given(r, "unfinished")),
                         validation, .graph = step->graph};
+    validation->has_bodies = !r->graph;
     validation->pause_checker = rh_checker_pause;
     validation->after_round = rh_unfinished_save_when_due;
     validation->after_round_context = &r->unfinished;

@@ -1,6 +1,7 @@
 # What release 0.1 promised to programs and to scripts. These files only ever gain lines.
 
 rehearse_test_program(frozen-step SOURCES step_program.c declarations.c USES librehearse)
+rehearse_test_program(frozen-state SOURCES state_program.c USES librehearse)
 rehearse_test_program(frozen-sparse SOURCES sparse_program.c USES librehearse)
 rehearse_module(frozen-workload frozen workload.c)
 set_target_properties(frozen-workload PROPERTIES

@@ -21,6 +21,9 @@ class Programs(CommandTest):
         self.call(ROOT / "tests/real/on-ranks", "2", BUILD / "tests/frozen-step")
         self.assertEqual(self.read("graph.json")["name"], "frozen")
 
+    def test_state_program(self):
+        self.call(ROOT / "tests/real/on-ranks", "2", BUILD / "tests/frozen-state")
+
     def test_sparse_program(self):
         self.call(ROOT / "tests/real/on-ranks", "2", BUILD / "tests/frozen-sparse")
         self.assertEqual(self.read("pattern.json")["ranks"], 2)

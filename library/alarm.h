@@ -1,0 +1,50 @@
+/* Tells all ranks of a failure in a step, with no message in steps that succeed.
+ *
+ * Every rank keeps a receive open for a notice, which a rank that fails sends to all. A rank that
+ * waits for messages waits for a notice too, and on one it leaves the rest of its step undone. But
+ * no rank can leave a blocking collective. A step that has one is run in lockstep: to its end, and
+ * again at each call, without its bodies. A rank that lags then goes on as far as the failed step.
+ *
+ * Ranks thus stop after different numbers of steps. They settle that in their next collective
+ * call, where all pass the messages of as many steps as the farthest has begun. Some may never come
+ * there, being held in a blocking collective of their next step. So until all have come, a rank
+ * that failed calls for one more step after another. */
+#ifndef RH_LIBRARY_ALARM_H
+#define RH_LIBRARY_ALARM_H
+
+#include "runtime/step.h"
+
+typedef struct {
+    long steps; /* that all are to run in lockstep */
+    rh_status status;
+    char message[512];
+} rh_notice;
+
+typedef struct {
+    MPI_Comm comm;
+    int key; /* of the attribute by which MPI_Finalize() ends the receive */
+    rh_notice incoming, outgoing;
+    MPI_Request receive, *sends;
+    long sent_count, received_count;
+    rh_notice news;       /* the earliest failure that it has heard of */
+    bool is_raised;       /* whether this rank knows of a failure */
+    bool may_leave;       /* the step that runs */
+    long begun, called;   /* numbers of steps */
+    rh_instructions rest; /* of the step that it left */
+} rh_alarm;
+
+/** Both are collective. `sends` has room for a request a rank. Closing settles first. */
+void rh_alarm_open(rh_step *step, MPI_Request *sends);
+void rh_alarm_close(rh_step *step);
+
+/** As rh_step_execute(), but tells of a failure and learns of one. Returns the time that it took.
+ */
+double rh_alarm_execute(rh_step *step, rh_instructions program);
+
+/** Runs the next step, or as much of it as a failure calls for. */
+void rh_alarm_run(rh_step *step);
+
+/** Returns when all ranks are here, and have passed the same messages. Collective. */
+void rh_alarm_settle(rh_step *step);
+
+#endif

@@ -1,0 +1,42 @@
+/* A program as a workload, whose reference is what its described order gives.
+ *
+ * Stale data pass for fresh ones wherever the two are equal: in a field that is zero or has
+ * converged, or where the program changes a step's inputs only between steps. So the numbers of the
+ * named state, and those that messages bring, are varied from step to step, alike for a schedule
+ * and for its reference. */
+#ifndef RH_LIBRARY_COMPARER_H
+#define RH_LIBRARY_COMPARER_H
+
+#include "library/state.h"
+#include "runtime/workload.h"
+#include "validate/reorder.h"
+#include "validate/results.h"
+
+typedef enum { RH_VARY_NOTHING, RH_VARY_STATE, RH_VARY_MESSAGES_TOO } rh_varied_data;
+
+typedef struct {
+    rh_instance instance; /* to check schedules with */
+    /* Whether a step's results differ from those of the step before. If not, a buffer that is not
+     * named may hold the right values from an earlier step, and a check may pass by luck. */
+    bool is_sensitive;
+
+    rh_state *state;
+    rh_reorderer orders;
+    rh_varied_data variation;
+    bool keeps_baseline; /* as the reference, in place of a schedule's own choices as described */
+    rh_schedule *reference;
+    rh_state_copy expected[RH_MOST_CHECKED_STEPS];
+    enum { RH_COMPARING, RH_RECORDING, RH_PROBING } mode;
+    int number;                   /* of the step that runs */
+    struct rh_arrivals *arrivals; /* by op */
+    char *scratch;
+} rh_comparer;
+
+/** For a state that was saved, in whose arena it lies. Fails if the described order does not run,
+ * or does not repeat its results. Collective. */
+bool rh_comparer_start(rh_comparer *run, rh_state *state, rh_error *error);
+
+/** From now on, compares with the baseline, so that alternatives are held to each other. */
+void rh_comparer_keep_baseline(rh_comparer *run);
+
+#endif

@@ -1,0 +1,49 @@
+/* The user's state, be it named arrays, hooks or both, while extra steps run. */
+#ifndef RH_LIBRARY_STATE_H
+#define RH_LIBRARY_STATE_H
+
+#include "runtime/step.h"
+
+/** Starts as {0}; freed with rh_state_close(). */
+typedef struct {
+    rh_step *step;
+    rh_hooks hooks;
+    rh_arena arena;
+    rh_array *arrays;
+    int array_count;
+    size_t bytes; /* of all of them, packed */
+    char *saved, *scratch;
+} rh_state;
+
+/** What the state was at some moment. */
+typedef struct {
+    char *packed;
+    double digest;
+} rh_state_copy;
+
+/** Refuses, with the line to add, unless every rank has named its state or given all hooks. The
+ *  message begins with `purpose`. If results are to be compared, some rank must have any.
+ *  Collective. */
+bool rh_state_open(rh_state *state, rh_step *step, bool compares, const char *purpose,
+                   rh_error *error);
+void rh_state_close(rh_state *state);
+
+/** Room in the state's arena, whose failure sticks. */
+rh_state_copy rh_state_new_copy(rh_state *state);
+
+/* These call hooks, so all ranks call them together. */
+void rh_state_save(const rh_state *state);
+void rh_state_restore(const rh_state *state);
+void rh_state_capture(const rh_state *state, rh_state_copy *copy);
+
+/** Whether the state is now as `expected`, but for rounding. If not, `difference` says where. */
+bool rh_state_matches(const rh_state *state, const rh_state_copy *expected, rh_error *difference);
+
+/** As rh_numbers_vary(), for the named arrays. */
+void rh_state_vary(const rh_state *state, int number);
+
+/** Whether some part of `copy` differs from both others on any rank. Collective. */
+bool rh_state_is_new(const rh_state *state, const rh_state_copy *copy, const rh_state_copy *one,
+                     const rh_state_copy *other);
+
+#endif

@@ -1,0 +1,25 @@
+"""What a graph file orders, worked out with no code of the product's."""
+
+
+def leaves(op):
+    members = op.get("ops", op.get("of"))
+    return [op] if members is None else [leaf for member in members for leaf in leaves(member)]
+
+
+def ordered_pairs(graph):
+    """The pairs (op, earlier op) that its dependences imply, over all alternatives."""
+    named, needs = {}, {}
+
+    def walk(ops, inherited):
+        for op in ops:
+            named[op["name"]] = [leaf["name"] for leaf in leaves(op)]
+            after = inherited + op.get("after", []) + ([op["for"]] if "for" in op else [])
+            needs[op["name"]] = after
+            walk(op.get("ops", op.get("of", [])), after)
+
+    def ancestors(name):
+        return {earlier for need in needs[name] for leaf in named[need]
+                for earlier in (leaf, *ancestors(leaf))}
+
+    walk(graph["ops"], [])
+    return {(leaf["name"], earlier) for leaf in leaves(graph) for earlier in ancestors(leaf["name"])}
