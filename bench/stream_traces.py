@@ -18,6 +18,7 @@ SMALLEST = 10
 class Interval:
     start_us: float
     time_us: float
+    stream: str
 
 
 @dataclass(frozen=True)
@@ -39,8 +40,8 @@ def parse(text: str) -> Trace:
     units, *rows = csv.DictReader(line for line in lines if not line.startswith("=="))
 
     def intervals(name: str) -> list[Interval]:
-        return [Interval(*(float(row[key]) * MICROSECONDS[units[key]]
-                           for key in ("Start", "Duration")))
+        return [Interval(float(row["Start"]) * MICROSECONDS[units["Start"]],
+                         float(row["Duration"]) * MICROSECONDS[units["Duration"]], row["Stream"])
                 for row in rows if name in row["Name"]]
 
     return Trace(BYTES_PER_ELEMENT * elements, max(int(row["Grid X"] or 0) for row in rows),
@@ -69,6 +70,8 @@ class Estimates:
                                      for one in known for op in one.uploads])
         self.to_host = fit_copies([(one.array_bytes, op.time_us)
                                    for one in known for op in one.downloads])
+        self.copies_keep_stream = statistics.mode(one.uploads[0].stream == one.uploads[1].stream
+                                                  for one in known)
         # In the smallest traces the device waits for the host, so ops start as they are issued.
         starts_us = [[op.start_us for op in one.uploads + one.kernels] for one in known[:SMALLEST]]
         gaps_us = [statistics.median(each[i + 1] - each[i] for each in starts_us) for i in range(5)]

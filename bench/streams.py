@@ -11,7 +11,7 @@ from stream_traces import Estimates, Trace, read_archive
 
 DATA = Path(os.environ.get("REHEARSE_SHARED", ROOT.parent / "shared")) / "recorded/streams"
 PROGRAMS = {"compute-bound": "gtx950_cmp_cmp.tar.gz", "memory-bound": "gtx950_mem_mem.tar.gz"}
-MODELS = ("measured kernels", "plain rules", "even sharing", "nothing overlaps")
+MODELS = ("as measured", "plain rules", "even sharing", "nothing overlaps")
 STREAMS = (0, 0, 1, 1, 0, 1, 0, 1)  # of the ops, in the order of issue
 
 Op = dict[str, Any]
@@ -26,16 +26,17 @@ def describe(array_bytes: int, blocks: int, estimates: Estimates) -> list[Op]:
     return [{"name": f"op{i}", **op} for i, op in enumerate(ops)]
 
 
-def simulated_us(folder: Path, ops: list[Op], streams: tuple[int, ...]) -> float:
+def simulated_us(folder: Path, ops: list[Op], gpu: dict[str, Any]) -> float:
+    machine = {"format": "rehearse-machine/1", "nodes": 1, "gpu": gpu}
     graph = {"format": "rehearse-graph/1", "name": "streams", "ranks": 1, "ops": ops}
-    order = [{"op": op["name"], "stream": stream} for op, stream in zip(ops, streams)]
+    order = [{"op": op["name"], "stream": stream} for op, stream in zip(ops, STREAMS)]
     schedule = {"format": "rehearse-schedule/1", "order": order}
     return float(rehearse("simulate", write_json(folder / "graph.json", graph),
                           "--schedule", write_json(folder / "schedule.json", schedule),
-                          "--machine", folder / "machine.json")["predicted_us"])
+                          "--machine", write_json(folder / "machine.json", machine))["predicted_us"])
 
 
-def evenly_shared_us(ops: list[Op], gpu: dict[str, Any]) -> float:
+def evenly_shared_us(ops: list[Op], gpu: dict[str, Any], streams: tuple[int, ...]) -> float:
     """Whatever is ready runs at once, and two ops that do not fit get half the device each."""
     def alone_us(op: Op) -> float:
         cost = gpu.get(f"copy_to_{op.get('to')}")
@@ -45,7 +46,7 @@ def evenly_shared_us(ops: list[Op], gpu: dict[str, Any]) -> float:
     issued_us = list(accumulate(op.get("host_us", gpu["launch_us"]) for op in ops))
     left_us, now_us = dict(enumerate(map(alone_us, ops))), 0.0
     while left_us:
-        heads = {STREAMS[i]: i for i in reversed(left_us)}.values()
+        heads = {streams[i]: i for i in reversed(left_us)}.values()
         running = [i for i in heads if issued_us[i] <= now_us]
         compete = len(running) == 2 and len({ops[i].get("to") for i in running}) == 1
         speeds = {i: min(1, 0.5 / ops[i].get("share", 1)) if compete else 1 for i in running}
@@ -61,13 +62,14 @@ def replay(folder: Path, traces: list[Trace], estimates: Estimates) -> list[list
     """The relative errors of each trace, by model. Only a trace's sizes go into its predictions."""
     gpu = {"launch_us": estimates.launch_us, "copy_to_device": estimates.to_device,
            "copy_to_host": estimates.to_host}
-    write_json(folder / "machine.json", {"format": "rehearse-machine/1", "nodes": 1, "gpu": gpu})
+    measured_gpu = {**gpu, "copies_keep_stream": estimates.copies_keep_stream}
     errors = []
     for trace in traces:
         ops = describe(trace.array_bytes, trace.blocks, estimates)
         plain = [{key: op[key] for key in op.keys() - {"wave_us", "bandwidth_share"}} for op in ops]
-        ends_us = (simulated_us(folder, ops, STREAMS), simulated_us(folder, plain, STREAMS),
-                   evenly_shared_us(plain, gpu), simulated_us(folder, plain, (0,) * len(ops)))
+        ends_us = (simulated_us(folder, ops, measured_gpu), simulated_us(folder, plain, gpu),
+                   evenly_shared_us(plain, gpu, STREAMS),
+                   evenly_shared_us(plain, gpu, (0,) * len(ops)))
         # A trace begins when the first launch has been paid for.
         errors.append([abs((end_us - estimates.launch_us) / trace.span_us() - 1)
                        for end_us in ends_us])

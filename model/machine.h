@@ -17,6 +17,7 @@ typedef struct {
     rh_transfer_cost copy_to[2]; /* by rh_memory, where a direction has its own costs */
     bool copies_overlap;         /* copies in opposite directions */
     bool copies_overlap_kernels;
+    bool copies_keep_stream; /* whether one that directly follows its like in a stream goes next */
 } rh_gpu;
 
 /** How a job was started. Times measured under one set-up need not hold under another. */

@@ -78,7 +78,7 @@ static bool time_on_device(prober *p, action first, action second, double *time_
     for (int trial = 0; trial < TRIALS; trial++)
         if (!(rh_stopwatch_start(watch, RH_USUAL_LEAD_US) &&
               (second ? issue_both(p, first, second) : first(p, 0)) && rh_stopwatch_stop(watch) &&
-              rh_stopwatch_read(watch, &times_us[trial])))
+              rh_stopwatch_read(watch, &times_us[trial]) && p->device->table->drain(p->device)))
             return false;
     *time_us = rh_median(times_us, TRIALS);
     return true;
@@ -119,6 +119,23 @@ static bool probe_overlap(prober *p, action first, action second, bool *overlaps
     return ok;
 }
 
+/* The other stream's copy becomes ready during the first of two. */
+static bool two_copies_and_a_rival(prober *p, int which) {
+    const rh_stopwatch *own = &p->watches[which], *other = &p->watches[1 - which];
+    return p->device->table->stream_wait(p->device, other->stream, own->start) &&
+           copy_to_host(p, which) && copy_to_host(p, which) && launch(p, 1 - which) &&
+           copy_to_host(p, 1 - which);
+}
+
+static bool probe_copy_order(prober *p, bool *keeps_stream) {
+    double one_us = 0, two_us = 0;
+    if (!time_on_device(p, copy_to_host, NULL, &one_us)) return false;
+    p->kernel = (rh_filler){p->device, one_us / 4, RH_NEXT_TO_NO_SHARE};
+    bool ok = time_on_device(p, two_copies_and_a_rival, NULL, &two_us);
+    *keeps_stream = two_us < 2.5 * one_us;
+    return ok;
+}
+
 static bool set_up(prober *p) {
     rh_device *device = p->device;
     void *blocks[2] = {0};
@@ -143,5 +160,6 @@ bool rh_probe_gpu(rh_device *device, rh_gpu *gpu) {
                                            gpu->copy_to[RH_DEVICE].bandwidth_bytes_per_s);
     p.kernel = (rh_filler){device, rh_transfer_us(gpu->copy_to[RH_HOST], (double)p.copy_bytes), 1};
     return probe_overlap(&p, copy_to_host, copy_to_device, &gpu->copies_overlap) &&
-           probe_overlap(&p, copy_to_host, launch, &gpu->copies_overlap_kernels);
+           probe_overlap(&p, copy_to_host, launch, &gpu->copies_overlap_kernels) &&
+           probe_copy_order(&p, &gpu->copies_keep_stream);
 }

@@ -5,13 +5,15 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_STREAMS = 8, MOST_EVENTS = 32, MOST_QUEUED = 16, READING_BLOCKS = 8 };
+enum { MOST_STREAMS = 8, MOST_EVENTS = 32, MOST_QUEUED = 32, READING_BLOCKS = 8 };
 static const double STEP_US = 0.25, LAUNCH_US = 1, FILLER_BLOCK_US = 10, BYTES_PER_US = 1e6;
+static const double COPIED_BYTES_PER_US = 2e5;
 
 typedef struct {
-    enum { KERNEL, RECORD, WAIT } kind;
+    enum { KERNEL, COPY, RECORD, WAIT } kind;
     block_kernel kernel;
     int event, started, running;
+    double copy_us;  /* that are left */
     double ready_us; /* 0 until the stream gets to it */
 } item;
 
@@ -31,6 +33,9 @@ typedef struct {
     } slots[BLOCK_GPU_SLOTS];
     int stream_count, event_count;
     double now_us;
+    bool copies_keep_stream;
+    queue *copying;  /* the stream that has the one copy engine */
+    bool has_copied; /* whether its copy has just ended */
 } gpu;
 
 static gpu *self(rh_device *device) { return (gpu *)device; }
@@ -47,6 +52,7 @@ static void move_on(gpu *g, queue *q) {
         if (at->ready_us == 0) at->ready_us = g->now_us + LAUNCH_US;
         if (at->kind == RECORD) g->events_us[at->event] = g->now_us;
         if (at->kind == WAIT && g->events_us[at->event] < 0) return;
+        if (at->kind == COPY && at->copy_us > 0) return;
         if (at->kind == KERNEL && (at->started < at->kernel.blocks || at->running)) return;
     }
 }
@@ -66,8 +72,21 @@ static item *next_to_start(gpu *g) {
     return NULL;
 }
 
+static bool has_copy(queue *q) { return q && head(q) && head(q)->kind == COPY; }
+
+static void copy_on(gpu *g) {
+    if (!has_copy(g->copying) || (g->has_copied && !g->copies_keep_stream)) {
+        g->copying = NULL;
+        for (queue *q = g->streams; q < g->streams + g->stream_count; q++)
+            if (has_copy(q) && (!g->copying || head(q)->ready_us < head(g->copying)->ready_us))
+                g->copying = q;
+    }
+    g->has_copied = g->copying && (head(g->copying)->copy_us -= STEP_US) <= 0;
+}
+
 static void step(gpu *g) {
     for (int i = 0; i < g->stream_count; i++) move_on(g, &g->streams[i]);
+    copy_on(g);
     double wanted = 0;
     for (int i = 0; i < BLOCK_GPU_SLOTS; i++) {
         item *next = g->slots[i].owner ? NULL : next_to_start(g);
@@ -106,6 +125,21 @@ static bool launch(rh_device *device, int stream, int (*body)(void *, void *), v
                    const char *name) {
     (void)name;
     return body(data, &self(device)->streams[stream]) == 0;
+}
+
+/* Copies move no data, so memory is never touched. */
+static bool allocate(rh_device *device, rh_memory memory, size_t bytes, void **block) {
+    static char untouched[1 << 25];
+    (void)device, (void)memory;
+    *block = untouched;
+    return bytes <= sizeof untouched;
+}
+
+static bool copy(rh_device *device, int stream, rh_memory to, rh_span span) {
+    (void)to;
+    push(&self(device)->streams[stream],
+         (item){COPY, .copy_us = (double)span.bytes / COPIED_BYTES_PER_US});
+    return true;
 }
 
 static bool record(rh_device *device, int stream, int event) {
@@ -157,10 +191,12 @@ static int read_memory(rh_device *device, void *handle, double bytes) {
     return block_gpu_body(&reader, handle);
 }
 
-rh_device *block_gpu_open(rh_error *error) {
+rh_device *block_gpu_open(bool copies_keep_stream, rh_error *error) {
     static const rh_device_table table = {.name = "blocks",
                                           .add_stream = add_stream,
                                           .add_event = add_event,
+                                          .allocate = allocate,
+                                          .copy = copy,
                                           .launch = launch,
                                           .record = record,
                                           .stream_wait = stream_wait,
@@ -172,5 +208,6 @@ rh_device *block_gpu_open(rh_error *error) {
     gpu *g = calloc(1, sizeof *g);
     if (!g) abort();
     g->base = (rh_device){.table = &table, .error = error};
+    g->copies_keep_stream = copies_keep_stream;
     return &g->base;
 }

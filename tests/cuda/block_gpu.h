@@ -15,8 +15,8 @@ typedef struct {
     double spread;    /* blocks take up to this part more or less time */
 } block_kernel;
 
-/** Free it with free(). */
-rh_device *block_gpu_open(rh_error *error);
+/** It has one engine for all copies. Free it with free(). */
+rh_device *block_gpu_open(bool copies_keep_stream, rh_error *error);
 
 /** A body whose data are a block_kernel. */
 int block_gpu_body(void *data, void *handle);

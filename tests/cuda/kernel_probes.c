@@ -1,5 +1,6 @@
-/* Tests the probes of a kernel, and what the simulator makes of their figures, against a device
+/* Tests the probes of a GPU, and what the simulator makes of their figures, against a device
  * that schedules single blocks. */
+#include "calibrate/probes/gpu.h"
 #include "calibrate/probes/kernel.h"
 #include "model/simulator/pool.h"
 #include "tests/cuda/block_gpu.h"
@@ -35,7 +36,7 @@ static int count_and_run(void *data, void *handle) {
 
 static void measure(block_kernel blocks, rh_op *op) {
     rh_error error = {0};
-    rh_device *device = block_gpu_open(&error);
+    rh_device *device = block_gpu_open(false, &error);
     rh_kernel_prober prober;
     rh_kernel_times times = {0};
     rh_kernel_body kernel = {count_and_run, &blocks, "kernel"};
@@ -94,7 +95,7 @@ typedef struct {
 
 static double run(race r) {
     rh_error error = {0};
-    rh_device *device = block_gpu_open(&error);
+    rh_device *device = block_gpu_open(false, &error);
     const rh_device_table *table = device->table;
     rh_stopwatch watches[MOST_KERNELS];
     for (int i = 0; i < r.count; i++)
@@ -175,6 +176,19 @@ static void a_high_priority_kernel_waits_for_a_running_block(void **state) {
     assert_predicted((race){2, {MANY_WAVES, SMALL}, true, 400}, true);
 }
 
+static void calibration_finds_the_order_of_copies(void **state) {
+    (void)state;
+    for (int keeps_stream = 0; keeps_stream <= 1; keeps_stream++) {
+        rh_error error = {0};
+        rh_device *device = block_gpu_open(keeps_stream, &error);
+        rh_gpu gpu = {0};
+        assert_true(rh_probe_gpu(device, &gpu));
+        free(device);
+        assert_int_equal(gpu.copies_keep_stream, keeps_stream);
+        assert_true(gpu.copies_overlap_kernels && !gpu.copies_overlap);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(slots_and_bandwidth_are_told_apart),
@@ -183,6 +197,7 @@ int main(void) {
         cmocka_unit_test(four_small_kernels_overlap_only_if_the_memory_keeps_up),
         cmocka_unit_test(a_late_kernel_gets_in_during_the_last_wave),
         cmocka_unit_test(a_high_priority_kernel_waits_for_a_running_block),
+        cmocka_unit_test(calibration_finds_the_order_of_copies),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

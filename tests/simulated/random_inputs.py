@@ -12,7 +12,8 @@ def random_machine(random):
     gpu = {"aware_mpi": random.random() < 0.4, "per_node": random.randint(1, 2),
            "mps": random.random() < 0.5}
     if random.random() < 0.3:
-        gpu.update(event_record_us=1, stream_wait_us=0.5, host_sync_us=2, copies_overlap=False)
+        gpu.update(event_record_us=1, stream_wait_us=0.5, host_sync_us=2, copies_overlap=False,
+                   copies_keep_stream=gpu["mps"])
     return documents.machine(
         {"progress": progress}, gpu, ranks_per_node=random.choice([1, 1, 2]),
         intra_node={"latency_us": 1, "bandwidth_bytes_per_s": 7e9, "eager_limit_bytes": 4096,

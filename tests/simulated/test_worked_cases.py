@@ -212,6 +212,20 @@ class GpuOrder(Worked):
                    op("late", "copy", bytes=80000, to=second), cpu("use", 1000, "late")]
             self.assertEqual(self.time_us(ops, "first late@1 use", [1]), end_us + 1000)
 
+    def test_a_copy_engine_can_keep_to_a_stream_while_that_has_copies_for_it(self):
+        def end_us(keeps, first_bytes=800000, **first):
+            ops = [op("rival", "copy", bytes=400000, to="host"),
+                   op("first", "copy", bytes=first_bytes, **{"to": "host", **first}),
+                   op("second", "copy", bytes=80000, to="host"), cpu("use", 1000, "second")]
+            order = "first second rival@1" if first_bytes == 800000 else "rival@1 first second"
+            return self.time_us(ops, order + " use",
+                                on=machine(gpu={"copies_keep_stream": keeps})) - 1000
+
+        self.assertEqual(end_us(False), 3 + 100 + 50 + 10)
+        self.assertEqual(end_us(True), 3 + 100 + 10)
+        self.assertEqual(end_us(True, 80000, to="device"), 3 + 50 + 10)
+        self.assertEqual(end_us(True, 0), 3 + 50 + 10)
+
     def test_ranks_take_turns_at_a_gpu_unless_it_has_mps(self):
         for mps, time_us in ((False, 3 + 4 * 100), (True, 3 + 100)):
             on = machine(gpu={"mps": mps}, ranks_per_node=4)

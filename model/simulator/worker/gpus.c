@@ -15,6 +15,7 @@ typedef struct {
     rh_ticks ready_at, began_at; /* the latter is negative until it has made progress */
     rh_ticks whole, last_wave;
     double left;
+    bool keeps_engine; /* that its stream's previous copy had */
     bool is_in_last_wave;
     double slots;     /* the part of the GPU that it gets from now on */
     double held;      /* the part that its running blocks have */
@@ -73,6 +74,7 @@ static bool is_kernel(const job *j) { return j->work.op->kind == RH_OP_GPU; }
 static bool is_urgent(const job *j) { return j->work.has_priority && is_kernel(j); }
 
 static bool precedes(const job *a, const job *b) {
+    if (a->keeps_engine != b->keeps_engine) return a->keeps_engine;
     if (a->ready_at != b->ready_at) return a->ready_at < b->ready_at;
     if (a->work.issued_at != b->work.issued_at) return a->work.issued_at < b->work.issued_at;
     if (a->work.rank != b->work.rank) return a->work.rank < b->work.rank;
@@ -81,7 +83,7 @@ static bool precedes(const job *a, const job *b) {
 
 static bool are_rivals(const job *a, const job *b) {
     return a->work.rank == b->work.rank && is_kernel(a) == is_kernel(b) &&
-           is_urgent(a) == is_urgent(b);
+           is_urgent(a) == is_urgent(b) && !a->keeps_engine;
 }
 
 /* Each job takes the place of the first rival that it nearly beat, and its rivals move back. */
@@ -221,10 +223,18 @@ static void finish(rh_simulation *simulation, const job *j) {
     rh_at(simulation, rh_now(simulation), RH_ON_STREAM, stream_subject(simulation, &j->work));
 }
 
+static bool continues_copying(const job *previous, const rh_gpu_work *work) {
+    return work->follows_at_once && work->op->kind == RH_OP_COPY && !is_kernel(previous) &&
+           previous->began_at >= 0 && previous->work.op->memory == work->op->memory;
+}
+
 void rh_gpus_submit(rh_simulation *simulation, rh_gpu_work work) {
     job *j = &simulation->gpus->jobs[stream_subject(simulation, &work)];
     double alone_us = rh_machine_stream_us(simulation->problem.machine, work.op, work.rank);
-    *j = (job){work, .ready_at = rh_now(simulation), .began_at = -1, .yields_at = -1};
+    bool keeps_engine =
+        simulation->problem.machine->gpu.copies_keep_stream && continues_copying(j, &work);
+    *j = (job){work, .keeps_engine = keeps_engine, .ready_at = rh_now(simulation), .began_at = -1,
+               .yields_at = -1};
     j->left = j->whole = rh_to_ticks(alone_us);
     j->last_wave = rh_to_ticks(rh_last_wave_us(alone_us, work.op->wave_us));
     if (j->left == 0) {

@@ -17,6 +17,7 @@ typedef struct {
     const rh_op *op;
     int rank, stream;
     bool has_priority;
+    bool follows_at_once; /* on the end of its stream's previous work */
     rh_ticks issued_at;
     int instruction; /* orders what one host issued at one instant */
 } rh_gpu_work;

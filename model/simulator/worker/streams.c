@@ -5,8 +5,9 @@
 #include "model/simulator/worker/gpus.h"
 
 typedef struct {
-    int next;  /* instruction */
-    bool busy; /* an event will resume it */
+    int next;        /* instruction */
+    bool busy;       /* an event will resume it */
+    bool is_running; /* a kernel or a copy; it stays set while the stream acts on its end */
 } stream;
 
 /* The progress of one op on one rank. */
@@ -77,15 +78,17 @@ bool rh_streams_await(rh_simulation *simulation, int rank, int op) {
 static void launch(rh_simulation *simulation, int subject, const rh_instruction *instruction,
                    rh_ticks issued_at) {
     const rh_instructions *program = &simulation->program;
-    simulation->streams->streams[subject].busy = true;
+    stream *self = &simulation->streams->streams[subject];
     rh_gpus_submit(simulation,
                    (rh_gpu_work){.op = &simulation->problem.graph->ops[instruction->op],
                                  .rank = subject / simulation->streams->per_rank,
                                  .stream = instruction->stream,
                                  .has_priority = rh_stream_set_has(program->high_priority_streams,
                                                                    instruction->stream),
+                                 .follows_at_once = self->is_running,
                                  .issued_at = issued_at,
                                  .instruction = (int)(instruction - program->items)});
+    self->busy = true;
 }
 
 static void record(rh_simulation *simulation, int subject, mark *m) {
@@ -122,10 +125,13 @@ void rh_streams_resume(rh_simulation *simulation, int subject) {
     struct rh_streams *s = simulation->streams;
     stream *self = &s->streams[subject];
     int issued = simulation->hosts[subject / s->per_rank].next;
+    bool has_launched = false;
     for (self->busy = false; !self->busy && self->next < issued; self->next++) {
         const rh_instruction *instruction = &simulation->program.items[self->next];
-        bool is_mine =
-            rh_goes_on_stream(instruction) && instruction->stream == subject % s->per_rank;
-        if (is_mine && !carry_out(simulation, subject, instruction)) return;
+        if (!rh_goes_on_stream(instruction) || instruction->stream != subject % s->per_rank)
+            continue;
+        if (!carry_out(simulation, subject, instruction)) break;
+        if (instruction->action == RH_DO_LAUNCH) has_launched = true;
     }
+    self->is_running = has_launched;
 }
