@@ -1,6 +1,6 @@
 """Reads recorded traces of two streams, and estimates from them what each op takes alone.
 
-In a trace, each of two streams copies two arrays to a GTX 950, runs a kernel, and copies one back."""
+In a trace, each stream copies two arrays to a GTX 950, runs a kernel, and copies one back."""
 import csv
 import statistics
 import tarfile

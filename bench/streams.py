@@ -18,8 +18,8 @@ Op = dict[str, Any]
 
 
 def describe(array_bytes: int, blocks: int, estimates: Estimates) -> list[Op]:
-    copy = {"kind": "copy", "bytes": array_bytes}
-    kernel = {"kind": "gpu", **estimates.kernel(array_bytes, blocks)}
+    copy: Op = {"kind": "copy", "bytes": array_bytes}
+    kernel: Op = {"kind": "gpu", **estimates.kernel(array_bytes, blocks)}
     ops: list[Op] = [*4 * [{**copy, "to": "device"}],
                      *({**kernel, "host_us": host_us} for host_us in estimates.kernel_launches_us),
                      *2 * [{**copy, "to": "host"}]]
@@ -31,9 +31,10 @@ def simulated_us(folder: Path, ops: list[Op], gpu: dict[str, Any]) -> float:
     graph = {"format": "rehearse-graph/1", "name": "streams", "ranks": 1, "ops": ops}
     order = [{"op": op["name"], "stream": stream} for op, stream in zip(ops, STREAMS)]
     schedule = {"format": "rehearse-schedule/1", "order": order}
-    return float(rehearse("simulate", write_json(folder / "graph.json", graph),
-                          "--schedule", write_json(folder / "schedule.json", schedule),
-                          "--machine", write_json(folder / "machine.json", machine))["predicted_us"])
+    result = rehearse("simulate", write_json(folder / "graph.json", graph),
+                      "--schedule", write_json(folder / "schedule.json", schedule),
+                      "--machine", write_json(folder / "machine.json", machine))
+    return float(result["predicted_us"])
 
 
 def evenly_shared_us(ops: list[Op], gpu: dict[str, Any], streams: tuple[int, ...]) -> float:
@@ -60,8 +61,8 @@ def evenly_shared_us(ops: list[Op], gpu: dict[str, Any], streams: tuple[int, ...
 
 def replay(folder: Path, traces: list[Trace], estimates: Estimates) -> list[list[float]]:
     """The relative errors of each trace, by model. Only a trace's sizes go into its predictions."""
-    gpu = {"launch_us": estimates.launch_us, "copy_to_device": estimates.to_device,
-           "copy_to_host": estimates.to_host}
+    gpu: dict[str, Any] = {"launch_us": estimates.launch_us, "copy_to_device": estimates.to_device,
+                           "copy_to_host": estimates.to_host}
     measured_gpu = {**gpu, "copies_keep_stream": estimates.copies_keep_stream}
     errors = []
     for trace in traces:

@@ -19,7 +19,8 @@ class RoundTrips(Case):
         full = machine(link, {"per_node": 3, "aware_mpi": True, "event_record_us": 1,
                               "stream_wait_us": 2, "host_sync_us": 4, "copy_to_host": cost,
                               "copy_to_device": {**cost, "latency_us": 8}, "copies_overlap": False,
-                              "copies_overlap_kernels": False},
+                              "copies_overlap_kernels": False, "mps": True,
+                              "copies_keep_stream": True},
                        intra_node={**link, "progress": "in_calls"}, ranks_per_node=2,
                        measured={"launcher": 'srun "a\\b"', "mpi": "one\ttwo", "host": "é"})
         self.folder.search(STEP, full, "-o out")
@@ -28,7 +29,8 @@ class RoundTrips(Case):
     def test_every_key_of_a_graph_is_kept(self):
         full = graph([op("work", "choice", of=[cpu('a "b" \\', [1 / 3, 2e-7], pieces=2),
                                                op("all", "group", ops=[cpu("c", 1)])]),
-                      op("kernel", "gpu", "work", time_us=1, share=0.1, host_us=0),
+                      op("kernel", "gpu", "work", time_us=1, share=0.1, host_us=0, wave_us=0.5,
+                         bandwidth_share=0.25),
                       op("copy", "copy", bytes=[1, 10 ** 13], to="device"),
                       op("gather", "collective", call="gather", bytes=8, root=1, memory="device"),
                       *exchange()],
