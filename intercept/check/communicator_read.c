@@ -34,6 +34,8 @@ static void read_members(rh_communicator *c, MPI_Comm comm) {
     PMPI_Comm_test_inter(comm, &is_inter);
     c->is_inter = is_inter;
     int *local = ranks_of(PMPI_Comm_group, comm, &c->local.count);
+    /* MPICH 5 gives a grid that leaves ranks out the whole group of its parent. */
+    PMPI_Comm_size(comm, &c->local.count);
     int *remote = is_inter ? ranks_of(PMPI_Comm_remote_group, comm, &c->peers.count) : NULL;
     if (remote && remote[0] < local[0]) add_members(c, &c->peers, remote);
     add_members(c, &c->local, local);
