@@ -1,4 +1,4 @@
-/* Rewrites the imports of MPI's Fortran bindings. */
+/* Rewrites the imports of MPI's Fortran bindings, and of a program that wraps MPI itself. */
 #include "intercept/fortran.h"
 
 #include "base/memory.h"
@@ -25,8 +25,9 @@ typedef struct {
     const Elf64_Dyn *dynamic;
 } object;
 
-static object self, bindings[MAX_BINDINGS];
+static object self, program, bindings[MAX_BINDINGS];
 static int binding_count;
+static const char *own_file;
 
 static bool holds(span s, const void *address) {
     return (uintptr_t)address >= s.start && (uintptr_t)address < s.end;
@@ -53,7 +54,8 @@ static object describe(const struct dl_phdr_info *info) {
 static int take_note(struct dl_phdr_info *info, size_t size, void *unused) {
     (void)size, (void)unused;
     object o = describe(info);
-    if (holds(o.whole, &self)) self = o;
+    if (holds(o.whole, &self)) self = o, own_file = info->dlpi_name;
+    if (!program.whole.end) program = o; /* it comes first */
     for (int i = 0; i < RH_COUNT(BINDINGS) && binding_count < MAX_BINDINGS; i++)
         if (o.dynamic && strstr(basename(info->dlpi_name), BINDINGS[i]))
             bindings[binding_count++] = o;
@@ -80,7 +82,8 @@ static void overwrite(const object *o, void **slot, void *function) {
     if (is_protected) mprotect(page, 1, PROT_READ);
 }
 
-static void redirect(const object *o, Elf64_Sxword table_tag, Elf64_Sxword size_tag) {
+static void redirect(const object *o, void *library, Elf64_Sxword table_tag,
+                     Elf64_Sxword size_tag) {
     const Elf64_Sym *symbols = table(o, DT_SYMTAB);
     const char *names = table(o, DT_STRTAB);
     const Elf64_Rela *relocations = table(o, table_tag);
@@ -89,7 +92,8 @@ static void redirect(const object *o, Elf64_Sxword table_tag, Elf64_Sxword size_
         const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(relocations[i].r_info)];
         const char *name = names + symbol->st_name;
         if (symbol->st_shndx != SHN_UNDEF || strncmp(name, "PMPI", strlen("PMPI")) != 0) continue;
-        void *wrapper = dlsym(RTLD_DEFAULT, name + 1);
+        if (o == &program && !holds(program.whole, dlsym(RTLD_DEFAULT, name + 1))) continue;
+        void *wrapper = dlsym(library, name + 1);
         if (holds(self.whole, wrapper))
             overwrite(o, pointer(o->base + relocations[i].r_offset), wrapper);
     }
@@ -98,10 +102,14 @@ static void redirect(const object *o, Elf64_Sxword table_tag, Elf64_Sxword size_
 void rh_fortran_redirect(void) {
     binding_count = 0;
     dl_iterate_phdr(take_note, NULL);
-    for (int i = 0; i < binding_count; i++) {
-        redirect(&bindings[i], DT_JMPREL, DT_PLTRELSZ);
-        redirect(&bindings[i], DT_RELA, DT_RELASZ);
+    void *library = dlopen(own_file, RTLD_LAZY | RTLD_NOLOAD);
+    if (!library) return;
+    for (int i = 0; i <= binding_count; i++) {
+        const object *o = i < binding_count ? &bindings[i] : &program;
+        redirect(o, library, DT_JMPREL, DT_PLTRELSZ);
+        redirect(o, library, DT_RELA, DT_RELASZ);
     }
+    dlclose(library);
 }
 
 static bool is_in_bindings(const void *address) {

@@ -36,7 +36,7 @@ class Jobs(CheckerTest):
         self.assertEqual((summary["findings"], kinds(summary["unchecked"])),
                          ([], ["communicators"]))
         for job, who in enumerate(("parents", "children"), 1):
-            finding = self.finding(JOBS, f"wrong-{who}", ranks=2, flags=["--warn"])
+            finding = self.finding(JOBS, f"spawn-wrong-{who}", ranks=2, flags=["--warn"])
             self.assertEqual((finding["job"], finding["kind"]), (job, "operator"))
 
     def test_a_rank_without_the_library_is_named(self):
@@ -45,8 +45,8 @@ class Jobs(CheckerTest):
                                    ("trace", [["env", other], [], ["env", other]], "ranks 0, 2")):
             with self.subTest(tool):
                 words = [word for rank in ranks for word in (":", "-np", 1, *rank, JOBS)][1:]
-                self.assertIn(f"{named} started MPI without Rehearse's library",
-                              self.message(tool, "--", MPIRUN, *words, status=WRONG_INPUT))
+                run = self.rehearse(tool, "--", MPIRUN, *words, status=WRONG_INPUT)
+                self.assertIn(f"{named} started MPI without Rehearse's library", run.stderr)
 
     def test_a_rank_that_starts_late_is_not_taken_for_one_without_the_library(self):
         late = ["sh", "-c", f"sleep 7; exec {shlex.quote(str(JOBS))}"]
@@ -59,6 +59,12 @@ class Jobs(CheckerTest):
             with self.subTest(tool):
                 run = self.rehearse(tool, "--", MPIRUN, "-np", 2, "./a.out")
                 self.assertEqual(run.stdout.count("sum 2"), 2)
+
+    def test_a_call_that_the_program_wraps_itself_is_seen_by_both(self):
+        subprocess.run([MPICC, HERE / "jobs.c", HERE / "profiler.c"], cwd=self.folder, check=True)
+        (finding,), output = self.check("./a.out", "wrong", ranks=2, flags=["--warn"])
+        self.assertEqual((finding["kind"], output.count("profiled")), ("operator", 2))
+        self.assertEqual(self.traced("./a.out", ranks=2)[1]["MPI_Allreduce"], 2)
 
     def test_a_folder_without_locks_and_shared_mappings_will_do(self):
         subprocess.run(["cc", "-shared", "-fPIC", HERE / "no_locks.c", "-o", "no_locks.so"],
