@@ -65,6 +65,17 @@ class Heading(unittest.TestCase):
                                    check=True, capture_output=True, text=True)
         self.assertNotIn("not checked", (described.stdout + described.stderr).lower())
 
+    def test_another_order_of_a_measured_workload_is_checked(self):
+        folder = Path(SCRATCH.name, "halo")
+        subprocess.run([BUILD / "bin/rehearse", "search", "halo", "--set", "side=6", "--device",
+                        "none", "-o", folder, "--machine", "ethernet-cloud", "--evaluations", "40"],
+                       check=True, capture_output=True)
+        search = json.loads((folder / "search.json").read_text())
+        other = next(found["schedule"] for found in search["top"]
+                     if found["schedule"] != search["baseline"]["schedule"])
+        (folder / "winner.json").write_text(json.dumps(other))
+        self.assertIn(" * Checked: ", glue.emit(BUILD, folder).read_text()[:500])
+
 
 class Comparison(unittest.TestCase):
     def assert_all_say(self, lines, pattern):
