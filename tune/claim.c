@@ -31,6 +31,11 @@ typedef struct {
     struct timespec touched;
 } holder;
 
+typedef struct {
+    holder seen;
+    double since_s;
+} watch;
+
 /* In ticks since the boot; 0 for a process that has ended, even if nobody has waited for it. */
 static unsigned long long start_of(pid_t id) {
     enum { FIELDS_FROM_STATE_TO_START = 19 };
@@ -99,20 +104,23 @@ static void clear_after(holder killed, const char *folder) {
     rh_arena_free(&arena);
 }
 
-/* Looks at the file of another run, who is `seen`, and removes it if that is dead. Returns true
+/* Looks at the file of another run, and removes it if that is dead. Returns true
  * once that run is known to go on. Each look opens the file anew, or NFS would show it as it was.
  */
-static bool examine(rh_claim *claim, const char *folder, bool is_out_of_patience, holder *seen) {
+static bool examine(rh_claim *claim, const char *folder, watch *w) {
     bool is_locked = flock(claim->lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-    holder earlier = *seen;
-    *seen = read_holder(claim->lock);
-    if (lives_here(*seen) || has_beaten(earlier, *seen)) return true;
+    holder earlier = w->seen;
+    w->seen = read_holder(claim->lock);
+    if (lives_here(w->seen) || has_beaten(earlier, w->seen)) return true;
+    /* A third run may have taken over meanwhile, and gets its own time to show that it lives. */
+    if (w->seen.id != earlier.id) w->since_s = rh_clock_s();
+    bool is_out_of_patience = rh_clock_s() - w->since_s > PATIENCE_S;
     /* The job of a run that was killed holds the lock for the moment that it takes to end. */
     if (is_locked) return is_out_of_patience;
-    if (!(is_here(*seen) || is_out_of_patience) || !is_still_there(claim)) return false;
+    if (!(is_here(w->seen) || is_out_of_patience) || !is_still_there(claim)) return false;
     if (unlink(claim->path.text) != 0 && errno != ENOENT) return true;
     /* A silent run on another node may only be suspended. */
-    if (is_here(*seen)) clear_after(*seen, folder);
+    if (is_here(w->seen)) clear_after(w->seen, folder);
     return false;
 }
 
@@ -142,8 +150,7 @@ bool rh_claim_take(rh_claim *claim, const char *folder, rh_error *error) {
     if (!folder) return true;
     if (!rh_folder_make(folder, error)) return false;
     claim->path = rh_path_join(folder, ".rehearse.lock");
-    holder seen = {0};
-    double deadline_s = rh_clock_s() + PATIENCE_S;
+    watch w = {.since_s = rh_clock_s()};
     for (bool is_in_use = false; !is_in_use; rh_sleep_us(RETRY_AFTER_US)) {
         claim->lock = open(claim->path.text, FLAGS | O_CREAT | O_EXCL, 0666);
         if (claim->lock >= 0) return hold(claim, error);
@@ -152,13 +159,13 @@ bool rh_claim_take(rh_claim *claim, const char *folder, rh_error *error) {
         if (claim->lock < 0 && existed && errno == ENOENT) continue;
         if (claim->lock < 0)
             return RH_FAIL(error, "%s: cannot be written: %s", claim->path.text, strerror(errno));
-        is_in_use = examine(claim, folder, rh_clock_s() > deadline_s, &seen);
+        is_in_use = examine(claim, folder, &w);
         close(claim->lock);
     }
     return RH_FAIL(error,
                    "%s: is in use by another run (process %d on %s); wait for it to end, or "
                    "name another folder with -o",
-                   folder, (int)seen.id, seen.host);
+                   folder, (int)w.seen.id, w.seen.host);
 }
 
 void rh_claim_release(rh_claim *claim) {

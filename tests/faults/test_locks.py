@@ -1,5 +1,6 @@
 """Where locks are missing, or hold only within a node, no run takes what a live one holds."""
 import signal
+import time
 import unittest
 
 from commands import BUILD, FAILED
@@ -50,6 +51,19 @@ class Slow(LockTest):
         self.environment["OTHER_NODE"] = "elsewhere"
         self.second(0)
         self.assertTrue(self.scratch.exists())
+
+    def test_of_two_runs_that_wait_for_a_silent_one_only_one_takes_over(self):
+        self.first.send_signal(signal.SIGSTOP)
+        runs = []
+        for node in ("near", "far"):
+            self.environment["OTHER_NODE"] = node
+            runs.append(self.start(*ENDLESS, "-o", "out"))
+            self.addCleanup(runs[-1].communicate)
+            self.addCleanup(runs[-1].kill)
+            time.sleep(0.2)
+        refused, = self.wait_until(lambda: [run for run in runs if run.poll() is not None])
+        runs.remove(refused)
+        self.assertIn(f"in use by another run (process {runs[0].pid} on", refused.stderr.read())
 
 
 if __name__ == "__main__":
