@@ -39,9 +39,11 @@ static void *create(const rh_brief *brief) {
     size_t size = rh_schedule_size(problem->graph->op_count);
     annealer *a = RH_NEW(brief->arena, annealer, 1);
     if (!a) return NULL;
-    *a = (annealer){
-        .costs = rh_costs_create(problem, RH_LIKELY, brief->arena),
-        .kept = {{brief->seed}, INFINITY, INFINITY, FIRST_CYCLE_PER_OP * problem->graph->op_count}};
+    *a = (annealer){.costs = rh_costs_create(problem, RH_LIKELY, brief->arena),
+                    .kept = {.random = {brief->seed},
+                             .current_us = INFINITY,
+                             .best_us = INFINITY,
+                             .cycle_length = FIRST_CYCLE_PER_OP * problem->graph->op_count}};
     RH_KEEP(brief->snapshot, a->kept);
     a->current = rh_snapshot_take(brief->snapshot, size);
     a->best = rh_snapshot_take(brief->snapshot, size);

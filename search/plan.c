@@ -56,7 +56,8 @@ rh_search_plan rh_plan_search(const rh_problem *problem, const rh_search_options
                               rh_space space, int jobs) {
     rh_search_plan plan = {options->strategy ? rh_strategy_named(options->strategy) : NULL,
                            .seconds = options->seconds};
-    if (!plan.seconds && !options->evaluations && !(plan.strategy && plan.strategy->is_exhaustive))
+    if (plan.seconds == 0 && !options->evaluations &&
+        !(plan.strategy && plan.strategy->is_exhaustive))
         plan.seconds = RH_DEFAULT_SECONDS;
     if (!plan.strategy && space.counted &&
         (double)space.counted <= affordable(problem, options, plan.seconds, jobs))

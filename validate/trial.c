@@ -37,7 +37,7 @@ static void after_round(void *context) {
     const trial *t = context;
     const rh_validation *validation = t->validation;
     if (validation->after_round &&
-        !rh_largest(t->instance->step->comm, !rh_step_is_sound(t->instance->step)))
+        rh_largest(t->instance->step->comm, !rh_step_is_sound(t->instance->step)) == 0)
         validation->after_round(validation->after_round_context);
 }
 

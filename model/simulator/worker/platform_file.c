@@ -88,7 +88,7 @@ static bool add_cluster(reader *r, const char **attributes) {
     if (size.hosts > r->host_count - before)
         return RH_REFUSE(r->error, "\"topo_parameters\" make %.0f hosts, but \"radical\" names %d",
                          size.hosts, r->host_count - before);
-    if (size.hosts) r->host_count = before + (int)size.hosts;
+    if (size.hosts > 0) r->host_count = before + (int)size.hosts;
     return (r->link_count += size.links) <= RH_MAX_PLATFORM_LINKS ||
            RH_REFUSE(r->error, "there are more links than the limit of %d", RH_MAX_PLATFORM_LINKS);
 }
