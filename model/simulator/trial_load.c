@@ -28,8 +28,11 @@ static bool refuse_as_simgrid(const char *path, const char *log, rh_error *error
         rh_error_append(error, "line %ld: ", strtol(after(place, ":"), &rest, 10));
         cause = rest + strspn(rest, ": ");
     }
-    return rh_error_append(error, "SimGrid cannot use this platform: %.*s",
-                           (int)strcspn(cause, "\n"), cause);
+    rh_error_append(error, "SimGrid cannot use this platform: %.*s", (int)strcspn(cause, "\n"),
+                    cause);
+    if (strstr(cause, "Segmentation fault") != cause) return false;
+    return rh_error_append(error, " SimGrid 4.1 crashes where the gateway of a <zoneRoute> lies in "
+                                  "a zone within the one that it leads to; 3.32 does not");
 }
 
 static bool explain(const char *path, int log, int status, rh_error *error) {

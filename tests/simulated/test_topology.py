@@ -5,7 +5,7 @@ import unittest
 from pathlib import Path
 
 from documents import exchange, graph, machine, messages, overlap, swap
-from harness import ROOT, Case
+from harness import BUILD, ROOT, Case
 
 PLATFORMS = Path(os.environ.get("REHEARSE_SHARED", ROOT.parent / "shared")) / "data/platforms"
 EAGER = {"eager_limit_bytes": 1e9}
@@ -158,8 +158,12 @@ class PublishedPlatforms(Case):
 
     def test_every_site_of_a_grid_is_reached(self):
         step = sending(8, *[(0, rank) for rank in range(1527, 0, -50)])
-        self.assertGreater(self.folder.simulate(step, machine(
-            nodes=1528, topology=str(PLATFORMS / "g5k.xml"))), 1000)
+        grid = machine(nodes=1528, topology=str(PLATFORMS / "g5k.xml"))
+        if b"libsimgrid.so.4.1\0" in (BUILD / "libexec/rehearse-simulator").read_bytes():
+            refused = self.folder.run("simulate", *self.folder.inputs(step, grid))
+            self.assertIn("SimGrid 4.1 crashes where the gateway", refused.stderr)
+            self.skipTest("SimGrid 4.1 cannot route this platform")
+        self.assertGreater(self.folder.simulate(step, grid), 1000)
 
     def test_latency_counts_the_links_on_the_way(self):
         """Each link takes 50 us, the backbone 500; 125,000 bytes take 1,000 us."""
