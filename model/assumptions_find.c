@@ -140,8 +140,9 @@ static void find_link_costs(const finder *f) {
         for (rh_memory memory = RH_HOST; memory <= RH_DEVICE; memory++)
             if (demand->from[memory].op != RH_NONE) find_edits(f, demand, memory);
     }
-    if ((f->demand.packs || f->demand.sends_to_self) && !f->machine->intra_node.host.given)
-        ASSUME(f, "The machine lacks \"intra_node\", so %s takes no time.",
+    if ((f->demand.packs || f->demand.sends_to_self) &&
+        !rh_link_has_bandwidth(&f->machine->intra_node, RH_HOST))
+        ASSUME(f, "The machine lacks intra_node.bandwidth_bytes_per_s, so %s takes no time.",
                f->demand.packs ? "copying the blocks of an exchange into shared messages"
                                : "a rank's message to itself");
 }

@@ -38,7 +38,7 @@ class Folder(FaultTest):
     def test_no_earlier_run_is_ever_deleted(self):
         runs = []
         for latency_us in range(1, 5):
-            self.machine(network={"latency_us": latency_us})
+            self.machine(network={"latency_us": latency_us, "bandwidth_bytes_per_s": 1e9})
             said = self.rehearse(*SEARCH, "-o", "out").stderr
             self.assertEqual("keeping the earlier results in out/previous\n" in said, bool(runs))
             runs.append(self.held())

@@ -1,7 +1,7 @@
 """A prediction says what it assumed, and is refused where bytes would move in no time."""
 import unittest
 
-from documents import cpu, exchange, gpu, graph, machine, op, swap
+from documents import cpu, exchange, gpu, graph, machine, messages, op, swap
 from harness import Case
 
 LINK = {"latency_us": 1, "bandwidth_bytes_per_s": 1e9, "eager_limit_bytes": 100}
@@ -31,6 +31,7 @@ class Assumptions(Case):
                 ("network.latency_us", machine({"latency_us": 0}), HOST, KERNEL),
                 ("only up to 1000", machine(samples=samples), HOST,
                  graph(exchange(), halo=swap(2000))),
+                ("message to itself", machine(), graph(exchange(), halo=messages(8, (0, 0))), HOST),
                 ("a guess", machine(notes=["network: a guess"]), HOST, KERNEL),
                 ("a guess", machine(notes=["bcast: a guess"]),
                  graph([op("all", "collective", call="bcast", bytes=8)]), HOST)):
