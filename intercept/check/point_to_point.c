@@ -108,12 +108,12 @@ static int follow(int result, const MPI_Request *request, const rh_message *m, d
         return received == MPI_SUCCESS ? sent : received;                                          \
     }
 
-#define POSTING(function, COUNT, strictly, buffer_type, direction, is_persistent)                  \
-    RH_API int function(buffer_type buf, PARAMETERS(COUNT), MPI_Request *request) {                \
-        rh_message m = MESSAGE(direction, ARGUMENTS);                                              \
-        if (!request || !is_watched(&m)) return P##function(ARGUMENTS, request);                   \
-        int result = is_strict() ? strictly(ARGUMENTS, request) : P##function(ARGUMENTS, request); \
-        return follow(result, request, &m, rh_message_bytes(&m), is_persistent);                   \
+#define POSTING(function, COUNT, post, buffer_type, direction, is_persistent)       \
+    RH_API int function(buffer_type buf, PARAMETERS(COUNT), MPI_Request *request) { \
+        rh_message m = MESSAGE(direction, ARGUMENTS);                               \
+        if (!request || !is_watched(&m)) return P##function(ARGUMENTS, request);    \
+        int result = (post)(ARGUMENTS, request);                                    \
+        return follow(result, request, &m, rh_message_bytes(&m), is_persistent);    \
     }
 
 // clang-format off
@@ -123,11 +123,13 @@ static int follow(int result, const MPI_Request *request, const rh_message *m, d
     SENDING(MPI_Rsend##c, COUNT, PMPI_Irsend##c) \
     RECEIVING(MPI_Recv##c, COUNT) \
     EXCHANGING(MPI_Sendrecv##c, COUNT, PMPI_Isend##c) \
-    POSTING(MPI_Isend##c, COUNT, PMPI_Issend##c, const void *, RH_SEND, false) \
+    POSTING(MPI_Isend##c, COUNT, is_strict() ? PMPI_Issend##c : PMPI_Isend##c, \
+            const void *, RH_SEND, false) \
     POSTING(MPI_Issend##c, COUNT, PMPI_Issend##c, const void *, RH_SEND, false) \
     POSTING(MPI_Irsend##c, COUNT, PMPI_Irsend##c, const void *, RH_SEND, false) \
     POSTING(MPI_Irecv##c, COUNT, PMPI_Irecv##c, void *, RH_RECEIVE, false) \
-    POSTING(MPI_Send_init##c, COUNT, PMPI_Ssend_init##c, const void *, RH_SEND, true) \
+    POSTING(MPI_Send_init##c, COUNT, is_strict() ? PMPI_Ssend_init##c : PMPI_Send_init##c, \
+            const void *, RH_SEND, true) \
     POSTING(MPI_Ssend_init##c, COUNT, PMPI_Ssend_init##c, const void *, RH_SEND, true) \
     POSTING(MPI_Rsend_init##c, COUNT, PMPI_Rsend_init##c, const void *, RH_SEND, true) \
     POSTING(MPI_Recv_init##c, COUNT, PMPI_Recv_init##c, void *, RH_RECEIVE, true)
