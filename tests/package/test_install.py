@@ -35,9 +35,11 @@ class Install(installation.Case):
 
     def test_package_files_name_neither_the_tree_nor_the_first_prefix(self):
         lib = self.prefix / "lib"
+        # They do name the MPI, which `./run test-all` may have installed in the build folder.
+        mpi = f"{BUILD}/environment"
         for file in (*lib.glob("cmake/Rehearse/*"), lib / "pkgconfig/rehearse.pc"):
             for place in (SOURCE, BUILD, self.folder / "first"):
-                self.assertNotIn(f"{place}/", file.read_text(), file)
+                self.assertNotIn(f"{place}/", file.read_text().replace(mpi, ""), file)
 
     def test_each_header_compiles_alone_as_c_and_as_cpp(self):
         flags = ["-Wall", "-Wextra", "-Wconversion", "-Wpedantic", "-Werror", "-fsyntax-only",
