@@ -42,5 +42,12 @@ install(FILES ${PROJECT_BINARY_DIR}/package/RehearseConfig.cmake
 list(TRANSFORM MPI_C_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE mpi_cflags)
 list(JOIN mpi_cflags " " mpi_cflags)
 list(JOIN MPI_C_LIBRARIES " " mpi_libs)
+# Or the loader would take the system's library of the same name, and each rank would run alone.
+foreach(library ${MPI_C_LIBRARIES})
+  get_filename_component(folder ${library} DIRECTORY)
+  if(folder AND NOT folder IN_LIST CMAKE_C_IMPLICIT_LINK_DIRECTORIES)
+    string(APPEND mpi_libs " -Wl,-rpath,${folder}")
+  endif()
+endforeach()
 configure_file(cmake/rehearse.pc.in package/rehearse.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/package/rehearse.pc DESTINATION lib/pkgconfig)
