@@ -1,43 +1,88 @@
-/* A queue of events by time, as a binary heap. */
+/* A queue of events by time, as a radix heap. Ranks in step have their events at the same few
+ * times, which costs a binary heap most and this nothing.
+ *
+ * An event is in the list for the highest bit in which its time differs from the present one, or,
+ * if it is due, in that for its kind. Times that are not negative are ordered as their bits are. */
 #include "model/event_queue.h"
 
+#include <math.h>
+#include <stdint.h>
+#include <string.h>
+
+enum { LIST_COUNT = RH_MOST_EVENT_KINDS + 64 };
+
+/* The lists are rings. Their heads are the first nodes, and then comes one for each subject. */
+struct rh_queue_node {
+    double time_us;
+    int before, after, kind;
+    bool is_listed;
+};
+
 rh_event_queue rh_event_queue_create(int subject_count, rh_arena *arena) {
-    return (rh_event_queue){RH_NEW(arena, rh_timed_event, subject_count + 1),
-                            RH_NEW(arena, int, subject_count), 0};
+    struct rh_queue_node *nodes = RH_NEW(arena, struct rh_queue_node, LIST_COUNT + subject_count);
+    for (int list = 0; nodes && list < LIST_COUNT; list++)
+        nodes[list].before = nodes[list].after = list;
+    return (rh_event_queue){nodes, 0, 0};
 }
 
-static bool is_earlier(rh_timed_event left, rh_timed_event right) {
-    if (left.time_us != right.time_us) return left.time_us < right.time_us;
-    return left.kind != right.kind ? left.kind < right.kind : left.subject < right.subject;
+static uint64_t bits_of(double time_us) {
+    uint64_t bits = 0;
+    memcpy(&bits, &time_us, sizeof bits);
+    return bits;
 }
 
-static int move(rh_event_queue *queue, int from, int to) {
-    queue->heap[to] = queue->heap[from];
-    queue->places[queue->heap[to].subject] = to;
-    return from;
+static void enlist(rh_event_queue *queue, int index) {
+    struct rh_queue_node *node = &queue->nodes[index];
+    uint64_t differing = bits_of(node->time_us) ^ bits_of(queue->now_us);
+    node->after = differing ? LIST_COUNT - 1 - __builtin_clzll(differing) : node->kind;
+    node->before = queue->nodes[node->after].before;
+    queue->nodes[node->before].after = queue->nodes[node->after].before = index;
+    node->is_listed = true;
+    queue->count++;
 }
 
-/* The gap sinks to a leaf, and the event rises from there. */
-static void fill_gap(rh_event_queue *queue, int gap, rh_timed_event event) {
-    while (2 * gap <= queue->count) {
-        int child = 2 * gap;
-        if (child < queue->count && is_earlier(queue->heap[child + 1], queue->heap[child])) child++;
-        gap = move(queue, child, gap);
-    }
-    while (gap > 1 && is_earlier(event, queue->heap[gap / 2])) gap = move(queue, gap / 2, gap);
-    queue->heap[gap] = event;
-    queue->places[event.subject] = gap;
+static void delist(rh_event_queue *queue, int index) {
+    struct rh_queue_node *node = &queue->nodes[index];
+    queue->nodes[node->before].after = node->after;
+    queue->nodes[node->after].before = node->before;
+    node->is_listed = false;
+    queue->count--;
 }
 
 void rh_event_queue_set(rh_event_queue *queue, rh_timed_event event) {
-    int place = queue->places[event.subject];
-    fill_gap(queue, place ? place : ++queue->count, event);
+    int index = LIST_COUNT + event.subject;
+    if (queue->nodes[index].is_listed) delist(queue, index);
+    queue->nodes[index].time_us = event.time_us > queue->now_us ? event.time_us : queue->now_us;
+    queue->nodes[index].kind = event.kind;
+    enlist(queue, index);
+}
+
+static int first_list(const rh_event_queue *queue) {
+    int list = 0;
+    while (queue->nodes[list].after == list) list++;
+    return list;
+}
+
+/* Moves on to the earliest time in the list, whose events then all belong in earlier lists. */
+static void advance(rh_event_queue *queue, int list) {
+    const struct rh_queue_node *nodes = queue->nodes;
+    queue->now_us = INFINITY;
+    for (int index = nodes[list].after; index != list; index = nodes[index].after)
+        if (nodes[index].time_us < queue->now_us) queue->now_us = nodes[index].time_us;
+    while (nodes[list].after != list) {
+        int index = nodes[list].after;
+        delist(queue, index);
+        enlist(queue, index);
+    }
 }
 
 rh_timed_event rh_event_queue_take(rh_event_queue *queue) {
-    rh_timed_event earliest = queue->heap[1];
-    rh_timed_event last = queue->heap[queue->count--];
-    if (queue->count) fill_gap(queue, 1, last);
-    queue->places[earliest.subject] = 0;
-    return earliest;
+    int list = first_list(queue);
+    if (list >= RH_MOST_EVENT_KINDS) {
+        advance(queue, list);
+        list = first_list(queue);
+    }
+    int index = queue->nodes[list].after;
+    delist(queue, index);
+    return (rh_timed_event){queue->now_us, list, index - LIST_COUNT};
 }
