@@ -30,7 +30,8 @@ static void assume_default(const rh_op *op, const rh_collective_choice *choice,
               choice->is_limited
                   ? "since a quicker algorithm would pass the limit on a step's messages; its time "
                     "is likely too long"
-                  : "the quickest for its size of the algorithms that MPI libraries choose from");
+                  : "the quickest for its size of those that MPI libraries choose from; yours may "
+                    "take a slower one");
     if (!choice->fitted_ranks && !rh_rounds_cost_hosts(op->round_cost) && op->call != RH_BARRIER)
         rh_assume(assumptions, arena,
                   "The machine has no measured %s%s, so its reducing and copying take no time.",

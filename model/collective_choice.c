@@ -190,11 +190,14 @@ static bool choose_for_classes(adopter *a, rh_op *op, const keyed_team *list, in
     for (int i = 0; i < count; i++) member_count += list[i].team.shape.ranks;
     double messages_per_rank =
         (double)(a->spare_messages + op->first_plan->message_count) / member_count;
+    const rh_collective_choice *given = op->choices;
+    int given_count = op->choice_count && given->reason == RH_HANDED_OVER ? op->choice_count : 0;
     op->choice_count = 0;
     for (int first = 0, end = 0; first < count; first = end) {
         for (; end < count && !compare_classes(&list[first], &list[end]); end++)
             teams[end] = list[end].team;
         rh_collective_choice choice = list[first].choice;
+        if (op->choice_count < given_count) choice.algorithm = given[op->choice_count].algorithm;
         team_class c = {a->machine, a->graph->ranks, op, teams + first, end - first};
         long most_messages = lround(messages_per_rank * choice.ranks * c.team_count);
         if (choice.algorithm == RH_NONE && !choose_default(c, most_messages, &choice, a->error))
@@ -254,6 +257,39 @@ bool rh_graph_adopt_collectives(rh_graph *graph, const rh_machine *machine, rh_e
         rh_arena_free(&scratch);
     }
     return ok;
+}
+
+void rh_collectives_write_algorithms(const rh_graph *graph, rh_writer *writer) {
+    rh_write_list(writer, "algorithms", RH_INLINE);
+    for (const rh_op *op = graph->ops; op < graph->ops + graph->op_count; op++) {
+        if (op->kind != RH_OP_COLLECTIVE) continue;
+        rh_write_list(writer, NULL, RH_INLINE);
+        for (int i = 0; i < op->choice_count; i++)
+            rh_write_string(writer, NULL,
+                            rh_call_algorithm_name(op->call, op->choices[i].algorithm));
+        rh_write_list_end(writer);
+    }
+    rh_write_list_end(writer);
+}
+
+bool rh_collectives_read_algorithms(const rh_json *json, const cJSON *object, rh_graph *graph) {
+    const cJSON *lists = rh_json_at(object, "algorithms");
+    const cJSON *list = lists ? lists->child : NULL;
+    for (rh_op *op = graph->ops; list && op < graph->ops + graph->op_count; op++) {
+        if (op->kind != RH_OP_COLLECTIVE) continue;
+        if (!rh_json_list(json, list, &op->choice_count)) return false;
+        rh_collective_choice *choice =
+            RH_NEW(&graph->arena, rh_collective_choice, op->choice_count);
+        if (!choice) return rh_out_of_memory(json->error);
+        op->choices = choice;
+        for (const cJSON *item = list->child; item; item = item->next, choice++) {
+            choice->reason = RH_HANDED_OVER;
+            if (!rh_json_word(json, item, rh_call_algorithms(op->call), &choice->algorithm))
+                return false;
+        }
+        list = list->next;
+    }
+    return true;
 }
 
 /* Leaves `team` without members if memory runs out. */

@@ -11,6 +11,11 @@
 /** Gives each collective op of a linked graph its messages, and what its rounds cost the hosts. */
 bool rh_graph_adopt_collectives(rh_graph *graph, const rh_machine *machine, rh_error *error);
 
+/** Hand a graph's algorithms to a copy of it in another process, under the key "algorithms". The
+ *  copy then adopts these, which spares it the estimates. */
+void rh_collectives_write_algorithms(const rh_graph *graph, rh_writer *writer);
+bool rh_collectives_read_algorithms(const rh_json *json, const cJSON *object, rh_graph *graph);
+
 /** Says which algorithms were assumed in a graph that has adopted them, and why. */
 void rh_collectives_assume(const rh_graph *graph, rh_assumptions *assumptions, rh_arena *arena);
 

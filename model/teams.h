@@ -16,6 +16,7 @@ typedef enum {
     RH_BY_TABLE,    /* it was typed, or fitted among as many ranks */
     RH_CARRIED,     /* it was fitted among another number, which told it from the others */
     RH_NOT_CARRIED, /* that could not be told, so the default is taken */
+    RH_HANDED_OVER  /* another process chose it, and nothing else of the choice is known */
 } rh_choice_reason;
 
 /** The algorithm that some teams of an op use, and why. */

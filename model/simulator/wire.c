@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/process.h"
+#include "model/collective_choice.h"
 #include "model/platform.h"
 
 #include <errno.h>
@@ -67,6 +68,7 @@ bool rh_wire_write_setup(const rh_problem *problem, bool for_timeline, rh_writer
                          problem->graph->source, rh_most_steps(problem->graph), problem->steps);
     rh_write_object(writer, NULL, RH_INLINE);
     rh_graph_write(problem->graph, writer, "graph");
+    rh_collectives_write_algorithms(problem->graph, writer);
     rh_machine_write(problem->machine, writer, "machine");
     rh_write_number(writer, "steps", problem->steps);
     rh_write_number(writer, "streams", problem->streams);

@@ -85,11 +85,38 @@ static void a_call_that_beats_every_algorithm_costs_the_hosts_nothing(void **sta
     assert_near(fit_allreduce(8, 1).round_us, 0, 0);
 }
 
+/* Three sizes of a broadcast whose root sends to each rank in turn. */
+static const rh_collective_cost *fit_linear_bcast(int ranks, double middle_stretch) {
+    fit_allreduce(8, 1);
+    rh_size_sample samples[3];
+    for (int i = 0; i < 3; i++) {
+        double bytes = 200000 << i;
+        samples[i] = (rh_size_sample){bytes, (ranks - 1) * bytes / 2000 + 4};
+    }
+    samples[1].time_us *= middle_stretch;
+    rh_error error;
+    assert_true(rh_fit_collective(&(rh_collective_samples){RH_BCAST, false, ranks, samples, 3},
+                                  &machine, &error));
+    return machine.collectives.of[RH_BCAST][false].sizes;
+}
+
+static void an_algorithm_carries_only_if_the_times_tell_it_from_the_others(void **state) {
+    (void)state;
+    const rh_collective_cost *cost = fit_linear_bcast(16, 1);
+    assert_string_equal(rh_call_algorithm_name(RH_BCAST, cost->algorithm), "linear");
+    assert_int_equal(cost->ranks, 16);
+    assert_true(cost->carries);
+    assert_false(fit_linear_bcast(2, 1)->carries);
+    assert_false(fit_linear_bcast(3, 1)->carries);
+    assert_false(fit_linear_bcast(16, 2)->carries);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_burst_is_found_with_its_size),
         cmocka_unit_test(a_plain_link_gets_no_burst_and_keeps_its_samples),
         cmocka_unit_test(the_algorithm_and_the_hosts_cost_are_told_from_the_time),
+        cmocka_unit_test(an_algorithm_carries_only_if_the_times_tell_it_from_the_others),
         cmocka_unit_test(what_opposite_messages_cost_each_other_is_not_charged_to_the_hosts),
         cmocka_unit_test(a_call_that_beats_every_algorithm_costs_the_hosts_nothing)};
     return cmocka_run_group_tests(tests, NULL, NULL);

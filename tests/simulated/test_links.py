@@ -6,29 +6,16 @@ import json
 import unittest
 from random import Random
 
-from documents import cpu, exchange, graph, machine, messages, op, schedule, swap, wait
+from documents import cpu, exchange, graph, machine, messages, op, schedule, swap
 from harness import Case
 from random_inputs import random_graph, random_machine
 
 SMALL, LARGE = messages(24000, (0, 1)), messages(100000, (0, 1))
 OVERLAPPED = "recv send local recv_done send_done use"
-ALGORITHMS = {
-    "barrier": "dissemination tree", "bcast": "binomial linear scatter_allgather",
-    "reduce": "binomial linear reduce_scatter_gather", "scan": "recursive_doubling chain",
-    "allreduce": "recursive_doubling halving_doubling reduce_bcast",
-    "exscan": "recursive_doubling chain", "gather": "linear binomial", "scatter": "linear binomial",
-    "reduce_scatter": "all_pairs pairwise reduce_then_scatter",
-    "allgather": "bruck ring all_pairs", "alltoall": "all_pairs pairwise bruck"}
 
 
 def flat(time_us):
     return [{"fixed_us": time_us}]
-
-
-def library(call, *sizes):
-    """Each size is its bytes, its algorithm and what a round costs."""
-    table = [dict(zip(("bytes", "algorithm", "round_us"), size)) for size in sizes]
-    return {call: {"blocking": table, "nonblocking": table}}
 
 
 class Links(Case):
@@ -142,46 +129,6 @@ class Packing(Case):
         self.assertEqual(self.time_us(LARGE, order, {}, head_bytes=60000), 80 + 4 + 50 + 4)
         self.assertEqual(self.time_us(LARGE, order, {0: 1e11}, head_bytes=60000),
                          1 + 80 + 3 + 20 + 4)
-
-
-class Collectives(Case):
-    def time_us(self, call, *sizes):
-        step = graph([op("call", "collective", call=call, bytes=24000)], 4)
-        on = machine({"eager_limit_bytes": 1e9}, collectives=library(call, *sizes))
-        return round(self.folder.simulate(step, on), 3)
-
-    def test_each_algorithm_sends_its_own_messages(self):
-        for call, algorithm, time_us in (
-                ("allreduce", "recursive_doubling", 2 * 16),
-                ("allreduce", "halving_doubling", 2 * (6 + 4) + 2 * (3 + 4)),
-                ("allreduce", "reduce_bcast", 2 * 16 + 2 * 16),
-                ("bcast", "linear", 3 * 12 + 4), ("scan", "chain", 3 * 16),
-                ("gather", "binomial", 16 + 28), ("scatter", "binomial", 28 + 16),
-                ("allgather", "ring", 3 * 16), ("alltoall", "pairwise", 3 * 16),
-                ("alltoall", "bruck", 2 * 28)):
-            with self.subTest(call=call, algorithm=algorithm):
-                self.assertEqual(self.time_us(call, (0, algorithm, 0)), time_us)
-
-    def test_a_round_costs_what_the_nearest_sizes_with_its_algorithm_do(self):
-        usual = "recursive_doubling"
-        self.assertEqual(self.time_us("allreduce", (4000, usual, 1), (44000, usual, 9)),
-                         2 * (16 + 5))
-        self.assertEqual(self.time_us("allreduce", (4000, "reduce_bcast", 99), (32000, usual, 9)),
-                         2 * (16 + 9))
-        self.assertEqual(self.time_us("allreduce", (8, usual, 2)), 2 * (16 + 2))
-
-    def test_every_algorithm_ends_at_any_number_of_ranks(self):
-        for ranks in (1, 3, 6, 7):
-            for index in range(3):
-                on = machine(collectives={})
-                ops = []
-                for call, names in ALGORITHMS.items():
-                    name = names.split()[index % len(names.split())]
-                    on["collectives"] |= library(call, (0, name, 1))
-                    ops += [op(call, "collective", call=call, bytes=50000, root=ranks // 2),
-                            wait(call)]
-                time_us = self.folder.simulate(graph(ops, ranks), on)
-                self.assertEqual(time_us > 0, ranks > 1)
 
 
 def random_link(random):

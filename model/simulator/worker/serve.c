@@ -1,6 +1,7 @@
 /* The worker's end of the conversation with the pool. */
 #include "model/simulator/worker/serve.h"
 
+#include "model/collective_choice.h"
 #include "model/folding/fold.h"
 #include "model/simulator/wire.h"
 #include "model/simulator/worker/simulation.h"
@@ -55,6 +56,10 @@ static rh_graph *read_setup(server *s, rh_problem *problem, rh_machine *machine,
         rh_json_bool(&json, rh_json_at(json.root, "timeline"), &s->for_timeline) &&
         rh_machine_from_json(&json, rh_json_at(json.root, "machine"), machine);
     rh_graph *graph = ok ? rh_graph_from_json(&json, rh_json_at(json.root, "graph")) : NULL;
+    if (graph && !rh_collectives_read_algorithms(&json, json.root, graph)) {
+        rh_graph_free(graph);
+        graph = NULL;
+    }
     rh_json_free(&json);
     problem->graph = graph;
     problem->machine = machine;

@@ -5,7 +5,7 @@ from random import Random
 from typing import Any, Callable, Iterator, NamedTuple
 
 Document = dict[str, Any]
-PLATFORMS = Path(__file__).resolve().parents[2] / "platforms"
+PLATFORMS = Path(__file__).resolve().parents[1] / "platforms"
 CALLS = ["bcast", "reduce", "allreduce", "scan", "exscan", "reduce_scatter", "gather", "scatter",
          "allgather", "alltoall"]
 
