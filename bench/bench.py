@@ -5,7 +5,7 @@ from pathlib import Path
 
 NAMES = ["accuracy", "imports", "search_speed", "search_scale", "search_quality", "rules",
          "overlap", "timers", "guidelines", "sparse_real", "sparse_simulated", "emitted", "tracing",
-         "checker", "tutorial", "page", "streams"]
+         "checker", "tutorial", "page", "streams", "collectives"]
 
 
 def main(names: list[str]) -> int:
