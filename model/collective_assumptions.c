@@ -44,7 +44,6 @@ void rh_collectives_assume(const rh_graph *graph, rh_assumptions *assumptions, r
             const rh_collective_choice *choice = &op->choices[i];
             if (choice->ranks < 2) continue;
             assume_fit(op, choice, assumptions, arena);
-            if (choice->reason == RH_BY_DEFAULT || choice->reason == RH_NOT_CARRIED)
-                assume_default(op, choice, assumptions, arena);
+            if (rh_is_default(choice)) assume_default(op, choice, assumptions, arena);
         }
 }

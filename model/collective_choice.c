@@ -28,12 +28,13 @@ typedef struct {
 /* A choice holds from one power of two to the next, and is made for the upper one. At the lower one
  * the choice below was the quickest, so a change of algorithm never makes a larger block quicker.
  */
-static double deciding_bytes(const rh_team *team) {
-    double bytes = rh_team_block_bytes(team);
+static double rounded_up(double bytes) {
     double power = 1;
     while (power < bytes) power *= 2;
     return power;
 }
+
+static double deciding_bytes(const rh_team *team) { return rounded_up(rh_team_block_bytes(team)); }
 
 static rh_team at_deciding_size(rh_team team, rh_arena *arena) {
     double bytes = deciding_bytes(&team);
@@ -180,6 +181,35 @@ static rh_round_cost round_cost_of(const rh_carried_table *table, const keyed_te
     return rh_carried_round_cost(table, ranks, bytes);
 }
 
+static bool chooses_alike(const rh_op *op, const rh_op *other, int ranks) {
+    if (other->kind != RH_OP_COLLECTIVE || other->call != op->call || other->root != op->root ||
+        other->has_wait != op->has_wait || other->memory != op->memory ||
+        other->round_cost.fixed_us != op->round_cost.fixed_us ||
+        other->round_cost.us_per_byte != op->round_cost.us_per_byte)
+        return false;
+    double bytes = rh_on_rank(op->bytes, 0);
+    double other_bytes = rh_on_rank(other->bytes, 0);
+    if (rounded_up(bytes) != rounded_up(other_bytes)) return false;
+    for (int rank = 0; rank < ranks; rank++)
+        if (rh_on_rank(op->team, rank) != rh_on_rank(other->team, rank) ||
+            rh_on_rank(op->bytes, rank) != bytes || rh_on_rank(other->bytes, rank) != other_bytes)
+            return false;
+    return true;
+}
+
+/* The default that an earlier op with one class found for the same call, or RH_NONE. Within a power
+ * of two the messages can double, with the segments. */
+static int earlier_default(const adopter *a, const rh_op *op) {
+    for (const rh_op *other = a->graph->ops; other < op; other++) {
+        if (other->choice_count != 1 || !rh_is_default(other->choices) ||
+            !chooses_alike(op, other, a->graph->ranks))
+            continue;
+        bool has_room = 2L * other->channel->message_count <= a->spare_messages;
+        return has_room && !other->choices->is_limited ? other->choices->algorithm : RH_NONE;
+    }
+    return RH_NONE;
+}
+
 /* Gives each class its choice. A class may have its share of the messages, by its ranks. */
 static bool choose_for_classes(adopter *a, rh_op *op, const keyed_team *list, int count,
                                int *algorithms, rh_arena *scratch) {
@@ -198,6 +228,7 @@ static bool choose_for_classes(adopter *a, rh_op *op, const keyed_team *list, in
             teams[end] = list[end].team;
         rh_collective_choice choice = list[first].choice;
         if (op->choice_count < given_count) choice.algorithm = given[op->choice_count].algorithm;
+        if (choice.algorithm == RH_NONE) choice.algorithm = earlier_default(a, op);
         team_class c = {a->machine, a->graph->ranks, op, teams + first, end - first};
         long most_messages = lround(messages_per_rank * choice.ranks * c.team_count);
         if (choice.algorithm == RH_NONE && !choose_default(c, most_messages, &choice, a->error))

@@ -29,6 +29,10 @@ typedef struct {
     bool is_limited;  /* a quicker default would have had too many messages */
 } rh_collective_choice;
 
+static inline bool rh_is_default(const rh_collective_choice *choice) {
+    return choice->reason == RH_BY_DEFAULT || choice->reason == RH_NOT_CARRIED;
+}
+
 /** What a host pays after each round of a collective in which it received. */
 typedef struct {
     double fixed_us, us_per_byte;

@@ -148,6 +148,12 @@ class Defaults(Predicting):
         self.assertEqual(self.assumed(step, cluster()), {4: "recursive_doubling", 6: "ring"})
         self.assert_time(step, cluster(), 10 * (40 + 4))
 
+    def test_each_call_of_a_step_chooses_as_it_would_alone(self):
+        sizes = (480000, 6, 300000, 7)
+        step = graph([op(f"sum{size}", "collective", call="allreduce", bytes=size)
+                      for size in sizes], 4)
+        self.assert_time(step, cluster(), (360 + 16) + (225 + 16) + 2 * 8 + 13 / 1000)
+
     def test_uneven_blocks_get_an_algorithm_that_takes_them(self):
         sizes = [1000000 + 1000 * rank for rank in range(16)]
         self.assertEqual(self.assumed(lone("allgather", sizes, 16), cluster(4)), {16: "ring"})
