@@ -91,7 +91,7 @@ static void take_notices(rh_step *step) {
 
 /* Returns when the request is done or a notice has come. Routes need polls to move on. */
 static void await_request(rh_step *step, int op, MPI_Request *request) {
-    MPI_Request either[] = {*request, step->tuner->alarm.receive};
+    MPI_Request either[] = {step->tuner->alarm.receive, *request};
     int which = MPI_UNDEFINED;
     int status = MPI_SUCCESS;
     for (int done = 0; !done && status == MPI_SUCCESS && rh_routes_are_moving();) {
@@ -100,9 +100,10 @@ static void await_request(rh_step *step, int op, MPI_Request *request) {
     }
     if (which == MPI_UNDEFINED && status == MPI_SUCCESS)
         status = MPI_Waitany(2, either, &which, MPI_STATUS_IGNORE);
-    *request = either[0];
+    *request = either[1];
+    step->tuner->alarm.has_listened = true;
     rh_step_check_mpi(step, op, status);
-    if (which == 1) take_notice(step);
+    if (which == 0) take_notice(step);
 }
 
 static void await_messages(rh_step *step, int op) {
@@ -158,14 +159,15 @@ static void call_for_step(rh_step *step) {
 }
 
 void rh_alarm_run(rh_step *step) {
-    const rh_alarm *alarm = &step->tuner->alarm;
+    rh_alarm *alarm = &step->tuner->alarm;
     bool may_leave = !rh_tuner_is_in_lockstep(step->tuner);
     if (may_leave && alarm->is_raised) return;
+    alarm->has_listened = false;
     if (alarm->sent_count)
         call_for_step(step);
     else
         begin_step(step, may_leave);
-    take_notices(step);
+    if (!alarm->has_listened) take_notices(step);
 }
 
 /* The largest or the sum of the ranks' values. Meanwhile this rank runs the steps that are called

@@ -29,6 +29,7 @@ typedef struct {
     rh_notice news;       /* the earliest failure that it has heard of */
     bool is_raised;       /* whether this rank knows of a failure */
     bool may_leave;       /* the step that runs */
+    bool has_listened;    /* whether a wait of that step was for a notice too */
     long begun, called;   /* numbers of steps */
     rh_instructions rest; /* of the step that it left */
 } rh_alarm;

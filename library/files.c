@@ -120,7 +120,7 @@ bool rh_step_load(rh_step *step, const char *path, rh_error *error) {
     source from = {.path = path};
     rh_folder_findings findings;
     if (!open_source(step, &from, &findings, error)) return false;
-    bool ok = take_file(step, &from, "winner.json", compile_schedule, error);
+    bool ok = take_file(step, &from, "winner.json", compile_schedule, error) && from.loaded;
     if (*findings.fault && !(ok && rh_schedule_equal(from.loaded->schedule, step->baseline)))
         return rh_refuse_faulty(path, findings.fault, error);
     if (!ok) return false;

@@ -84,12 +84,14 @@ static bool mark_source(const char *source, const char *fault, rh_error *error) 
     return ok;
 }
 
-/* Rules were learnt from every legal schedule, so after a fault they advise wrong ones. */
+/* Rules were learnt from every legal schedule, so after a fault they advise wrong ones. A search's
+ * schedules are written again, since they carry the graph's record. */
 static bool save_findings(const char *folder, const rh_session *session, rh_error *error) {
     bool has_fault = rh_validation_fault(&session->validation) != NULL;
     if (has_fault) unlink(rh_item_path(folder, RH_ITEM_RULES).text);
-    return (!has_fault && !session->validation.checked) ||
-           rh_graph_save(session->graph, rh_item_path(folder, RH_ITEM_GRAPH).text, error);
+    if (!has_fault && !session->validation.checked) return true;
+    return rh_graph_save(session->graph, rh_item_path(folder, RH_ITEM_GRAPH).text, error) &&
+           (!session->validation.follows_search || rh_results_save_search(folder, session, error));
 }
 
 bool rh_results_save_validation(const char *folder, const rh_session *session, rh_error *error) {

@@ -167,7 +167,7 @@ bool rh_results_write_page(const char *folder, const char *path, const rh_observ
                          .sample = files[SAMPLE].root,
                          .validation = files[VALIDATION].root,
                          .rules = files[RULES].root};
-    run.is_faulty = shows_fault(run.validation);
+    run.is_faulty = shows_fault(run.validation) || (ok && session.graph->findings.fault);
     if (run.is_faulty) run.search = run.sample = run.rules = NULL;
     ok = ok && add_assumptions(&session, &files[SEARCH], &run, error) &&
          add_schedules(folder, &session, &run, error) &&

@@ -91,9 +91,10 @@ static rh_blame blame_overlap(detective *d) {
     return (rh_blame){d->wrong->order[d->pivot].op, d->wrong->order[needed].op, NULL};
 }
 
-/* A staging copy is not the user's op, so its place is taken by the op that it serves. */
+/* A staging copy or an algorithm is not the user's op, so the op that it serves takes its place. */
 static int as_described(const detective *d, int index) {
-    if (index == RH_NONE || !rh_op_is_staging(&d->graph->ops[index])) return index;
+    if (index == RH_NONE) return index;
+    if (!rh_op_is_staging(&d->graph->ops[index])) return rh_graph_declared(d->graph, index);
     const rh_op *copy = &d->graph->ops[index];
     int wait = d->orders.ordering.selection.wait[copy->target];
     return copy->memory == RH_DEVICE && wait != RH_NONE ? wait : copy->target;

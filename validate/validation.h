@@ -16,11 +16,12 @@ typedef struct {
     rh_schedule **schedules;
     bool has_baseline; /* whether `rounds.reference` is the baseline */
 
-    bool is_to_follow; /* whether the command validates what it measures */
-    bool hunts;        /* whether to look for forgotten dependences beyond the candidates */
-    bool only_times;   /* whether the results were checked before */
-    bool has_bodies;   /* whether a program's results are checked, and not only messages */
-    bool records;      /* whether the last launch should record timelines */
+    bool is_to_follow;   /* whether the command validates what it measures */
+    bool follows_search; /* whether the command searched, too */
+    bool hunts;          /* whether to look for forgotten dependences beyond the candidates */
+    bool only_times;     /* whether the results were checked before */
+    bool has_bodies;     /* whether a program's results are checked, and not only messages */
+    bool records;        /* whether the last launch should record timelines */
     const rh_timer *timer;
     rh_launch_plan plan;
     void (*pause_checker)(bool is_paused); /* NULL in a program that does not link the checker */

@@ -23,7 +23,7 @@ static void print_json(const rh_session *session, rh_writer *writer, const char 
 }
 
 static bool run(rh_session *session, rh_error *error) {
-    session->validation.is_to_follow = true;
+    session->validation.is_to_follow = session->validation.follows_search = true;
     return rh_flow_tune(session, error);
 }
 

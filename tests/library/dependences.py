@@ -23,3 +23,17 @@ def ordered_pairs(graph):
 
     walk(graph["ops"], [])
     return {(leaf["name"], earlier) for leaf in leaves(graph) for earlier in ancestors(leaf["name"])}
+
+
+def named_ahead(graph):
+    """What ops come after, though it is described later. Without that, the baseline is wrong."""
+    seen, ahead = set(), set()
+
+    def walk(ops):
+        for op in ops:
+            ahead.update(set(op.get("after", [])) - seen)
+            seen.add(op["name"])
+            walk(op.get("ops", op.get("of", [])))
+
+    walk(graph["ops"])
+    return ahead

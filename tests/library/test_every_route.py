@@ -10,7 +10,7 @@ import subprocess
 import unittest
 
 from driving import BUILD, Case, machine
-from dependences import ordered_pairs
+from dependences import named_ahead, ordered_pairs
 
 SEEDS = int(os.environ["SEEDS"])
 EXAMPLES = {"spmv": ("rows=101", "entries=5", "half_width=30"),
@@ -45,14 +45,18 @@ class Examples(Routes):
         return [workload, "--ranks", 2, "--device", device,
                 *(word for setting in EXAMPLES[name] for word in ("--set", setting))]
 
-    def is_found_by_measuring(self, subject, call, needed):
+    def is_found_by_measuring(self, subject, call, text, whole):
         """A call that is not missed must be one that the others imply."""
+        needed = ordered_pairs(whole)
         run = self.command("measure", *subject, "-o", "mutant.json", FORGET_CALL=str(call))
         if run.returncode == 0:
             self.assertEqual(ordered_pairs(self.read("mutant.json")), needed)
-        else:
-            self.assert_names_a_needed_pair(run, needed)
-        return run.returncode != 0
+            return False
+        if text.split()[1] in named_ahead(whole) and not MISSING.search(run.stderr):
+            self.assertIn("in the order of their description", run.stderr)
+            return False
+        self.assert_names_a_needed_pair(run, needed)
+        return True
 
     def assert_tuning_leaves_nothing_wrong_to_use(self, subject, call, needed, seed):
         out = f"out-{call}"
@@ -84,7 +88,7 @@ class Examples(Routes):
             found = []
             for call, text in calls:
                 with self.subTest(device=device, call=call, text=text):
-                    found += [call] * self.is_found_by_measuring(subject, call, needed)
+                    found += [call] * self.is_found_by_measuring(subject, call, text, whole)
                 if found and SEEDS == 1:
                     break
             if SEEDS > 1 or name == "spmv":
