@@ -87,8 +87,8 @@ int main(int argc, char **argv) {
     rh_step_pieces(step, 32);
     rh_step_cpu(step, "edges", edges, &g);
     rh_step_after(step, "received");
-    rh_step_state(step, g.now, ROWS * COLUMNS, MPI_DOUBLE, RH_HOST);
-    rh_step_state(step, g.next, ROWS * COLUMNS, MPI_DOUBLE, RH_HOST);
+    rh_step_state(step, g.now, (size_t)ROWS * COLUMNS, MPI_DOUBLE, RH_HOST);
+    rh_step_state(step, g.next, (size_t)ROWS * COLUMNS, MPI_DOUBLE, RH_HOST);
     if (!rh_step_commit(step, &error)) die(error.message);
     const char *graph = getenv("JACOBI_MEASURE"), *schedule = getenv("JACOBI_SCHEDULE");
     if (graph && !rh_step_measure(step, graph, &error)) die(error.message);

@@ -22,7 +22,14 @@ def ordered_pairs(graph):
                 for earlier in (leaf, *ancestors(leaf))}
 
     walk(graph["ops"], [])
-    return {(leaf["name"], earlier) for leaf in leaves(graph) for earlier in ancestors(leaf["name"])}
+    # Ranks that all waited for a receive before they sent would deadlock.
+    ops = {op["name"]: op for op in leaves(graph)}
+    for name, op in ops.items():
+        posted = ops.get(op.get("for"), {})
+        sends = [other["name"] for other in ops.values() if posted.get("kind") == "recv"
+                 and other["kind"] == "send" and other["channel"] == posted["channel"]]
+        needs[name] += sends if len(sends) == 1 else []
+    return {(name, earlier) for name in ops for earlier in ancestors(name)}
 
 
 def named_ahead(graph):

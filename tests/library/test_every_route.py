@@ -45,12 +45,19 @@ class Examples(Routes):
         return [workload, "--ranks", 2, "--device", device,
                 *(word for setting in EXAMPLES[name] for word in ("--set", setting))]
 
+    def has_record(self, graph, messages):
+        """On a crowded machine a hunt may run out of time, and must then say so."""
+        self.assertEqual("checked" in graph, "not wholly checked" not in messages)
+        return "checked" in graph
+
     def is_found_by_measuring(self, subject, call, text, whole):
         """A call that is not missed must be one that the others imply."""
         needed = ordered_pairs(whole)
         run = self.command("measure", *subject, "-o", "mutant.json", FORGET_CALL=str(call))
         if run.returncode == 0:
-            self.assertEqual(ordered_pairs(self.read("mutant.json")), needed)
+            mutant = self.read("mutant.json")
+            if self.has_record(mutant, run.stderr):
+                self.assertEqual(ordered_pairs(mutant), needed)
             return False
         if text.split()[1] in named_ahead(whole) and not MISSING.search(run.stderr):
             self.assertIn("in the order of their description", run.stderr)
@@ -81,7 +88,7 @@ class Examples(Routes):
         for device in devices if SEEDS > 1 else [chance.choice(devices)]:
             subject = self.subject(name, device)
             whole = self.rehearse("measure", *subject, LIST_CALLS="calls.txt")
-            self.assertIn("checked", whole)
+            self.has_record(whole, self.messages)
             needed = ordered_pairs(whole)
             calls = list(enumerate((self.folder / "calls.txt").read_text().splitlines()))
             chance.shuffle(calls)

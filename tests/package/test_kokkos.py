@@ -7,7 +7,8 @@ import tempfile
 
 import installation
 
-ordered_pairs = runpy.run_path(installation.SOURCE / "tests/library/dependences.py")["ordered_pairs"]
+ordered_pairs = runpy.run_path(
+    str(installation.SOURCE / "tests/library/dependences.py"))["ordered_pairs"]
 OVERLAPPED = {"format": "rehearse-schedule/1",
               "order": ["recv", "send", "inside", "received", "ends", "sent", "advance"]}
 
@@ -39,7 +40,8 @@ class Kokkos(installation.Case):
         self.install()
         project = self.copy_example("kokkos")
         source = project / "diffusion.cpp"
-        text, count = re.subn(r"rh_step_(reads|writes)\(", r"if (is_kept()) \g<0>", source.read_text())
+        text, count = re.subn(r"rh_step_(reads|writes)\(", r"if (is_kept()) \g<0>",
+                              source.read_text())
         source.write_text(
             "#include <cstdlib>\nstatic bool is_kept() { static int n; "
             'return n++ != std::atoi(std::getenv("FORGET_CALL")); }\n'

@@ -87,8 +87,8 @@ class Tutorial(installation.Case):
     def test_tuning_and_timing_name_a_dependence_that_was_forgotten_since_the_search(self):
         self.search_on_a_slow_link(2)
         order = ["recv", "send", "inside", "edges", "received", "sent"]
-        (self.folder / "s.json").write_text(
-            json.dumps({**json.loads((self.folder / "out/winner.json").read_text()), "order": order}))
+        winner = json.loads((self.folder / "out/winner.json").read_text())
+        (self.folder / "s.json").write_text(json.dumps({**winner, "order": order}))
         text = re.sub(r".*rh_step_after.*\n", "", self.tuned)
         text = re.sub(r".*rh_step_load.*\n", listing("rh_step_tune"), text)
         text = text.replace("    MPI_Abort(MPI_COMM_WORLD, 1);\n    exit(1);",
