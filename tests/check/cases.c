@@ -19,9 +19,9 @@ static void run(const test_case *c, bool wrong) {
 }
 
 static void run_chosen(const char *choice, bool wrong) {
-    const test_case *const tables[] = {DATA_CASES, MAKING_CASES, MPI4_CASES, SPARSE_CASES,
-                                       WAITING_CASES};
-    for (size_t i = 0; i < sizeof tables / sizeof *tables; i++)
+    const test_case *const tables[] = {DATA_CASES,   MAKING_CASES,  MPI4_CASES,
+                                       SPARSE_CASES, WAITING_CASES, NULL};
+    for (int i = 0; tables[i]; i++)
         for (const test_case *c = tables[i]; c->name; c++)
             if (strcmp(choice, c->name) == 0 || strcmp(choice, "all") == 0 ||
                 (strcmp(choice, "survivable") == 0 && c->kind && tables[i] != WAITING_CASES))

@@ -2,6 +2,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -47,6 +48,15 @@ class CheckerTest(CommandTest):
                             status=status)
         self.assertTrue(run.stdout, run.stderr)
         return json.loads(run.stdout)["findings"], run.stderr
+
+    def compile(self, wrapper, *words):
+        """Not every one of MPI's compiler wrappers tells the program where its library is."""
+        libraries = Path(shutil.which(wrapper)).parents[1] / "lib"
+        run = subprocess.run([wrapper, *words, f"-Wl,-rpath,{libraries}"], cwd=self.folder,
+                             capture_output=True, text=True)
+        if "different version of GNU Fortran" in run.stderr:
+            self.skipTest("needs the compiler that made this MPI's Fortran modules")
+        self.assertEqual(run.returncode, 0, run.stderr)
 
     def summary(self, *command, flags=(), status=0):
         """The whole of what --json prints on a command."""

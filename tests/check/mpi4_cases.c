@@ -3,10 +3,10 @@
 
 #include <stdlib.h>
 
-static inline int left_of(stage s) { return (s.rank + RANKS - 1) % RANKS; }
-static inline int right_of(stage s) { return (s.rank + 1) % RANKS; }
+__attribute__((unused)) static int left_of(stage s) { return (s.rank + RANKS - 1) % RANKS; }
+__attribute__((unused)) static int right_of(stage s) { return (s.rank + 1) % RANKS; }
 
-static inline void broadcast_and_free(stage s, MPI_Comm made, const char *name) {
+__attribute__((unused)) static void broadcast_and_free(stage s, MPI_Comm made, const char *name) {
     int word = 0;
     MPI_Comm_set_name(made, name);
     MPI_Bcast(&word, 1, MPI_INT, s.errs, made);

@@ -1,6 +1,5 @@
 """Fortran programs are checked through each of MPI's three bindings."""
 import shutil
-import subprocess
 import unittest
 
 from checking import HAS_LIBDW, HERE, CheckerTest, sibling_of_mpirun, site_of
@@ -13,9 +12,8 @@ class Fortran(CheckerTest):
     def test_just_the_wrong_calls_are_flagged_at_their_lines(self):
         for binding in ("header", "mpi", "f08"):
             with self.subTest(binding):
-                subprocess.run([COMPILER, "-g", "-w", "-fallow-argument-mismatch",
-                                f"-DBINDING_{binding}", HERE / "bindings.F90", "-o", binding],
-                               cwd=self.folder, check=True)
+                self.compile(COMPILER, "-g", "-w", "-fallow-argument-mismatch",
+                             f"-DBINDING_{binding}", HERE / "bindings.F90", "-o", binding)
                 findings, _ = self.check(f"./{binding}", "wrong", ranks=2, flags=["--warn"])
                 self.assertEqual([(finding["kind"], finding["call"]) for finding in findings],
                                  [("signature", "MPI_Ibcast"), ("root", "MPI_Bcast")])

@@ -30,7 +30,8 @@ class Jobs(CheckerTest):
         self.assertEqual((summary["findings"], kinds(summary["unchecked"])), ([], ["end"]))
 
     def test_parents_and_children_are_checked_but_not_against_each_other(self):
-        if self.plain(JOBS, "spawn", ranks=2).stdout.count("sum 2") != 4:
+        self.environment["OMPI_MCA_btl_tcp_if_include"] = "lo"  # two jobs share no memory
+        if self.plain(JOBS, "spawn", ranks=2).returncode:
             self.skipTest("this MPI cannot spawn here")
         summary = self.summary(MPIRUN, "-np", 2, JOBS, "spawn")
         self.assertEqual((summary["findings"], kinds(summary["unchecked"])),
@@ -53,15 +54,16 @@ class Jobs(CheckerTest):
         self.assertEqual(self.summary(MPIRUN, "-np", 1, JOBS, ":", "-np", 1, *late)["findings"], [])
 
     def test_a_program_with_address_sanitizer_runs(self):
-        subprocess.run([MPICC, "-fsanitize=address", HERE / "jobs.c"], cwd=self.folder, check=True)
-        self.environment["ASAN_OPTIONS"] = "detect_leaks=0"
+        self.compile(MPICC, "-fsanitize=address", HERE / "jobs.c")
+        # MPI leaks, and MPICH 5 copies from past the end of a buffer as it starts.
+        self.environment["ASAN_OPTIONS"] = "detect_leaks=0:replace_intrin=0"
         for tool in ("check", "trace"):
             with self.subTest(tool):
                 run = self.rehearse(tool, "--", MPIRUN, "-np", 2, "./a.out")
                 self.assertEqual(run.stdout.count("sum 2"), 2)
 
     def test_a_call_that_the_program_wraps_itself_is_seen_by_both(self):
-        subprocess.run([MPICC, HERE / "jobs.c", HERE / "profiler.c"], cwd=self.folder, check=True)
+        self.compile(MPICC, HERE / "jobs.c", HERE / "profiler.c")
         (finding,), output = self.check("./a.out", "wrong", ranks=2, flags=["--warn"])
         self.assertEqual((finding["kind"], output.count("profiled")), ("operator", 2))
         self.assertEqual(self.traced("./a.out", ranks=2)[1]["MPI_Allreduce"], 2)
