@@ -172,20 +172,20 @@ TEST(a_failing_body_fails_measuring_and_timing_on_all_ranks) {
 
 static int call_count;
 
-int MPI_Isend(const void *buffer, int count, MPI_Datatype type, int peer, int tag, MPI_Comm comm,
-              MPI_Request *request) {
+RH_API int MPI_Isend(const void *buffer, int count, MPI_Datatype type, int peer, int tag,
+                     MPI_Comm comm, MPI_Request *request) {
     call_count++;
     return PMPI_Isend(buffer, count, type, peer, tag, comm, request);
 }
 
-int MPI_Allreduce(const void *in, void *out, int count, MPI_Datatype type, MPI_Op op,
-                  MPI_Comm comm) {
+RH_API int MPI_Allreduce(const void *in, void *out, int count, MPI_Datatype type, MPI_Op op,
+                         MPI_Comm comm) {
     call_count++;
     return PMPI_Allreduce(in, out, count, type, op, comm);
 }
 
-int MPI_Iallreduce(const void *in, void *out, int count, MPI_Datatype type, MPI_Op op,
-                   MPI_Comm comm, MPI_Request *request) {
+RH_API int MPI_Iallreduce(const void *in, void *out, int count, MPI_Datatype type, MPI_Op op,
+                          MPI_Comm comm, MPI_Request *request) {
     call_count++;
     return PMPI_Iallreduce(in, out, count, type, op, comm, request);
 }
