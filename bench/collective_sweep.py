@@ -69,8 +69,8 @@ def links_own_fall(setting: Setting, smaller: int, larger: int) -> float:
     fall = 1.0
     for link in (setting.machine[key] for key in used if used[key]):
         prefix = "device_" if setting.memory == "device" and "device" in link else ""
-        for curve in filter(None, (link.get(prefix + "one_way"), link.get(prefix + "gap"),
-                                   link.get("send_overhead"), link.get("receive_overhead"))):
+        for name in (prefix + "one_way", prefix + "gap", "send_overhead", "receive_overhead"):
+            curve: list[Document] = link.get(name, [])
             for corner in (piece["from_bytes"] for piece in curve[1:]):
                 for low in (corner, corner * smaller / larger, corner - 1):
                     if smaller / setting.ranks - 1 <= low <= smaller * setting.ranks:

@@ -32,10 +32,10 @@ rh_link_route rh_shared_links_route(const rh_shared_links *links, const rh_messa
 void rh_shared_link_join(rh_shared_links *links, const rh_link_route *route, int place, int rank,
                          double alone_us, double now_us);
 
-/** When the next message will have passed the link; INFINITY if it has none. */
-double rh_shared_link_next_us(const rh_shared_links *links, int link);
+/** When the next message will have passed the link of that index; INFINITY if it has none. */
+double rh_shared_link_next_us(const rh_shared_links *links, int index);
 
 /** Takes that message off the link, and returns its rank. */
-int rh_shared_link_leave(rh_shared_links *links, int link, double now_us);
+int rh_shared_link_leave(rh_shared_links *links, int index, double now_us);
 
 #endif
