@@ -11,6 +11,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 enum { MAX_FINDINGS = 1000, TIME_FOR_OTHERS_US = 300000 };
@@ -150,9 +151,22 @@ void rh_fault_raise(const rh_fault *fault, const rh_place *place) {
     rh_checker_stop();
 }
 
+/* On an abort, the launchers of Open MPI 5 and MPICH drop what they have not yet passed on. */
+static void let_launcher_read(void) {
+    enum { MOST_LOOKS = 200, LOOK_EVERY_US = 10000, PASSING_ON_US = 100000 };
+    int unread = 0;
+    for (int looks = 0; looks < MOST_LOOKS; looks++) {
+        if (isatty(STDERR_FILENO) || ioctl(STDERR_FILENO, FIONREAD, &unread) != 0 || unread <= 0)
+            break;
+        rh_sleep_us(LOOK_EVERY_US);
+    }
+    rh_sleep_us(PASSING_ON_US);
+}
+
 void rh_checker_stop(void) {
     rh_layer_mark(RH_STOPPED_FILE);
     fflush(stdout);
+    if (!rh_layer_folder()) let_launcher_read();
     if (rh_checker.is_running)
         PMPI_Abort(rh_checker.has_world ? MPI_COMM_WORLD : rh_checker.comm, RH_FAILED);
     _exit(RH_FAILED);
