@@ -43,6 +43,7 @@ endfunction()
 foreach(topic faults command fortran errors mpi4 python)
   rehearse_checker_test(${topic})
 endforeach()
-foreach(topic stopping programs jobs)
+foreach(topic stopping programs)
   rehearse_checker_test(${topic} LABELS slow)
 endforeach()
+rehearse_checker_test(jobs LABELS slow plain) # Open MPI leaks when it spawns
