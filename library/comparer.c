@@ -42,7 +42,7 @@ static void compare(void *context, int number, rh_check *check) {
         RH_FAIL(fault, "the digest is %g, with which nothing can be compared", expected->digest);
 }
 
-static bool run_reference(rh_comparer *run, int mode, rh_error *fault) {
+static bool run_reference(rh_comparer *run, enum rh_comparer_mode mode, rh_error *fault) {
     rh_check check = {0};
     run->mode = mode;
     bool ok = rh_check_plainly(&run->instance, run->reference, run->orders.all_fences, &check);

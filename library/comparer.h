@@ -26,7 +26,7 @@ typedef struct {
     bool keeps_baseline; /* as the reference, in place of a schedule's own choices as described */
     rh_schedule *reference;
     rh_state_copy expected[RH_MOST_CHECKED_STEPS];
-    enum { RH_COMPARING, RH_RECORDING, RH_PROBING } mode;
+    enum rh_comparer_mode { RH_COMPARING, RH_RECORDING, RH_PROBING } mode;
     int number;                   /* of the step that runs */
     struct rh_arrivals *arrivals; /* by op */
     char *scratch;
