@@ -30,10 +30,11 @@ static __global__ void spin(rh_spin work) {
 }
 
 /* 32 KiB in flight on each multiprocessor cover the memory's latency, on a quarter of its threads
- * at most. */
+ * at most. Without its launch bounds the kernel gets 32 registers, and so half as many loads. */
 enum { READING_THREADS = 256, LOADS_IN_FLIGHT = 8 };
 
-static __global__ void read_around(uint4 *words, size_t mask, size_t count) {
+static __global__ void __launch_bounds__(READING_THREADS, 1)
+    read_around(uint4 *words, size_t mask, size_t count) {
     size_t stride = (size_t)gridDim.x * READING_THREADS;
     unsigned seen = 0;
     for (size_t first = (size_t)blockIdx.x * READING_THREADS + threadIdx.x; first < count;
