@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-static rh_stream_set kernel_streams(const rh_schedule *schedule, const rh_graph *graph) {
+rh_stream_set rh_kernel_streams(const rh_schedule *schedule, const rh_graph *graph) {
     rh_stream_set streams = 0;
     for (int i = 0; i < schedule->length; i++)
         if (graph->ops[schedule->order[i].op].kind == RH_OP_GPU)
@@ -12,20 +12,20 @@ static rh_stream_set kernel_streams(const rh_schedule *schedule, const rh_graph 
 }
 
 void rh_set_priorities(rh_schedule *schedule, const rh_graph *graph, rh_stream_set wanted) {
-    rh_stream_set all = wanted ? kernel_streams(schedule, graph) : 0;
+    rh_stream_set all = wanted ? rh_kernel_streams(schedule, graph) : 0;
     schedule->high_priority_streams = (wanted & all) == all ? 0 : wanted & all;
 }
 
 /* Subtracting the whole set counts upwards through its subsets. */
 bool rh_next_priorities(rh_schedule *schedule, const rh_graph *graph) {
-    rh_stream_set all = kernel_streams(schedule, graph);
+    rh_stream_set all = rh_kernel_streams(schedule, graph);
     rh_stream_set next = (schedule->high_priority_streams - all) & all;
     schedule->high_priority_streams = next == all ? 0 : next;
     return next != all;
 }
 
 double rh_count_priorities(const rh_schedule *schedule, const rh_graph *graph) {
-    return fmax(1, exp2(__builtin_popcount(kernel_streams(schedule, graph))) - 1);
+    return fmax(1, exp2(__builtin_popcount(rh_kernel_streams(schedule, graph))) - 1);
 }
 
 void rh_draw_priorities(rh_schedule *schedule, const rh_graph *graph, rh_random *random) {

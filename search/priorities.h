@@ -7,6 +7,9 @@
 #include "base/random.h"
 #include "model/schedule.h"
 
+/** The streams that have a kernel. */
+rh_stream_set rh_kernel_streams(const rh_schedule *schedule, const rh_graph *graph);
+
 /** Gives the schedule those priorities, less the ones that mean nothing. */
 void rh_set_priorities(rh_schedule *schedule, const rh_graph *graph, rh_stream_set wanted);
 

@@ -138,7 +138,9 @@ static bool realise(rh_drawer *d, const rh_rule *rule, bool forgetful, rh_schedu
         if (rh_op_is_on_stream(&d->graph->ops[entry->op]))
             entry->stream = d->spots[entry->op].stream;
     }
-    rh_set_priorities(schedule, d->graph, d->high_priority_streams);
+    /* A rule's reader may give all kernels a high priority, so such schedules are drawn too. */
+    schedule->high_priority_streams =
+        d->high_priority_streams & rh_kernel_streams(schedule, d->graph);
     return true;
 }
 

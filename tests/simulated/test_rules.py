@@ -51,7 +51,9 @@ class Planted(Rules):
         fastest = self.rules(step, search="--evaluations 400")["rules"][0]
         self.assertIn("put pack on a high-priority stream",
                       [condition["text"] for condition in fastest["conditions"]])
-        self.assertIn(("high_priority", "pack"), causes(fastest))
+        # The priority gains nothing if the interior has it too.
+        self.assertLessEqual({("high_priority", "pack"), ("normal_priority", "interior")},
+                             causes(fastest))
         self.assertEqual(fastest["precision"], 1)
 
     def test_no_rule_names_ops_that_exclude_each_other(self):
