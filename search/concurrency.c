@@ -27,14 +27,15 @@ static int keep_least(double *kept, int count, int most, double value) {
     return count + (count < most);
 }
 
-static int count_kernels_that_fill(const rh_graph *graph) {
+/* Kernels of high priority can fill the GPU while those that they overtook keep their streams. */
+static int count_kernels_that_fill_twice(const rh_graph *graph) {
     double shares[RH_MOST_DEFAULT_STREAMS];
     int count = 0;
     for (const rh_op *op = graph->ops; op < graph->ops + graph->op_count; op++)
         if (op->kind == RH_OP_GPU)
             count = keep_least(shares, count, RH_MOST_DEFAULT_STREAMS, op->share);
     int needed = 0;
-    for (double filled = 0; needed < count && filled < FULL;) filled += shares[needed++];
+    for (double filled = 0; needed < count && filled < 2 * FULL;) filled += shares[needed++];
     return needed;
 }
 
@@ -67,8 +68,8 @@ static int count_chains(const rh_problem *problem, chain_clock *clocks) {
 }
 
 int rh_useful_streams(const rh_problem *problem) {
-    int most = count_kernels_that_fill(problem->graph) + (count_copies(problem, RH_HOST) > 0) +
-               (count_copies(problem, RH_DEVICE) > 0);
+    int most = count_kernels_that_fill_twice(problem->graph) +
+               (count_copies(problem, RH_HOST) > 0) + (count_copies(problem, RH_DEVICE) > 0);
     rh_arena scratch = {0};
     chain_clock *clocks = RH_NEW(&scratch, chain_clock, problem->graph->op_count);
     if (clocks) most = (int)fmin(most, count_chains(problem, clocks));

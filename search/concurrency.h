@@ -9,8 +9,8 @@
 enum { RH_MOST_DEFAULT_STREAMS = 8 };
 
 /** How many streams the step can keep busy at once: no more than it has chains of device ops, nor
- *  than the kernels that fill the GPU and a copy each way. From 2 to RH_MOST_DEFAULT_STREAMS. The
- *  problem's own number of streams plays no part. */
+ *  than the kernels that fill the GPU once for each priority, and a copy each way. From 2 to
+ *  RH_MOST_DEFAULT_STREAMS. The problem's own number of streams plays no part. */
 int rh_useful_streams(const rh_problem *problem);
 
 /** Whether a kernel can ever find too little of the GPU left by those on other streams. If not,

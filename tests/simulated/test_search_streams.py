@@ -109,6 +109,13 @@ class Streams(Case):
             self.assertEqual(found["streams"], count)
             self.assertEqual(found["best"]["predicted_us"], 3 * count + 1000)
 
+    def test_kernels_that_overtake_get_streams_beside_the_one_that_they_hold_up(self):
+        step = graph([gpu("bulk", 600), cpu("prepare", 100), gpu("x", 100, "prepare", share=0.5),
+                      gpu("y", 100, "prepare", share=0.5), cpu("use", 500, "x", "y")], 1)
+        best = self.folder.search(step)["best"]
+        self.assertEqual(best["predicted_us"], 3 + 100 + 2 * 3 + 100 + 500)
+        self.assertEqual(len(set(streams_of(best["schedule"]).values())), 3)
+
     def test_a_copy_each_way_gets_a_stream_beside_the_kernels(self):
         step = graph([gpu("work", 100), op("down", "copy", bytes=800000, to="host"),
                       op("up", "copy", bytes=800000, to="device")], 1)
