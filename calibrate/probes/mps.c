@@ -2,12 +2,11 @@
 #include "calibrate/probes/mps.h"
 
 #include "calibrate/fit/fit.h"
+#include "calibrate/probes/placement.h"
 #include "calibrate/probes/stopwatch.h"
 #include "runtime/ranks.h"
 
-#include <limits.h>
 #include <math.h>
-#include <string.h>
 
 /* The train spans many time slices. One long kernel would not do: it watches a clock that also runs
  * while another process has the GPU. */
@@ -15,19 +14,12 @@ enum { KERNELS = 100, KERNEL_US = 200, TRIALS = 3 };
 
 /* Rank 0 and the next rank on its GPU. MPI_COMM_NULL on the others, and on all if there is none. */
 static MPI_Comm pair_up(const rh_device *device, MPI_Comm comm) {
-    int rank = rh_rank_in(comm);
-    char identity[sizeof device->identity];
-    memcpy(identity, device->identity, sizeof identity);
-    MPI_Bcast(identity, sizeof identity, MPI_CHAR, 0, comm);
-    MPI_Comm node = rh_node_comm(comm);
-    bool is_near = !rh_on_all(node, rank != 0);
-    MPI_Comm_free(&node);
-    int offer = rank && is_near && strcmp(identity, device->identity) == 0 ? rank : INT_MAX;
-    int partner = INT_MAX;
-    MPI_Allreduce(&offer, &partner, 1, MPI_INT, MPI_MIN, comm);
-    bool takes_part = partner != INT_MAX && (rank == 0 || rank == partner);
+    MPI_Comm sharers = rh_gpu_comm(device, comm);
+    bool has_rank_0 = !rh_on_all(sharers, rh_rank_in(comm) != 0);
+    bool takes_part = has_rank_0 && rh_size_of(sharers) > 1 && rh_rank_in(sharers) < 2;
     MPI_Comm pair = MPI_COMM_NULL;
-    MPI_Comm_split(comm, takes_part ? 0 : MPI_UNDEFINED, rank, &pair);
+    MPI_Comm_split(sharers, takes_part ? 0 : MPI_UNDEFINED, 0, &pair);
+    MPI_Comm_free(&sharers);
     return pair;
 }
 

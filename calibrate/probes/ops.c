@@ -7,6 +7,7 @@
 #include "calibrate/fit/fit.h"
 #include "calibrate/probes/kernel.h"
 #include "calibrate/probes/packing.h"
+#include "calibrate/probes/placement.h"
 
 #include <math.h>
 
@@ -28,6 +29,7 @@ typedef struct {
     rh_schedule *schedule;
     record *records; /* by op */
     rh_kernel_prober prober;
+    MPI_Comm sharers; /* of this rank's GPU, if it has one */
     int sample, sample_count;
 } meter;
 
@@ -41,11 +43,22 @@ static void try_kernel(meter *m, int op, rh_kernel_trial trial) {
     if (trial == RH_TRIAL_ALONE) r->host_samples[m->sample] = r->latest.host_us;
 }
 
+/* A trial needs the GPU to itself. The model adds what ranks that share one do to each other. */
+static void try_kernel_in_turn(meter *m, int op, rh_kernel_trial trial) {
+    rh_device *device = m->step->device;
+    if (rh_step_is_sound(m->step)) device->table->drain(device);
+    MPI_Barrier(m->sharers);
+    for (int turn = 0; turn < rh_size_of(m->sharers); turn++) {
+        if (turn == rh_rank_in(m->sharers)) try_kernel(m, op, trial);
+        MPI_Barrier(m->sharers);
+    }
+}
+
 static void perform(meter *m, const rh_instruction *instruction, rh_kernel_trial trial) {
     rh_step *step = m->step;
     if (step->device && instruction->action == RH_DO_LAUNCH &&
         step->graph->ops[instruction->op].kind == RH_OP_GPU) {
-        try_kernel(m, instruction->op, trial);
+        try_kernel_in_turn(m, instruction->op, trial);
         return;
     }
     double start_us = rh_clock_us();
@@ -148,16 +161,29 @@ static bool set_up(meter *m) {
         return rh_out_of_memory(&step->error);
     for (int op = 0; op < step->graph->op_count; op++) /* algorithms have no times of their own */
         m->records[op].measured = step->graph->ops[op].kind == RH_OP_EXCHANGE;
-    return !step->device || rh_kernel_prober_open(&m->prober, step->device);
+    return true;
+}
+
+/* In turn, since this times the GPU's clock and its events. */
+static bool open_prober(meter *m) {
+    bool ok = true;
+    for (int turn = 0; m->step->device && turn < rh_size_of(m->sharers); turn++) {
+        if (turn == rh_rank_in(m->sharers)) ok = rh_kernel_prober_open(&m->prober, m->step->device);
+        MPI_Barrier(m->sharers);
+    }
+    return ok;
 }
 
 static bool measure(rh_step *step, rh_hook reset, double budget_us, rh_error *error) {
     meter m = {.step = step, .reset = reset, .budget_us = budget_us};
-    bool ok = rh_step_agree(step, set_up(&m)) && rh_measure_packing(step);
+    if (step->device) m.sharers = rh_gpu_comm(step->device, step->comm);
+    bool ok = rh_step_agree(step, set_up(&m)) && rh_step_agree(step, open_prober(&m)) &&
+              rh_measure_packing(step);
     for (int op = 0; ok && op < step->graph->declared_count; op++)
         if (!m.records[op].measured && !rh_op_has_members(&step->graph->ops[op]))
             ok = measure_with(&m, op);
     rh_kernel_prober_close(&m.prober);
+    if (step->device) MPI_Comm_free(&m.sharers);
     rh_arena_free(&m.arena);
     return rh_step_report(step, error);
 }

@@ -19,15 +19,25 @@ static int first_rank_that(const rh_step *step, bool qualifies) {
     return first == INT_MAX ? RH_NONE : first;
 }
 
-static int count_gpus(const rh_device *device, MPI_Comm node) {
-    bool is_first_on_it = true;
-    for (int rank = 0; rank < rh_size_of(node); rank++) {
+MPI_Comm rh_gpu_comm(const rh_device *device, MPI_Comm comm) {
+    MPI_Comm node = rh_node_comm(comm);
+    int first_on_it = 0;
+    for (int rank = rh_size_of(node) - 1; rank >= 0; rank--) {
         char identity[sizeof device->identity];
         memcpy(identity, device->identity, sizeof identity);
         MPI_Bcast(identity, sizeof identity, MPI_CHAR, rank, node);
-        if (rank < rh_rank_in(node) && strcmp(identity, device->identity) == 0)
-            is_first_on_it = false;
+        if (strcmp(identity, device->identity) == 0) first_on_it = rank;
     }
+    MPI_Comm sharers = MPI_COMM_NULL;
+    MPI_Comm_split(node, first_on_it, 0, &sharers);
+    MPI_Comm_free(&node);
+    return sharers;
+}
+
+static int count_gpus(const rh_device *device, MPI_Comm node) {
+    MPI_Comm sharers = rh_gpu_comm(device, node);
+    bool is_first_on_it = rh_rank_in(sharers) == 0;
+    MPI_Comm_free(&sharers);
     return reduce(node, is_first_on_it, MPI_SUM);
 }
 

@@ -16,6 +16,9 @@ typedef struct {
 /** Collective; all ranks get the same answer. */
 rh_placement rh_find_placement(const rh_step *step);
 
+/** The ranks that share this rank's GPU, in their order. Collective; the caller frees it. */
+MPI_Comm rh_gpu_comm(const rh_device *device, MPI_Comm comm);
+
 /** Records the MPI library, the binding, the device, the host and the date. */
 void rh_describe_setup(const rh_step *step, rh_setup *setup);
 
