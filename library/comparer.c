@@ -104,7 +104,8 @@ static bool make_room(rh_comparer *run) {
 }
 
 /* A body may refuse data that were varied, and then less is. */
-static bool run_varying_at_most(rh_comparer *run, rh_varied_data most, int mode, rh_error *error) {
+static bool run_varying_at_most(rh_comparer *run, rh_varied_data most, enum rh_comparer_mode mode,
+                                rh_error *error) {
     rh_step *step = run->state->step;
     for (run->variation = most; !run_reference(run, mode, error); run->variation--) {
         if (!rh_step_report(step, error)) return false;
