@@ -5,7 +5,6 @@
 #include "model/demand.h"
 #include "model/link_edit.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -162,17 +161,12 @@ static void find_collectives(const finder *f) {
     rh_collectives_assume(f->graph, f->assumptions, f->arena);
 }
 
-static bool starts_with(const char *note, const char *word) {
-    size_t length = strlen(word);
-    return strncmp(note, word, length) == 0 && !isalnum((unsigned char)note[length]) &&
-           note[length] != '_';
-}
-
 static bool bears_on_link(const rh_link_demand *demand, const char *note) {
-    const char *rest = note + strlen(demand->key);
-    if (starts_with(rest, ", host memory")) return demand->from[RH_HOST].op != RH_NONE;
-    if (starts_with(rest, ", device memory")) return demand->from[RH_DEVICE].op != RH_NONE;
-    return rh_demands_link(demand);
+    bool uses_device = demand->from[RH_DEVICE].op != RH_NONE;
+    bool uses_host =
+        demand->from[RH_HOST].op != RH_NONE || (uses_device && !demand->link->device.given);
+    return (uses_host && rh_note_covers(note, demand->key, RH_HOST)) ||
+           (uses_device && rh_note_covers(note, demand->key, RH_DEVICE));
 }
 
 static bool is_credit(const char *note) {
@@ -183,17 +177,19 @@ static bool is_credit(const char *note) {
 /* A note that begins with a part of the machine is about that part. What an import found missing is
  * said above, where it matters. */
 static bool bears(const rh_demand *demand, const char *note) {
-    if (is_credit(note) || starts_with(note, "about") || starts_with(note, "missing")) return false;
+    if (is_credit(note) || rh_note_is_about(note, "about") || rh_note_is_about(note, "missing"))
+        return false;
     bool has_collectives = false;
     for (rh_call call = 0; call < RH_CALL_COUNT; call++) {
-        if (starts_with(note, rh_call_name(call))) return demand->calls[call];
+        if (rh_note_is_about(note, rh_call_name(call))) return demand->calls[call];
         has_collectives |= demand->calls[call];
     }
     for (int i = 0; i < RH_COUNT(demand->links); i++)
-        if (starts_with(note, demand->links[i].key)) return bears_on_link(&demand->links[i], note);
-    if (starts_with(note, "collectives")) return has_collectives;
-    if (starts_with(note, "topology")) return rh_demands_link(&demand->links[0]);
-    return !starts_with(note, "gpu") || demand->uses_streams;
+        if (rh_note_is_about(note, demand->links[i].key))
+            return bears_on_link(&demand->links[i], note);
+    if (rh_note_is_about(note, "collectives")) return has_collectives;
+    if (rh_note_is_about(note, "topology")) return rh_demands_link(&demand->links[0]);
+    return !rh_note_is_about(note, "gpu") || demand->uses_streams;
 }
 
 static void find_notes(const finder *f) {

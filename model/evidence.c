@@ -3,6 +3,7 @@
 
 #include "model/limits.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -36,6 +37,28 @@ void rh_evidence_note(rh_evidence *evidence, const char *format, ...) {
     if (length <= RH_MAX_NOTE_BYTES) return;
     /* A cut must not leave half a character. */
     for (length = RH_MAX_NOTE_BYTES; length && note[length - 1] & 0x80;) note[--length] = '\0';
+}
+
+void rh_evidence_drop_note(rh_evidence *evidence, int index) {
+    memmove(evidence->notes + index, evidence->notes + index + 1,
+            (size_t)(--evidence->note_count - index) * sizeof *evidence->notes);
+}
+
+bool rh_note_is_about(const char *note, const char *part) {
+    size_t length = strlen(part);
+    return strncmp(note, part, length) == 0 && !isalnum((unsigned char)note[length]) &&
+           note[length] != '_';
+}
+
+bool rh_note_covers(const char *note, const char *key, rh_memory memory) {
+    static const char *const headings[2][4] = {
+        [RH_HOST] = {", host memory", ".one_way", ".gap", ".gap_both_ways"},
+        [RH_DEVICE] = {", device memory", ".device_one_way", ".device_gap",
+                       ".device_gap_both_ways"}};
+    if (!rh_note_is_about(note, key)) return false;
+    for (int i = 0; i < RH_COUNT(*headings); i++)
+        if (rh_note_is_about(note + strlen(key), headings[!memory][i])) return false;
+    return true;
 }
 
 const rh_series *rh_evidence_find(const rh_evidence *evidence, const char *name) {

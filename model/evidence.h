@@ -4,6 +4,8 @@
 
 #include "model/seat.h"
 
+#include <rehearse/names.h>
+
 enum { RH_MAX_SEATS = 64 };
 enum { RH_MAX_SERIES = 64, RH_MAX_SAMPLES = 8192, RH_MAX_NOTES = 32, RH_MAX_NOTE_BYTES = 511 };
 
@@ -33,6 +35,15 @@ void rh_evidence_begin(rh_evidence *evidence, const char *name, double median_er
 void rh_evidence_add(rh_evidence *evidence, double bytes, double time_us);
 void rh_evidence_note(rh_evidence *evidence, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
+
+/** Removes a note. The later ones move up. */
+void rh_evidence_drop_note(rh_evidence *evidence, int index);
+
+/** Whether a note begins with that word, which names the part of the machine that it is about. */
+bool rh_note_is_about(const char *note, const char *part);
+
+/** Whether a note is about the link with that key, and not only about its other memory. */
+bool rh_note_covers(const char *note, const char *key, rh_memory memory);
 
 /** The series of that name, or NULL. */
 const rh_series *rh_evidence_find(const rh_evidence *evidence, const char *name);

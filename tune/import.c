@@ -92,7 +92,7 @@ static bool apply_tables(rh_session *session, const rh_listings *tables, rh_erro
 }
 
 static bool import(rh_session *session, rh_error *error) {
-    rh_listings tables = {0};
+    rh_listings tables = {.ranks = session->request->ranks};
     if (session->request->launcher)
         return RH_REFUSE(error, "--import runs nothing, so it takes no --launcher");
     session->machine = rh_machine_blank();

@@ -182,6 +182,50 @@ class MadeTables(Importing):
         self.assertEqual(self.load(rates(1))["network"], self.load(STREAM)["network"])
         self.assertIn("one pair", " ".join(self.load(LATENCY, rates(16))["notes"]))
 
+    def test_the_latency_test_of_many_pairs_is_a_ping_pong_among_two_ranks(self):
+        text = osu("MPI Multi Latency", one_way_us)
+        self.assertEqual(self.load(text, flags="--ranks 2")["network"],
+                         self.load(LATENCY)["network"])
+
+    def test_a_stream_far_slower_than_the_ping_pong_is_of_another_link(self):
+        for title in ("Bandwidth", "Bi-Directional Bandwidth"):
+            text = LATENCY + osu(f"MPI {title}", lambda size: 100)
+            done = self.folder.run("calibrate", "--import",
+                                   self.folder.write("t.txt", text.encode()))
+            self.assertEqual(done.returncode, 2)
+            self.assertRegex(done.stderr, f"line 15: OSU MPI {title} disagrees with .* line 1:")
+
+    def test_of_a_collectives_tables_the_largest_job_counts_in_any_order(self):
+        def job(ranks, factor):
+            return f"mpirun -np {ranks} -ppn 1 x\n" + osu(
+                "MPI Allreduce Latency", lambda size: factor * one_way_us(size))
+        expected = self.load(LATENCY, job(8, 4))["collectives"]
+        for jobs in ((job(8, 4), job(2, 9)), (job(2, 9), job(8, 4))):
+            imported = self.load(LATENCY, *jobs)
+            self.assertEqual(imported["collectives"], expected)
+            self.assertIn("allreduce: of its 2 tables, only", " ".join(imported["notes"]))
+        done = self.folder.run("calibrate", "--import",
+                               self.folder.write("t.txt", (job(8, 4) + job(8, 40)).encode()))
+        self.assertEqual(done.returncode, 2)
+        self.assertIn("disagrees", done.stderr)
+
+    def test_notes_on_costs_go_when_a_table_replaces_those_costs(self):
+        table = self.folder.write("t.txt", LATENCY.encode())
+
+        def notes(*words):
+            return " ".join(self.folder.result("calibrate", "--import", *words, "--json")["notes"])
+        self.assertIn("intra_node: round figures", notes("infiniband", table))
+        self.assertNotIn("intra_node: round", notes("infiniband", "--intra-node", table))
+        replaced = notes("dragonfly", table)
+        self.assertNotIn("network, host memory", replaced)
+        for kept in ("network, device memory", "network: assumed", "intra_node: only streams"):
+            self.assertIn(kept, replaced)
+        self.assertIn("missing: a table", notes(table, "-o", "m.json"))
+        self.assertNotIn("missing: a table", notes("m.json", "--intra-node", table))
+
+    def test_many_tables_leave_room_for_what_was_assumed(self):
+        self.assertIn("there is no ping-pong table", " ".join(self.load(STREAM * 40)["notes"]))
+
     def test_a_machine_written_as_a_platform_gives_the_same_times(self):
         step = graph(exchange(), 9, halo=messages(20000, (0, 8), (1, 8), (2, 7), (3, 1)))
         shape = {"shape": "dragonfly", "nodes_per_switch": 2, "switches_per_group": 2, "hop_us": 7}

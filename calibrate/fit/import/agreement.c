@@ -9,6 +9,11 @@
 static const double MOST_RATIO = 1.3;
 enum { MOST_STRAYS = 3, MOST_COMPARED = 64 };
 
+/* A stream of large messages can fall behind a ping-pong where its buffers miss the caches, but not
+ * by this much. Small ones also differ by the protocol. */
+static const double MOST_STREAM_RATIO = 3;
+static const double LARGE_BYTES = 262144;
+
 typedef struct {
     double bytes, first_us, second_us;
 } comparison;
@@ -41,6 +46,19 @@ static int slower_of(comparison at) {
     return (at.first_us > MOST_RATIO * at.second_us) - (at.second_us > MOST_RATIO * at.first_us);
 }
 
+static bool refuse(const rh_listing *first, const rh_listing *second, comparison at,
+                   rh_error *error) {
+    return RH_REFUSE(error,
+                     "%s: line %d: %s disagrees with the table in %s, line %d: at %.0f B a message "
+                     "takes %.4g us, against %.4g there. They are of different links or "
+                     "settings, so import them apart%s",
+                     second->path, second->line, second->title, first->path, first->line, at.bytes,
+                     at.second_us, at.first_us,
+                     first->kind == RH_TIMES_COLLECTIVE
+                         ? ""
+                         : ", and give one that was measured within a node to --intra-node");
+}
+
 bool rh_listings_agree(const rh_listing *first, const rh_listing *second, double *difference,
                        rh_error *error) {
     comparison found[MOST_COMPARED];
@@ -49,18 +67,24 @@ bool rh_listings_agree(const rh_listing *first, const rh_listing *second, double
     for (int i = 0, run = 0; i < count; i++) {
         int slower = slower_of(found[i]);
         run = !slower ? 0 : i && slower == slower_of(found[i - 1]) ? run + 1 : 1;
-        if (run > MOST_STRAYS || 2 * run > count) {
-            comparison at = found[i + 1 - run];
-            return RH_REFUSE(error,
-                             "%s: line %d: %s disagrees with the table in %s, line %d: %.0f bytes "
-                             "take %.3g us, against %.3g there. They are of different links or "
-                             "settings, so import them apart, and give one that was measured "
-                             "within a node to --intra-node",
-                             second->path, second->line, second->title, first->path, first->line,
-                             at.bytes, at.second_us, at.first_us);
-        }
+        if (run > MOST_STRAYS || 2 * run > count)
+            return refuse(first, second, found[i + 1 - run], error);
         differences[i] = expm1(fabs(log(found[i].first_us / found[i].second_us)));
     }
     if (count) *difference = fmax(*difference, rh_median(differences, count));
     return true;
+}
+
+bool rh_listing_keeps_up(const rh_listing *ping_pong, const rh_listing *stream, rh_error *error) {
+    comparison found[MOST_COMPARED];
+    double most_ratio = MOST_STREAM_RATIO * (stream->kind == RH_TIMES_TWO_STREAMS ? 2 : 1);
+    int count = compare(ping_pong, stream, found), large_count = 0, slow_count = 0, last_slow = 0;
+    for (int i = 0; i < count; i++) {
+        if (found[i].bytes < LARGE_BYTES) continue;
+        large_count++;
+        if (found[i].second_us <= most_ratio * found[i].first_us) continue;
+        slow_count++;
+        last_slow = i;
+    }
+    return 2 * slow_count <= large_count || refuse(ping_pong, stream, found[last_slow], error);
 }

@@ -7,6 +7,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 enum { ASSUMED_EAGER_BYTES = 16384, LARGE_BYTES = 262144, LINK_KINDS = RH_TIMES_TWO_STREAMS + 1 };
 
@@ -47,13 +48,19 @@ static bool is_pooled(const importing *m, const rh_listing *table, rh_memory mem
            rh_listing_memory(table) == memory && rh_listing_is_within_node(table) == m->within_node;
 }
 
-/* Each table is held against the longest, which has the most sizes in common with it. */
-static bool pool(const importing *m, rh_memory memory, rh_listing_kind kind, rh_text *rows) {
+/* NULL if there is no such table. */
+static const rh_listing *longest_table(const importing *m, rh_memory memory, rh_listing_kind kind) {
     const rh_listing *first = m->tables->items, *longest = NULL;
     for (int i = 0; i < m->tables->count; i++)
         if (is_pooled(m, &first[i], memory, kind) &&
             (!longest || first[i].row_count > longest->row_count))
             longest = &first[i];
+    return longest;
+}
+
+/* Each table is held against the longest, which has the most sizes in common with it. */
+static bool pool(const importing *m, rh_memory memory, rh_listing_kind kind, rh_text *rows) {
+    const rh_listing *first = m->tables->items, *longest = longest_table(m, memory, kind);
     double difference = 0;
     for (int i = 0; longest && i < m->tables->count; i++) {
         if (!is_pooled(m, &first[i], memory, kind)) continue;
@@ -62,8 +69,9 @@ static bool pool(const importing *m, rh_memory memory, rh_listing_kind kind, rh_
     }
     if (difference > NOTED_DIFFERENCE)
         rh_evidence_note(m->evidence,
-                         "%s: tables that differ by %.0f%% were pooled, and the curve lies between",
-                         m->name, 100 * difference);
+                         "%s, %s memory: tables that differ by %.0f%% were pooled, and the curve "
+                         "lies between",
+                         m->name, rh_memory_name(memory), 100 * difference);
     return rh_text_ok(rows, m->error);
 }
 
@@ -141,14 +149,14 @@ static void set_memory(const importing *m, rh_memory memory, fitted fits[LINK_KI
         fits[RH_TIMES_STREAM].curve.piece_count ? &fits[RH_TIMES_STREAM].curve : both;
     if (!one_way->piece_count)
         rh_evidence_note(m->evidence,
-                         "%s: there is no ping-pong table, so a lone message is taken to be as "
-                         "quick as one in a stream, which is too quick for small ones",
-                         m->name);
+                         "%s, %s memory: there is no ping-pong table, so a lone message is taken "
+                         "to be as quick as one in a stream, which is too quick for small ones",
+                         m->name, rh_memory_name(memory));
     if (gap == both && both->piece_count)
         rh_evidence_note(m->evidence,
-                         "%s: there is no one-way stream, so each direction gets half of the "
-                         "two-way rate, even alone",
-                         m->name);
+                         "%s, %s memory: there is no one-way stream, so each direction gets half "
+                         "of the two-way rate, even alone",
+                         m->name, rh_memory_name(memory));
     else if (both->piece_count)
         m->link->both_ways = fmin(
             2, fmax(1, rh_curve_us(both, 8 * LARGE_BYTES) / rh_curve_us(gap, 8 * LARGE_BYTES)));
@@ -183,19 +191,45 @@ static void complete(const importing *m, bool was_given) {
         m->name, m->eager_limit_bytes > 0 ? "" : "an eager limit of 16384 bytes (--eager-limit), ");
 }
 
-static bool import_link(const importing *m) {
-    bool was_given = m->link->host.given, changed = false;
-    for (rh_memory memory = RH_HOST; memory <= RH_DEVICE; memory++) {
-        fitted fits[LINK_KINDS];
-        bool any = false;
-        for (int kind = 0; kind < LINK_KINDS; kind++) {
-            if (!fit_kind(m, memory, (rh_listing_kind)kind, &fits[kind])) return false;
-            any |= fits[kind].curve.piece_count > 0;
-        }
-        if (any) set_memory(m, memory, fits);
-        changed |= any;
+static bool has_tables(const importing *m, rh_memory memory) {
+    for (int kind = 0; kind < LINK_KINDS; kind++)
+        if (longest_table(m, memory, (rh_listing_kind)kind)) return true;
+    return false;
+}
+
+/* What was said of costs that the tables replace is no longer true. The protocol stays as it was
+ * assumed. */
+static void drop_outdated_notes(const importing *m) {
+    bool stays[2] = {[RH_HOST] = !has_tables(m, RH_HOST),
+                     [RH_DEVICE] = m->link->device.given && !has_tables(m, RH_DEVICE)};
+    for (int i = m->evidence->note_count - 1; i >= 0; i--) {
+        const char *note = m->evidence->notes[i];
+        if (rh_note_is_about(note, m->name) && !strstr(note, ": assumed, ") &&
+            !(stays[RH_HOST] && rh_note_covers(note, m->name, RH_HOST)) &&
+            !(stays[RH_DEVICE] && rh_note_covers(note, m->name, RH_DEVICE)))
+            rh_evidence_drop_note(m->evidence, i);
     }
-    if (changed) complete(m, was_given);
+}
+
+static bool import_memory(const importing *m, rh_memory memory) {
+    const rh_listing *ping_pong = longest_table(m, memory, RH_TIMES_PING_PONG);
+    fitted fits[LINK_KINDS];
+    for (int kind = 0; kind < LINK_KINDS; kind++) {
+        const rh_listing *table = longest_table(m, memory, (rh_listing_kind)kind);
+        if (ping_pong && table && !rh_listing_keeps_up(ping_pong, table, m->error)) return false;
+        if (!fit_kind(m, memory, (rh_listing_kind)kind, &fits[kind])) return false;
+    }
+    set_memory(m, memory, fits);
+    return true;
+}
+
+static bool import_link(const importing *m) {
+    bool was_given = m->link->host.given;
+    if (!has_tables(m, RH_HOST) && !has_tables(m, RH_DEVICE)) return true;
+    drop_outdated_notes(m);
+    for (rh_memory memory = RH_HOST; memory <= RH_DEVICE; memory++)
+        if (has_tables(m, memory) && !import_memory(m, memory)) return false;
+    complete(m, was_given);
     return true;
 }
 

@@ -65,6 +65,7 @@ static bool look_for_table(scanner *s, const rh_line *line) {
     bool is_between = !s->importer || (latest_table(s)->row_count && !belongs(s, line));
     for (int i = 0; i < IMPORTER_COUNT; i++) {
         rh_listing table = {.path = s->path, .line = s->line_number, .run = s->log.run};
+        if (!table.run.ranks) table.run.ranks = s->tables->ranks;
         if ((is_between || importers[i]->has_titles) && importers[i]->begins(line, &table))
             return add_table(s, &table, importers[i]);
     }

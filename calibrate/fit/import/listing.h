@@ -44,6 +44,7 @@ typedef struct {
 typedef struct {
     rh_listing *items;
     int count;
+    int ranks; /* of a run whose log does not say, or 0 */
     rh_arena arena;
 } rh_listings;
 

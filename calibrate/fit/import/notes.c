@@ -5,6 +5,9 @@
 
 #include <string.h>
 
+/* The places that are kept for what the fits assume, however many tables there are. */
+enum { KEPT_NOTES = 12 };
+
 static const char *placement_of(const rh_listing *table) {
     if (table->kind == RH_TIMES_COLLECTIVE) return rh_call_name(table->call);
     if (!table->run.nodes) return "between nodes (assumed; see --intra-node)";
@@ -28,6 +31,8 @@ static void note_table(const rh_listing *table, rh_evidence *evidence) {
 }
 
 static const char *why_unusable(const rh_listing *table) {
+    if (table->kind == RH_TIMES_OTHER && strstr(table->title, " Multi Latency"))
+        return "cannot be imported, unless it is of one pair of ranks (--ranks 2)";
     if (table->kind == RH_TIMES_OTHER)
         return strstr(table->title, " Multi")
                    ? "cannot be imported, unless it is of one pair of ranks"
@@ -38,12 +43,19 @@ static const char *why_unusable(const rh_listing *table) {
 
 bool rh_note_tables(const rh_listings *tables, rh_evidence *evidence, rh_error *error) {
     const rh_listing *first_unusable = NULL;
-    int unusable_count = 0;
-    for (int i = 0; i < tables->count; i++)
-        if (rh_listing_is_usable(&tables->items[i]))
+    int unusable_count = 0, unlisted_count = 0;
+    for (int i = 0; i < tables->count; i++) {
+        if (!rh_listing_is_usable(&tables->items[i])) {
+            if (!unusable_count++) first_unusable = &tables->items[i];
+        } else if (evidence->note_count < RH_MAX_NOTES - KEPT_NOTES) {
             note_table(&tables->items[i], evidence);
-        else if (!unusable_count++)
-            first_unusable = &tables->items[i];
+        } else {
+            unlisted_count++;
+        }
+    }
+    if (unlisted_count)
+        rh_evidence_note(evidence, "about: %d more table%s read", unlisted_count,
+                         unlisted_count == 1 ? " was" : "s were");
     if (!first_unusable) return true;
     if (unusable_count == tables->count)
         return RH_REFUSE(error, "%s: line %d: %s %s", first_unusable->path, first_unusable->line,
@@ -55,6 +67,9 @@ bool rh_note_tables(const rh_listings *tables, rh_evidence *evidence, rh_error *
 }
 
 void rh_note_missing_links(rh_machine *machine) {
+    for (int i = machine->evidence.note_count - 1; i >= 0; i--)
+        if (rh_note_is_about(machine->evidence.notes[i], "missing: a table"))
+            rh_evidence_drop_note(&machine->evidence, i);
     if (!machine->network.host.given)
         rh_evidence_note(&machine->evidence, "missing: a table of messages between nodes");
     if (machine->network.host.given && machine->topology.kind != RH_PLATFORM_FILE &&
