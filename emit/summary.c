@@ -63,8 +63,11 @@ static void summarise_link(const char *where, const rh_link *link, rh_text *text
         rh_text_format(text, "  %-14s not measured\n", where);
         return;
     }
-    rh_text_format(text, "  %-14s %.2f us, %.0f MB/s", where, link->host.latency_us,
-                   link->host.bandwidth_bytes_per_s / 1e6);
+    rh_text_format(text, "  %-14s %.2f us, ", where, link->host.latency_us);
+    if (link->host.bandwidth_bytes_per_s > 0)
+        rh_text_format(text, "%.0f MB/s", link->host.bandwidth_bytes_per_s / 1e6);
+    else
+        rh_text_format(text, "no bandwidth given");
     if (isfinite(link->eager_limit_bytes))
         rh_text_format(text, ", eager up to %.0f bytes", link->eager_limit_bytes);
     rh_text_format(text, ", progress %s\n",
@@ -97,9 +100,12 @@ static void summarise_fits(const rh_evidence *evidence, rh_text *text) {
 
 void rh_summarise_machine(const rh_machine *machine, rh_text *text) {
     const rh_gpu *gpu = &machine->gpu;
-    rh_text_format(text, "%s: %d node%s of %d rank%s\n", machine->name, machine->nodes,
-                   machine->nodes == 1 ? "" : "s", machine->ranks_per_node,
-                   machine->ranks_per_node == 1 ? "" : "s");
+    if (machine->nodes)
+        rh_text_format(text, "%s: %d", machine->name, machine->nodes);
+    else
+        rh_text_format(text, "%s: any number of", machine->name);
+    rh_text_format(text, " node%s of %d rank%s\n", machine->nodes == 1 ? "" : "s",
+                   machine->ranks_per_node, machine->ranks_per_node == 1 ? "" : "s");
     summarise_link("within a node", &machine->intra_node, text);
     summarise_link("between nodes", &machine->network, text);
     if (gpu->per_node)

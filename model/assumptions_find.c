@@ -66,13 +66,18 @@ static void find_copy_costs(const finder *f) {
     }
 }
 
-static void find_unused_copy_bandwidth(const finder *f) {
+static void find_edited_copies(const finder *f) {
     const rh_gpu *gpu = &f->machine->gpu;
     double slower = fmin(gpu->copy_to[RH_HOST].bandwidth_bytes_per_s,
                          gpu->copy_to[RH_DEVICE].bandwidth_bytes_per_s);
     bool copies = f->demand.copy_to[RH_HOST].bytes > 0 || f->demand.copy_to[RH_DEVICE].bytes > 0;
-    if (copies && slower > 0 && gpu->copy_bandwidth_bytes_per_s > 0 &&
-        fabs(gpu->copy_bandwidth_bytes_per_s / slower - 1) > 1e-3)
+    double held_at = gpu->copies_at_bytes_per_s > 0 ? gpu->copies_at_bytes_per_s : slower;
+    if (!copies || slower == 0 || gpu->copy_bandwidth_bytes_per_s == 0) return;
+    double factor = gpu->copy_bandwidth_bytes_per_s / held_at;
+    if (fabs(factor - 1) <= 1e-3) return;
+    if (gpu->copies_at_bytes_per_s > 0)
+        ASSUME(f, "Copies are scaled to %.4g times the measured bandwidth.", factor);
+    else
         ASSUME(f, "The bandwidths of gpu.copy_to_host and gpu.copy_to_device hold in place of "
                   "gpu.copy_bandwidth_bytes_per_s.");
 }
@@ -205,7 +210,7 @@ void rh_assumptions_find(rh_assumptions *assumptions, const rh_graph *graph,
                          const rh_machine *machine, rh_arena *arena) {
     static void (*const finders[])(const finder *) = {
         find_emulation,        find_shared_gpus, find_link_costs,
-        find_free_gpu_calls,   find_copy_costs,  find_unused_copy_bandwidth,
+        find_free_gpu_calls,   find_copy_costs,  find_edited_copies,
         find_unmeasured_scale, find_collectives, find_notes};
     finder f = {graph, machine, rh_demand_of(graph, machine), assumptions, arena};
     for (int i = 0; i < RH_COUNT(finders); i++) finders[i](&f);

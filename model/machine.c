@@ -49,9 +49,12 @@ double rh_machine_least_latency_us(const rh_machine *machine, const rh_op *op,
 }
 
 rh_transfer_cost rh_machine_copy_cost(const rh_machine *machine, rh_memory to) {
-    rh_transfer_cost cost = machine->gpu.copy_to[to];
+    const rh_gpu *gpu = &machine->gpu;
+    rh_transfer_cost cost = gpu->copy_to[to];
     if (cost.bandwidth_bytes_per_s == 0)
-        cost.bandwidth_bytes_per_s = machine->gpu.copy_bandwidth_bytes_per_s;
+        cost.bandwidth_bytes_per_s = gpu->copy_bandwidth_bytes_per_s;
+    else if (gpu->copies_at_bytes_per_s > 0 && gpu->copy_bandwidth_bytes_per_s > 0)
+        cost.bandwidth_bytes_per_s *= gpu->copy_bandwidth_bytes_per_s / gpu->copies_at_bytes_per_s;
     return cost;
 }
 

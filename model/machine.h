@@ -14,8 +14,9 @@ typedef struct {
     bool mps; /* whether the kernels of ranks that share a GPU run side by side */
     double launch_us, event_record_us, stream_wait_us, host_sync_us;
     double copy_bandwidth_bytes_per_s;
-    rh_transfer_cost copy_to[2]; /* by rh_memory, where a direction has its own costs */
-    bool copies_overlap;         /* copies in opposite directions */
+    rh_transfer_cost copy_to[2];  /* by rh_memory, where a direction has its own costs */
+    double copies_at_bytes_per_s; /* the copy bandwidth at which those hold; 0 for at any */
+    bool copies_overlap;          /* copies in opposite directions */
     bool copies_overlap_kernels;
     bool copies_keep_stream; /* whether one that directly follows its like in a stream goes next */
 } rh_gpu;

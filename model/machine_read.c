@@ -26,6 +26,7 @@ static bool read_gpu(const rh_json *json, const cJSON *object, rh_gpu *gpu) {
                                        "copy_bandwidth_bytes_per_s",
                                        "copy_to_host",
                                        "copy_to_device",
+                                       "copies_at_bytes_per_s",
                                        "copies_keep_stream",
                                        "copies_overlap",
                                        "copies_overlap_kernels"};
@@ -45,6 +46,8 @@ static bool read_gpu(const rh_json *json, const cJSON *object, rh_gpu *gpu) {
                                       &gpu->copy_to[RH_HOST]) &&
            rh_transfer_cost_from_json(json, rh_json_at(object, "copy_to_device"),
                                       &gpu->copy_to[RH_DEVICE]) &&
+           rh_json_number(json, rh_json_at(object, "copies_at_bytes_per_s"), BANDWIDTH,
+                          &gpu->copies_at_bytes_per_s) &&
            rh_json_bool(json, rh_json_at(object, "copies_keep_stream"), &gpu->copies_keep_stream) &&
            rh_json_bool(json, rh_json_at(object, "copies_overlap"), &gpu->copies_overlap) &&
            rh_json_bool(json, rh_json_at(object, "copies_overlap_kernels"),

@@ -18,6 +18,7 @@ static void write_gpu(rh_writer *writer, const rh_gpu *gpu) {
     write_nonzero(writer, "copy_bandwidth_bytes_per_s", gpu->copy_bandwidth_bytes_per_s);
     rh_transfer_cost_write(gpu->copy_to[RH_HOST], writer, "copy_to_host");
     rh_transfer_cost_write(gpu->copy_to[RH_DEVICE], writer, "copy_to_device");
+    write_nonzero(writer, "copies_at_bytes_per_s", gpu->copies_at_bytes_per_s);
     if (gpu->copies_keep_stream) rh_write_bool(writer, "copies_keep_stream", true);
     rh_write_bool(writer, "copies_overlap", gpu->copies_overlap);
     rh_write_bool(writer, "copies_overlap_kernels", gpu->copies_overlap_kernels);

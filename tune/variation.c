@@ -93,17 +93,18 @@ static bool check_is_read(const rh_machine *machine, const char *key, rh_error *
                      machine->topology.file.text);
 }
 
-static void scale_copies(rh_gpu *gpu, double old_bytes_per_s) {
-    if (old_bytes_per_s == 0)
-        old_bytes_per_s = fmin(gpu->copy_to[RH_HOST].bandwidth_bytes_per_s,
-                               gpu->copy_to[RH_DEVICE].bandwidth_bytes_per_s);
-    for (rh_memory to = RH_HOST; old_bytes_per_s > 0 && to <= RH_DEVICE; to++)
-        gpu->copy_to[to].bandwidth_bytes_per_s *= gpu->copy_bandwidth_bytes_per_s / old_bytes_per_s;
+/* Makes the directions' own bandwidths follow a change of the common one. */
+static void pin_copies(rh_gpu *gpu) {
+    if (gpu->copies_at_bytes_per_s > 0) return;
+    gpu->copies_at_bytes_per_s = gpu->copy_bandwidth_bytes_per_s > 0
+                                     ? gpu->copy_bandwidth_bytes_per_s
+                                     : fmin(gpu->copy_to[RH_HOST].bandwidth_bytes_per_s,
+                                            gpu->copy_to[RH_DEVICE].bandwidth_bytes_per_s);
 }
 
 bool rh_machine_vary(rh_machine *machine, rh_variation variation, rh_error *error) {
     if (!check_is_read(machine, variation.key, error)) return false;
-    double copy_bytes_per_s = machine->gpu.copy_bandwidth_bytes_per_s;
+    if (strcmp(variation.key, "gpu.copy_bandwidth_bytes_per_s") == 0) pin_copies(&machine->gpu);
     char source[sizeof machine->source];
     rh_writer writer = {0};
     rh_json json = {0};
@@ -115,8 +116,6 @@ bool rh_machine_vary(rh_machine *machine, rh_variation variation, rh_error *erro
               set_path(json.root, variation.key, variation.value, true, error) &&
               rh_machine_from_json(&json, json.root, machine);
     rh_json_free(&json);
-    if (ok && strcmp(variation.key, "gpu.copy_bandwidth_bytes_per_s") == 0)
-        scale_copies(&machine->gpu, copy_bytes_per_s);
     return ok;
 }
 

@@ -158,6 +158,7 @@ bool rh_probe_gpu(rh_device *device, rh_gpu *gpu) {
         return false;
     gpu->copy_bandwidth_bytes_per_s = fmin(gpu->copy_to[RH_HOST].bandwidth_bytes_per_s,
                                            gpu->copy_to[RH_DEVICE].bandwidth_bytes_per_s);
+    gpu->copies_at_bytes_per_s = gpu->copy_bandwidth_bytes_per_s;
     p.kernel = (rh_filler){device, rh_transfer_us(gpu->copy_to[RH_HOST], (double)p.copy_bytes), 1};
     return probe_overlap(&p, copy_to_host, copy_to_device, &gpu->copies_overlap) &&
            probe_overlap(&p, copy_to_host, launch, &gpu->copies_overlap_kernels) &&

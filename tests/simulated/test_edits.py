@@ -101,6 +101,13 @@ class Edits(Case):
             "--sweep gpu.copy_bandwidth_bytes_per_s=8e9,4e9")
         self.assertEqual([point["best"]["predicted_us"] for point in found["points"]], [15, 25])
 
+    def test_measured_copies_follow_an_edit_of_the_common_bandwidth(self):
+        step = graph([op("put", "copy", to="device", bytes=160000)], 1)
+        for common, expected_us in ((8e9, 15), (2e9, 45)):
+            gpu = {"copy_to_host": {BANDWIDTH: 8e9}, "copies_at_bytes_per_s": 8e9,
+                   "copy_to_device": {LATENCY: 2, BANDWIDTH: 16e9}, "copy_" + BANDWIDTH: common}
+            self.assertEqual(self.folder.simulate(step, machine(gpu=gpu)), expected_us)
+
     def test_an_edit_is_kept_in_the_results_and_is_among_their_assumptions(self):
         step, slow = send(10**6), edited(SHIPPED["ethernet-cloud"], "network", **{BANDWIDTH: 0.25})
         found = self.folder.search(step, slow, "-o out")
