@@ -1,6 +1,7 @@
 /* Gathers what a results folder holds, and simulates the timelines that it does not. */
 #include "tune/results_page.h"
 
+#include "model/demand.h"
 #include "report/page/tuning_page.h"
 #include "tune/lookup.h"
 #include "tune/results.h"
@@ -109,12 +110,25 @@ static bool drop_unproven_winner(rh_session *session, const rh_json *validation,
     return true;
 }
 
+static bool has_streams_or_collectives(const rh_session *session) {
+    rh_demand demand = rh_demand_of(session->graph, &session->machine);
+    bool has = demand.uses_streams;
+    for (rh_call call = 0; call < RH_CALL_COUNT; call++) has |= demand.calls[call];
+    return has;
+}
+
 /* A search has stored its own. Without those, they are worked out anew. */
 static bool add_assumptions(rh_session *session, const rh_json *search, rh_tuning_run *run,
                             rh_error *error) {
     rh_arena *arena = &session->search.arena;
-    if (rh_json_at(search->root, "assumptions"))
+    if (cJSON_GetArraySize(rh_json_at(search->root, "assumptions")))
         return rh_assumptions_from_json(search, search->root, &run->assumptions, arena);
+    if (run->search && !rh_json_at(run->search, "assumptions") &&
+        has_streams_or_collectives(session))
+        rh_assume(&run->assumptions, arena,
+                  "An earlier release made this search. It modelled the order of kernels and the "
+                  "algorithms of collectives otherwise, so its times and its winner may not hold, "
+                  "and may differ from the timelines. Search again.");
     rh_assumptions_find(&run->assumptions, session->graph, &session->machine, arena);
     return rh_arena_ok(arena, error);
 }

@@ -91,6 +91,17 @@ class MissingCosts(Case):
         done = self.folder.run("simulate", *self.folder.inputs(step, one_node), "--nodes", 2)
         self.assertIn('has no "network"', done.stderr)
 
+    def test_the_page_of_an_earlier_search_says_where_the_model_has_changed(self):
+        for step, has_changed in ((KERNEL, True), (HOST, False)):
+            found = self.folder.search(step, machine(), "-o out")
+            for is_earlier in (False, True):
+                if is_earlier:
+                    del found["assumptions"]
+                    self.folder.write("out/search.json", found)
+                self.assertEqual(self.folder.run("report", "out").returncode, 0)
+                page = (self.folder.path / "out/report.html").read_text()
+                self.assertEqual("An earlier release" in page, is_earlier and has_changed)
+
     def test_what_predicts_nothing_new_still_works(self):
         self.folder.search(HOST, bare(network=LINK), "-o out")
         self.folder.write("out/machine.json", bare())
