@@ -77,7 +77,7 @@ def recorded(folder: Path, dragonfly: Document) -> None:
                 read_table(path, 5), [2 ** power for power in (24, 26, 28, 30)])
     abci = RECORDED / "abci_vnode"
     rehearse("calibrate", "--import", *sorted(abci.glob("pt2pt/inter/job01*.prc.*")),
-             "-o", folder / "abci.json")
+             "--ranks", "2", "-o", folder / "abci.json")
     # ABCI's tables have no link within a node.
     machine = json.loads((folder / "abci.json").read_text()) | {
         "nodes": "any", "ranks_per_node": 4,
