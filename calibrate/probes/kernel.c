@@ -17,6 +17,8 @@ static const double LEAST_BANDWIDTH_SHARE = 0.02;
  * late kernel creep past it. One with blocks left to start does fill it, and shows the lower figure
  * when a single block makes its second wave. */
 static const double FULL_IN_ONE_WAVE = 0.9, FULL_IN_WAVES = 2.0 / 3;
+/* For a kernel that takes no time on any rank. */
+static const double LEAST_WEIGHT_US = 1e-3;
 
 typedef struct {
     rh_kernel_prober *prober;
@@ -154,6 +156,27 @@ void rh_kernel_describe(const rh_kernel_times *times, rh_op *op) {
     double traffic_us = found_us[RH_TRIAL_BANDWIDTH];
     bool shows = alone_us > 0 && traffic_us >= LEAST_BANDWIDTH_SHARE * alone_us;
     op->bandwidth_share = shows ? fmin(1, traffic_us / alone_us) : 0;
+}
+
+enum { RANKS, HOST_US, WEIGHT, SHARE, WAVE_US, BANDWIDTH_SHARE };
+
+rh_kernel_terms rh_kernel_terms_of(const rh_op *op, double time_us) {
+    double weight = fmax(time_us, LEAST_WEIGHT_US);
+    return (rh_kernel_terms){{[RANKS] = 1,
+                              [HOST_US] = op->host_us,
+                              [WEIGHT] = weight,
+                              [SHARE] = weight * op->share,
+                              [WAVE_US] = weight * op->wave_us,
+                              [BANDWIDTH_SHARE] = weight * op->bandwidth_share}};
+}
+
+void rh_kernel_pool(const rh_kernel_terms *sum, rh_op *op) {
+    const double *values = sum->values;
+    op->host_us = rh_fit_round(values[HOST_US] / values[RANKS]);
+    op->share = rh_fit_round(values[SHARE] / values[WEIGHT]);
+    if (op->share >= FULL_IN_ONE_WAVE) op->share = 1;
+    op->wave_us = rh_fit_round(values[WAVE_US] / values[WEIGHT]);
+    op->bandwidth_share = rh_fit_round(values[BANDWIDTH_SHARE] / values[WEIGHT]);
 }
 
 bool rh_kernel_prober_open(rh_kernel_prober *prober, rh_device *device) {

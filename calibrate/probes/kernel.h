@@ -42,16 +42,21 @@ void rh_kernel_prober_close(rh_kernel_prober *prober);
 bool rh_kernel_try(rh_kernel_prober *prober, const rh_kernel_body *kernel, rh_kernel_trial trial,
                    rh_kernel_times *times);
 
-enum { RH_KERNEL_FIGURE_COUNT = 4 };
-
-/** The figures of a gpu op that are measured on each rank, and of which a graph keeps the mean. */
-static inline double *rh_kernel_figure(rh_op *op, int which) {
-    double *figures[RH_KERNEL_FIGURE_COUNT] = {&op->share, &op->wave_us, &op->bandwidth_share,
-                                               &op->host_us};
-    return figures[which];
-}
-
-/** Sets those figures. */
+/** Sets a gpu op's `share`, `wave_us`, `bandwidth_share` and `host_us` for one rank. */
 void rh_kernel_describe(const rh_kernel_times *times, rh_op *op);
+
+enum { RH_KERNEL_TERM_COUNT = 6 };
+
+/** A graph has those figures once for all ranks. Each rank has terms, which are added up. */
+typedef struct {
+    double values[RH_KERNEL_TERM_COUNT];
+} rh_kernel_terms;
+
+/** Those of a rank on which the kernel has the op's figures, and takes `time_us`. */
+rh_kernel_terms rh_kernel_terms_of(const rh_op *op, double time_us);
+
+/** Sets the figures from the sum of the ranks' terms. A rank counts by how long it keeps its GPU,
+ *  so that one with little to do cannot make a kernel that fills the others' seem to leave room. */
+void rh_kernel_pool(const rh_kernel_terms *sum, rh_op *op);
 
 #endif

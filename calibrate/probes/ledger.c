@@ -1,7 +1,6 @@
 /* Collects the sizes and times of a job's parts in the graph of the first. */
 #include "calibrate/probes/ledger.h"
 
-#include "calibrate/fit/fit.h"
 #include "calibrate/probes/kernel.h"
 #include "model/findings.h"
 #include "runtime/accesses.h"
@@ -11,7 +10,7 @@
 /* Each has a value for every rank. */
 typedef struct {
     double *time_us, *bytes;
-    double *figures; /* RH_KERNEL_FIGURE_COUNT of them */
+    rh_kernel_terms *terms;
 } column;
 
 struct rh_ledger {
@@ -27,7 +26,7 @@ rh_ledger *rh_ledger_open(rh_step *first) {
     for (int op = 0; ledger.columns && op < graph->op_count; op++)
         ledger.columns[op] =
             (column){RH_NEW(arena, double, graph->ranks), RH_NEW(arena, double, graph->ranks),
-                     RH_NEW(arena, double, graph->ranks *RH_KERNEL_FIGURE_COUNT)};
+                     RH_NEW(arena, rh_kernel_terms, graph->ranks)};
     return arena->failed ? NULL : rh_arena_copy(arena, &ledger, 1, sizeof ledger);
 }
 
@@ -94,11 +93,9 @@ bool rh_ledger_add_sizes(rh_ledger *ledger, const rh_step *step, rh_error *error
 void rh_ledger_add_times(rh_ledger *ledger, const rh_step *step) {
     int rank = step->part->rank;
     for (int index = 0; index < ledger->graph->op_count; index++) {
-        rh_op *op = &step->graph->ops[index];
+        const rh_op *op = &step->graph->ops[index];
         ledger->columns[index].time_us[rank] = rh_on_rank(op->time_us, 0);
-        for (int i = 0; i < RH_KERNEL_FIGURE_COUNT; i++)
-            ledger->columns[index].figures[rank * RH_KERNEL_FIGURE_COUNT + i] =
-                *rh_kernel_figure(op, i);
+        ledger->columns[index].terms[rank] = rh_kernel_terms_of(op, rh_on_rank(op->time_us, 0));
     }
 }
 
@@ -106,12 +103,12 @@ static void fill_op(rh_op *op, const column *c, const int *stand_ins, int ranks)
     for (int rank = 0; rank < ranks; rank++) c->time_us[rank] = c->time_us[stand_ins[rank]];
     if (op->kind == RH_OP_CPU || op->kind == RH_OP_GPU) op->time_us.each = c->time_us;
     if (op->kind == RH_OP_COPY || op->kind == RH_OP_COLLECTIVE) op->bytes.each = c->bytes;
-    for (int i = 0; op->kind == RH_OP_GPU && i < RH_KERNEL_FIGURE_COUNT; i++) {
-        double sum = 0;
-        for (int rank = 0; rank < ranks; rank++)
-            sum += c->figures[stand_ins[rank] * RH_KERNEL_FIGURE_COUNT + i];
-        *rh_kernel_figure(op, i) = rh_fit_round(sum / ranks);
-    }
+    if (op->kind != RH_OP_GPU) return;
+    rh_kernel_terms sum = {{0}};
+    for (int rank = 0; rank < ranks; rank++)
+        for (int i = 0; i < RH_KERNEL_TERM_COUNT; i++)
+            sum.values[i] += c->terms[stand_ins[rank]].values[i];
+    rh_kernel_pool(&sum, op);
 }
 
 bool rh_ledger_close(rh_ledger *ledger, const int *stand_ins, rh_error *error) {

@@ -92,22 +92,15 @@ static void take_samples(meter *m, rh_instructions program) {
         run_turn(m, program, m->sample, RH_TRIAL_WAVE, RH_TRIAL_BANDWIDTH);
 }
 
-static double mean_over_ranks(const rh_step *step, double value) {
-    double sum = value;
-    MPI_Allreduce(&value, &sum, 1, MPI_DOUBLE, MPI_SUM, step->comm);
-    return sum / step->graph->ranks;
-}
-
 static void store_kernel(const meter *m, record *r, rh_op *op) {
     rh_kernel_times times = {.host_us = rh_median(r->host_samples, m->sample_count)};
     for (rh_kernel_trial trial = 0; trial < RH_TRIAL_COUNT; trial++)
         times.found_us[trial] =
             rh_median(r->samples[trial], trial <= RH_TRIAL_SLOTS ? m->sample_count : LEAST_SAMPLES);
     rh_kernel_describe(&times, op);
-    for (int i = 0; i < RH_KERNEL_FIGURE_COUNT; i++) {
-        double *figure = rh_kernel_figure(op, i);
-        *figure = rh_fit_round(mean_over_ranks(m->step, *figure));
-    }
+    rh_kernel_terms own = rh_kernel_terms_of(op, times.found_us[RH_TRIAL_ALONE]), sum;
+    MPI_Allreduce(own.values, sum.values, RH_KERNEL_TERM_COUNT, MPI_DOUBLE, MPI_SUM, m->step->comm);
+    rh_kernel_pool(&sum, op);
 }
 
 static bool store(meter *m, int index) {

@@ -176,6 +176,28 @@ static void a_high_priority_kernel_waits_for_a_running_block(void **state) {
     assert_predicted((race){2, {MANY_WAVES, SMALL}, true, 400}, true);
 }
 
+static rh_op pooled(const rh_op *on_rank, int ranks) {
+    rh_kernel_terms sum = {{0}};
+    for (int rank = 0; rank < ranks; rank++) {
+        rh_kernel_terms terms = rh_kernel_terms_of(&on_rank[rank], on_rank[rank].time_us.all);
+        for (int i = 0; i < RH_KERNEL_TERM_COUNT; i++) sum.values[i] += terms.values[i];
+    }
+    rh_op op = {0};
+    rh_kernel_pool(&sum, &op);
+    return op;
+}
+
+static void a_rank_with_little_to_do_leaves_no_room_on_the_others(void **state) {
+    (void)state;
+    rh_op busy = {.time_us.all = 600, .share = 1, .wave_us = 20, .bandwidth_share = 0.8};
+    rh_op idle = {.share = 0.02, .host_us = 4}, light = {.time_us.all = 40, .share = 0.5};
+    rh_op op = pooled((rh_op[]){busy, idle}, 2);
+    assert_true(op.share == 1 && op.wave_us == 20 && op.bandwidth_share == 0.8 && op.host_us == 2);
+    assert_true(pooled((rh_op[]){busy, light}, 2).share == 1);
+    assert_true(pooled((rh_op[]){light, light}, 2).share == 0.5);
+    assert_true(pooled((rh_op[]){idle, idle}, 2).share == 0.02);
+}
+
 static void calibration_finds_the_order_of_copies(void **state) {
     (void)state;
     for (int keeps_stream = 0; keeps_stream <= 1; keeps_stream++) {
@@ -197,6 +219,7 @@ int main(void) {
         cmocka_unit_test(four_small_kernels_overlap_only_if_the_memory_keeps_up),
         cmocka_unit_test(a_late_kernel_gets_in_during_the_last_wave),
         cmocka_unit_test(a_high_priority_kernel_waits_for_a_running_block),
+        cmocka_unit_test(a_rank_with_little_to_do_leaves_no_room_on_the_others),
         cmocka_unit_test(calibration_finds_the_order_of_copies),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
