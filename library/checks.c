@@ -40,7 +40,8 @@ bool rh_tuner_check_description(rh_step *step, rh_state *state, rh_error *error)
         rh_comparer_keep_baseline(&run);
         if (!hunt(&run, RH_HUNT_ALTERNATIVES, &is_complete, error)) return false;
     }
-    if (is_complete && run.is_sensitive)
+    /* Data that could not be varied speak for this run alone. */
+    if (is_complete && run.is_sensitive && run.variation != RH_VARY_NOTHING)
         step->graph->findings.checked = rh_graph_fingerprint(step->graph);
     return true;
 }
@@ -51,7 +52,7 @@ static bool check_each(rh_comparer *run, rh_runnable *const *runnables, int coun
     for (int i = 0; i < count; i++) {
         const rh_runnable *r = runnables[i];
         rh_check check = {0};
-        if (rh_check_results(&run->instance, r->schedule, r->program, 0, &check)) continue;
+        if (rh_comparer_check(run, r->schedule, r->program, &check)) continue;
         if (!rh_step_report(step, error)) return false;
         rh_blame blame = rh_find_blame(&run->instance, r->schedule);
         *error = check.fault;

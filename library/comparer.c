@@ -33,8 +33,11 @@ static void compare(void *context, int number, rh_check *check) {
     rh_state_copy *expected = &run->expected[number];
     rh_error later;
     rh_error *fault = check->fault.status == RH_OK ? &check->fault : &later;
-    if (run->mode == RH_COMPARING) {
-        rh_state_matches(run->state, expected, fault);
+    const char *earlier = number ? expected[-1].packed : run->state->saved;
+    if (run->mode == RH_REPEATING)
+        run->repeats_closely &= rh_state_matches(run->state, expected, earlier, &later);
+    if (run->mode == RH_COMPARING || run->mode == RH_REPEATING) {
+        rh_state_matches(run->state, expected, run->compares_closely ? earlier : NULL, fault);
         return;
     }
     rh_state_capture(run->state, expected);
@@ -51,10 +54,17 @@ static bool run_reference(rh_comparer *run, enum rh_comparer_mode mode, rh_error
     return ok;
 }
 
+static bool is_cut(const rh_schedule *schedule) {
+    for (int place = 0; place < schedule->length; place++)
+        if (schedule->order[place].pieces > 1) return true;
+    return false;
+}
+
 /* A reference that fails will fail again as the schedule that is checked, or in the search for its
  * blame. */
 static void expect(void *context, const rh_schedule *schedule) {
     rh_comparer *run = context;
+    run->compares_closely = run->repeats_closely && !run->keeps_baseline && !is_cut(schedule);
     if (run->keeps_baseline) return;
     rh_schedule_choose(schedule, &run->orders.ordering.selection);
     if (!rh_reorder_finish(&run->orders) || rh_schedule_equal(run->orders.schedule, run->reference))
@@ -98,16 +108,28 @@ static bool make_room(rh_comparer *run) {
     }
     run->scratch = RH_NEW(arena, char, largest);
     run->reference = rh_schedule_create(step->graph, arena);
+    run->uncut = rh_schedule_create(step->graph, arena);
     for (int i = 0; i < RH_MOST_CHECKED_STEPS; i++)
         run->expected[i] = rh_state_new_copy(run->state);
     return rh_reorderer_init(&run->orders, step, arena);
 }
 
-/* A body may refuse data that were varied, and then less is. */
+static size_t count_not_finite(const rh_comparer *run) {
+    return rh_state_count_not_finite(run->state, &run->expected[RH_MOST_CHECKED_STEPS - 1]);
+}
+
+/* NaN in the reference would match NaN in any order. */
+static bool stays_finite(rh_comparer *run) {
+    if (run->variation == RH_VARY_NOTHING) run->not_finite_count = count_not_finite(run);
+    return rh_on_all(run->state->step->comm, count_not_finite(run) <= run->not_finite_count);
+}
+
+/* A body may refuse data that were varied, or make NaN of them, and then less is. */
 static bool run_varying_at_most(rh_comparer *run, rh_varied_data most, enum rh_comparer_mode mode,
                                 rh_error *error) {
     rh_step *step = run->state->step;
-    for (run->variation = most; !run_reference(run, mode, error); run->variation--) {
+    for (run->variation = most; !run_reference(run, mode, error) || !stays_finite(run);
+         run->variation--) {
         if (!rh_step_report(step, error)) return false;
         if (run->variation == RH_VARY_NOTHING)
             return rh_error_locate(error, "%s, in its described order", step->graph->name);
@@ -115,11 +137,24 @@ static bool run_varying_at_most(rh_comparer *run, rh_varied_data most, enum rh_c
     return true;
 }
 
-/* The number of steps is odd, so that a swap of two pointers that are not named shows too. */
+/* The two repeats begin 3 and 7 steps after the reference, so that no rotation of pointers that are
+ * not named is back in its place for both. */
+static bool repeats(rh_comparer *run, rh_error *fault) {
+    rh_step *step = run->state->step;
+    run->repeats_closely = true;
+    if (!run_reference(run, RH_REPEATING, fault)) return false;
+    rh_state_restore(run->state);
+    if (!rh_step_agree(step, rh_step_execute(step, step->baseline_program)) ||
+        !run_reference(run, RH_REPEATING, fault))
+        return false;
+    run->repeats_closely = rh_on_all(step->comm, run->repeats_closely);
+    return true;
+}
+
 static bool check_repeats(rh_comparer *run, rh_error *error) {
     rh_error fault;
     rh_step *step = run->state->step;
-    return run_reference(run, RH_COMPARING, &fault) ||
+    return repeats(run, &fault) ||
            (rh_step_report(step, error) &&
             RH_FAIL(error,
                     "%s: gave two results from one state, in its described order: %s\n  It changes "
@@ -137,12 +172,22 @@ bool rh_comparer_start(rh_comparer *run, rh_state *state, rh_error *error) {
     if (!make_room(run)) return rh_step_report(step, error);
     rh_schedule_copy(run->reference, step->baseline);
     rh_error fault;
-    bool ok = run_varying_at_most(run, RH_VARY_STATE, RH_PROBING, &fault);
+    bool ok = run_varying_at_most(run, RH_VARY_NOTHING, RH_RECORDING, &fault) &&
+              run_varying_at_most(run, RH_VARY_STATE, RH_PROBING, &fault);
     run->is_sensitive =
         ok && rh_state_is_new(state, &run->expected[2], &run->expected[1], &run->expected[0]);
     ok = ok && run_varying_at_most(run, RH_VARY_MESSAGES_TOO, RH_RECORDING, &fault);
     if (!ok) *error = fault;
     return ok && check_repeats(run, error);
+}
+
+bool rh_comparer_check(rh_comparer *run, const rh_schedule *schedule, rh_instructions program,
+                       rh_check *check) {
+    if (!rh_check_results(&run->instance, schedule, program, 0, check)) return false;
+    if (run->keeps_baseline || !is_cut(schedule)) return true;
+    rh_schedule_copy(run->uncut, schedule);
+    for (int place = 0; place < schedule->length; place++) run->uncut->order[place].pieces = 1;
+    return rh_check_order(&run->instance, run->uncut, run->orders.all_fences, check);
 }
 
 /* Alternatives may pass the same data in different messages, so those are left as they come. */

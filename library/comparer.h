@@ -3,7 +3,11 @@
  * Stale data pass for fresh ones wherever the two are equal: in a field that is zero or has
  * converged, or where the program changes a step's inputs only between steps. So the numbers of the
  * named state, and those that messages bring, are varied from step to step, alike for a schedule
- * and for its reference. */
+ * and for its reference.
+ *
+ * Pieces and alternatives may form their sums in another way, and so round differently. An order
+ * that only moves whole ops does the same arithmetic, but for ops that add to the same numbers. It
+ * is compared closely: by what a step changes, which may be a tiny part of the numbers. */
 #ifndef RH_LIBRARY_COMPARER_H
 #define RH_LIBRARY_COMPARER_H
 
@@ -24,9 +28,11 @@ typedef struct {
     rh_reorderer orders;
     rh_varied_data variation;
     bool keeps_baseline; /* as the reference, in place of a schedule's own choices as described */
-    rh_schedule *reference;
+    bool repeats_closely, compares_closely;
+    size_t not_finite_count; /* in the results, when nothing is varied */
+    rh_schedule *reference, *uncut;
     rh_state_copy expected[RH_MOST_CHECKED_STEPS];
-    enum rh_comparer_mode { RH_COMPARING, RH_RECORDING, RH_PROBING } mode;
+    enum rh_comparer_mode { RH_COMPARING, RH_RECORDING, RH_PROBING, RH_REPEATING } mode;
     int number;                   /* of the step that runs */
     struct rh_arrivals *arrivals; /* by op */
     char *scratch;
@@ -35,6 +41,10 @@ typedef struct {
 /** For a state that was saved, in whose arena it lies. Fails if the described order does not run,
  * or does not repeat its results. Collective. */
 bool rh_comparer_start(rh_comparer *run, rh_state *state, rh_error *error);
+
+/** As rh_check_results(). The schedule's order is also compared closely, with no op cut. */
+bool rh_comparer_check(rh_comparer *run, const rh_schedule *schedule, rh_instructions program,
+                       rh_check *check);
 
 /** From now on, compares with the baseline, so that alternatives are held to each other. */
 void rh_comparer_keep_baseline(rh_comparer *run);

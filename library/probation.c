@@ -44,7 +44,8 @@ static void run_as_described(rh_step *step, rh_runnable *runnable) {
     rh_state_restore(&p->state);
     rh_alarm_execute(step, step->baseline_program);
     if (!all_are_sound(step)) return;
-    if (rh_agree(step->comm, rh_state_matches(&p->state, &p->result, &difference), &difference)) {
+    if (rh_agree(step->comm, rh_state_matches(&p->state, &p->result, NULL, &difference),
+                 &difference)) {
         runnable->proof_count +=
             rh_state_is_new(&p->state, &p->result, &p->earlier_result, &p->before);
         runnable->is_trusted = runnable->proof_count >= PROOFS_NEEDED;

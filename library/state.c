@@ -8,6 +8,10 @@
 
 static const double DIGEST_TOLERANCE = 1e-9;
 
+/* An array of so few items may hold long sums, which each step forms anew. Their rounding goes with
+ * their size, however little they change from step to step. */
+enum { MOST_SUMS = 16 };
+
 static bool refuse(const rh_step *step, const char *purpose, const char *cause, rh_error *error) {
     return RH_REFUSE(error,
                      "%s: %s, and %s. Before it, add for each array that changes\n"
@@ -87,20 +91,32 @@ void rh_state_capture(const rh_state *state, rh_state_copy *copy) {
     copy->digest = digest(state);
 }
 
-bool rh_state_matches(const rh_state *state, const rh_state_copy *expected, rh_error *difference) {
+bool rh_state_matches(const rh_state *state, const rh_state_copy *expected, const char *earlier,
+                      rh_error *difference) {
     double found = digest(state);
-    const char *packed = expected->packed;
-    for (int i = 0; i < state->array_count; packed += state->arrays[i++].bytes) {
+    size_t at = 0;
+    for (int i = 0; i < state->array_count; at += state->arrays[i++].bytes) {
         const rh_array *array = &state->arrays[i];
+        const char *start = earlier && array->count <= MOST_SUMS ? state->saved : earlier;
         bool is_at_hand = array->is_plain && array->memory == RH_HOST;
         if (!is_at_hand) rh_array_pack(state->step, array, state->scratch);
-        if (!rh_numbers_agree(array->layout, is_at_hand ? array->address : state->scratch, packed,
-                              array->bytes, difference))
+        if (!rh_numbers_agree(array->layout, is_at_hand ? array->address : state->scratch,
+                              expected->packed + at, start ? start + at : NULL, array->bytes,
+                              difference))
             return rh_error_locate(difference, "array %d of the state", i + 1);
     }
     return (isfinite(expected->digest) &&
             fabs(found - expected->digest) <= DIGEST_TOLERANCE * fabs(expected->digest)) ||
            RH_FAIL(difference, "the digest is %.17g, not %.17g", found, expected->digest);
+}
+
+size_t rh_state_count_not_finite(const rh_state *state, const rh_state_copy *copy) {
+    size_t count = 0;
+    const char *packed = copy->packed;
+    for (int i = 0; i < state->array_count; packed += state->arrays[i++].bytes)
+        count +=
+            rh_numbers_count_not_finite(state->arrays[i].layout, packed, state->arrays[i].bytes);
+    return count;
 }
 
 void rh_state_vary(const rh_state *state, int number) {

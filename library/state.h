@@ -36,8 +36,13 @@ void rh_state_save(const rh_state *state);
 void rh_state_restore(const rh_state *state);
 void rh_state_capture(const rh_state *state, rh_state_copy *copy);
 
-/** Whether the state is now as `expected`, but for rounding. If not, `difference` says where. */
-bool rh_state_matches(const rh_state *state, const rh_state_copy *expected, rh_error *difference);
+/** Whether the state is now as `expected`, but for rounding. If not, `difference` says where.
+ *  With `earlier`, the packed state of the step before, it is held to the change since then. */
+bool rh_state_matches(const rh_state *state, const rh_state_copy *expected, const char *earlier,
+                      rh_error *difference);
+
+/** How many numbers of a copy are infinite or NaN, on this rank. */
+size_t rh_state_count_not_finite(const rh_state *state, const rh_state_copy *copy);
 
 /** As rh_numbers_vary(), for the named arrays. */
 void rh_state_vary(const rh_state *state, int number);

@@ -14,15 +14,22 @@ typedef enum { EXACT, SINGLE, DOUBLE, EXTENDED, KIND_COUNT } kind;
  * more. */
 static const struct {
     size_t size;
-    double tolerance, variation, least_normal;
-} KINDS[KIND_COUNT] = {[EXACT] = {1, 0, 0, 0},
-                       [SINGLE] = {sizeof(float), 5e-5, 1e-2, FLT_MIN},
-                       [DOUBLE] = {sizeof(double), 1e-9, 2e-4, DBL_MIN},
-                       [EXTENDED] = {sizeof(long double), 1e-9, 2e-4, DBL_MIN}};
+    double tolerance, variation, least_normal, epsilon;
+} KINDS[KIND_COUNT] = {[EXACT] = {1, 0, 0, 0, 0},
+                       [SINGLE] = {sizeof(float), 5e-5, 1e-2, FLT_MIN, FLT_EPSILON},
+                       [DOUBLE] = {sizeof(double), 1e-9, 2e-4, DBL_MIN, DBL_EPSILON},
+                       [EXTENDED] = {sizeof(long double), 1e-9, 2e-4, DBL_MIN, DBL_EPSILON}};
 
 /* Where terms cancel, what is left has the rounding of larger numbers. So none counts as smaller
  * than this part of the largest in its array. */
 static const double LEAST_SCALE = 1e-2;
+
+/* In epsilons of a number, what adding a few updates to it in another order can make. */
+static const double ROUNDINGS = 4;
+
+/* A number whose fraction is less than the first counts as whole. With variations of at most the
+ * second, it stays so through all the steps of a check. */
+static const double WHOLE_FRACTION = 0.1, WHOLE_VARIATION = 0.04;
 
 struct rh_number_run {
     kind kind;
@@ -115,10 +122,12 @@ static inline void store(kind k, char *place, double value) {
 }
 
 /* What is nearly a whole number may be an index or a label, so it keeps its whole part. */
-static inline double varied(double value, double by) {
+static inline double varied(double value, double variation, double part) {
     double size = fabs(value);
-    bool is_whole = size == 0 || (size >= 1 && size < 0x1p31 && size - (int)size < 0.1);
-    return is_whole ? value + copysign(by, value) : value * (1 + by);
+    bool is_whole = size == 0 || (size >= 1 && size < 0x1p31 && size - (int)size < WHOLE_FRACTION);
+    if (!is_whole) return value * (1 + variation * part);
+    double by = variation * (size > 1 ? size : 1);
+    return value + copysign((by < WHOLE_VARIATION ? by : WHOLE_VARIATION) * part, value);
 }
 
 void rh_numbers_vary(rh_item_layout layout, char *packed, size_t bytes, int number) {
@@ -129,40 +138,61 @@ void rh_numbers_vary(rh_item_layout layout, char *packed, size_t bytes, int numb
             double scatter = (uint32_t)(at * 0x9E3779B1U) * 0x1p-32;
             if (value == 0 || (isfinite(value) && fabs(value) >= KINDS[k].least_normal))
                 store(k, packed + at,
-                      varied(value, KINDS[k].variation * (number + 1 + scatter) / 4));
+                      varied(value, KINDS[k].variation, (number + 1 + scatter) / 4));
         }
     }
 }
 
-static double largest_finite(cursor c, const char *packed) {
-    double largest = 0;
+size_t rh_numbers_count_not_finite(rh_item_layout layout, const char *packed, size_t bytes) {
+    size_t count = 0;
+    for (cursor c = {layout, .bytes = bytes}; advance(&c);)
+        for (size_t at = c.start; c.kind != EXACT && at < c.end; at += KINDS[c.kind].size)
+            if (!isfinite(load(c.kind, packed + at))) count++;
+    return count;
+}
+
+/* The largest finite number, or with `earlier` the largest change. */
+static double largest(cursor c, const char *packed, const char *earlier) {
+    double most = 0;
     while (advance(&c))
         for (size_t at = c.start; c.kind != EXACT && at < c.end; at += KINDS[c.kind].size) {
-            double size = fabs(load(c.kind, packed + at));
-            if (isfinite(size) && size > largest) largest = size;
+            double size =
+                fabs(load(c.kind, packed + at) - (earlier ? load(c.kind, earlier + at) : 0));
+            if (isfinite(size) && size > most) most = size;
         }
-    return largest;
+    return most;
 }
 
-static bool is_close(kind k, double found, double expected, double least_scale) {
-    return found == expected || (isnan(found) && isnan(expected)) ||
-           (isfinite(expected) &&
-            fabs(found - expected) <= KINDS[k].tolerance * fmax(fabs(expected), least_scale));
+typedef struct {
+    const char *found, *expected, *earlier;
+    double least_size, least_change;
+} comparison;
+
+static bool is_close(const comparison *c, kind k, size_t at) {
+    double found = load(k, c->found + at);
+    double expected = load(k, c->expected + at);
+    if (found == expected || (isnan(found) && isnan(expected))) return true;
+    double size = fmax(fabs(expected), c->least_size);
+    double change = c->earlier ? fabs(expected - load(k, c->earlier + at)) : size;
+    if (change < c->least_change) change = c->least_change;
+    double allowed = fmin(KINDS[k].tolerance * size,
+                          KINDS[k].tolerance * change + ROUNDINGS * KINDS[k].epsilon * size);
+    return isfinite(expected) && fabs(found - expected) <= allowed;
 }
 
-bool rh_numbers_agree(rh_item_layout layout, const char *found, const char *expected, size_t bytes,
-                      rh_error *difference) {
+bool rh_numbers_agree(rh_item_layout layout, const char *found, const char *expected,
+                      const char *earlier, size_t bytes, rh_error *difference) {
     if (!bytes || memcmp(found, expected, bytes) == 0) return true;
     cursor c = {layout, .bytes = bytes};
-    double least_scale = LEAST_SCALE * largest_finite(c, expected);
+    comparison numbers = {found, expected, earlier, LEAST_SCALE * largest(c, expected, NULL),
+                          earlier ? LEAST_SCALE * largest(c, expected, earlier) : 0};
     size_t item_bytes = 0;
     for (int run = 0; run < layout.run_count; run++) item_bytes += layout.runs[run].bytes;
     while (item_bytes && advance(&c))
         for (size_t at = c.start; at < c.end; at += KINDS[c.kind].size) {
             if (c.kind == EXACT && found[at] != expected[at])
                 return RH_FAIL(difference, "item %zu differs", at / item_bytes);
-            if (c.kind != EXACT && !is_close(c.kind, load(c.kind, found + at),
-                                             load(c.kind, expected + at), least_scale))
+            if (c.kind != EXACT && !is_close(&numbers, c.kind, at))
                 return RH_FAIL(difference, "item %zu has %.17g, not %.17g", at / item_bytes,
                                load(c.kind, found + at), load(c.kind, expected + at));
         }

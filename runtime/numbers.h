@@ -20,8 +20,14 @@ rh_item_layout rh_item_layout_of(MPI_Datatype type, rh_arena *arena);
 void rh_numbers_vary(rh_item_layout layout, char *packed, size_t bytes, int number);
 
 /** Whether the data differ by no more than rounding can explain. NaN equals NaN. If not,
- *  `difference` says where. */
-bool rh_numbers_agree(rh_item_layout layout, const char *found, const char *expected, size_t bytes,
-                      rh_error *difference);
+ *  `difference` says where.
+ *
+ *  With `earlier` values, which may be NULL, a number is also held to its change since then. A
+ *  small time step, or a large offset such as 300 K, then cannot hide a wrong update. */
+bool rh_numbers_agree(rh_item_layout layout, const char *found, const char *expected,
+                      const char *earlier, size_t bytes, rh_error *difference);
+
+/** How many of the numbers are infinite or NaN. */
+size_t rh_numbers_count_not_finite(rh_item_layout layout, const char *packed, size_t bytes);
 
 #endif

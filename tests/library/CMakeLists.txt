@@ -21,6 +21,7 @@ library_test(schedules 2)
 library_test(tuning 2)
 library_test(state 2)
 library_test(checks 2)
+library_test(small_changes 1)
 library_test(failures 4)
 
 # Started without a launcher, so that its exit status can say that it was skipped.

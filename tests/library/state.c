@@ -172,6 +172,28 @@ TEST(pointers_that_a_body_swaps_must_be_named_too) {
     }
 }
 
+typedef struct {
+    double levels[3];
+    int now;
+} leapfrog;
+
+static int leap(void *data, int piece, int pieces) {
+    leapfrog *l = data;
+    l->levels[(l->now + 1) % 3] = l->levels[(l->now + 2) % 3] + l->levels[l->now] / 8;
+    l->now = (l->now + 1) % 3;
+    return do_nothing(data, piece, pieces);
+}
+
+TEST(so_must_three_time_levels_that_rotate) {
+    leapfrog l = {.levels = {1, 2, 3}};
+    rh_error error = {0};
+    rh_step *step = create_two("none", leap, do_nothing, &l);
+    rh_step_state(step, l.levels, 3, MPI_DOUBLE, RH_HOST);
+    assert_false(rh_step_load(step, schedule_file(B_FIRST), &error));
+    assert_error(&error, RH_FAILED, "gave two results from one state");
+    rh_step_free(step);
+}
+
 static int add_up(field *f, int half) {
     for (int i = 0; i < CELLS; i++) {
         f->sum += 1 / (3.0 + i + half * CELLS);
@@ -242,6 +264,7 @@ int main(void) {
         cmocka_unit_test(an_array_that_is_named_wrongly_is_refused),
         cmocka_unit_test(a_struct_with_gaps_is_restored_and_compared_in_either_memory),
         cmocka_unit_test(pointers_that_a_body_swaps_must_be_named_too),
+        cmocka_unit_test(so_must_three_time_levels_that_rotate),
         cmocka_unit_test(sums_may_differ_by_rounding_unless_they_are_named_as_bytes),
         cmocka_unit_test(a_body_that_refuses_varied_data_is_checked_on_its_own),
         cmocka_unit_test(measuring_with_both_ranks_on_one_core_leaves_a_warning_in_the_graph),
