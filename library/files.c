@@ -5,6 +5,8 @@
 #include "search/finalists.h"
 #include "validate/validation_findings.h"
 
+#include <libgen.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum { MOST_FINALISTS = 5 };
@@ -95,15 +97,24 @@ static bool take_file(rh_step *step, source *from, const char *name, taker take,
     return false;
 }
 
+/* A folder's winner is not spared what was found there when it is named as a file. */
+static bool read_findings(const source *from, rh_folder_findings *findings, rh_error *error) {
+    if (from->is_folder) return rh_folder_findings_read(from->path, findings, error);
+    rh_path path;
+    snprintf(path.text, sizeof path.text, "%s", from->path);
+    const char *folder = dirname(path.text);
+    return !rh_is_same_file(from->path, rh_path_join(folder, "winner.json").text) ||
+           !rh_is_file(rh_path_join(folder, "search.json").text) ||
+           rh_folder_findings_read(folder, findings, error);
+}
+
 /* Gives all ranks what a folder says of its description. */
 static bool open_source(rh_step *step, source *from, rh_folder_findings *findings,
                         rh_error *error) {
     *findings = (rh_folder_findings){0};
     if (!rh_tuner_start_all(step, error)) return false;
     from->is_folder = rh_largest(step->comm, step->rank == 0 && rh_is_folder(from->path)) > 0;
-    if (!from->is_folder) return true;
-    if (!rh_agree(step->comm,
-                  step->rank != 0 || rh_folder_findings_read(from->path, findings, error), error))
+    if (!rh_agree(step->comm, step->rank != 0 || read_findings(from, findings, error), error))
         return false;
     MPI_Bcast(findings, sizeof *findings, MPI_BYTE, 0, step->comm);
     from->checked = findings->checked;

@@ -2,6 +2,7 @@
 #include "tune/results.h"
 
 #include "base/random.h"
+#include "tune/results_page.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -81,7 +82,9 @@ static bool mark_source(const char *source, const char *fault, rh_error *error) 
     if (graph) graph->findings = (rh_findings){0, fault, graph->findings.warning};
     bool ok = graph && rh_graph_save(graph, path.text, error);
     rh_graph_free(graph);
-    return ok;
+    unlink(rh_item_path(source, RH_ITEM_RULES).text);
+    return ok && (!rh_is_file(rh_item_path(source, RH_ITEM_PAGE).text) ||
+                  rh_results_save_page(source, error));
 }
 
 /* Rules were learnt from every legal schedule, so after a fault they advise wrong ones. A search's

@@ -1,4 +1,6 @@
 """What the commands say of a workload with a known fault."""
+import os
+import subprocess
 import unittest
 
 from driving import BUILD, Case, machine, schedule
@@ -66,12 +68,21 @@ class Blame(Case):
         self.assertEqual(self.read("out/winner.json")["checked"], self.read("g.json")["checked"])
         self.write("out/winner.json", schedule("last", "first", "produce", "middle", "consume"))
         self.rehearse("emit", "out")
+        self.rehearse("rules", "out")
+        self.rehearse("report", "out")
+        page = (self.folder / "out/report.html").read_text()
         result = self.rehearse("validate", "out", "-o", "other", "--set", "fault=dependence",
                                "--steps", 1, "--rounds", 8, "--top", 1, status=1)
         self.assertEqual(result["checked"], "results")
         self.assertNotIn("checked", self.read("out/graph.json"))
         for command in "emit", "show", "rules":
             self.assertIn('"consume" must come after "produce"', self.refusal(command, "out"))
+        self.assertFalse((self.folder / "out/rules.json").exists())
+        self.assertNotEqual((self.folder / "out/report.html").read_text(), page)
+        loaded = subprocess.run([os.environ["MPIEXEC"], "-n", "4", BUILD / "tests/library-program",
+                                 "load", "out/winner.json"], cwd=self.folder, text=True,
+                                capture_output=True, timeout=300)
+        self.assertIn('"consume" must come after "produce"', loaded.stderr)
 
     def test_a_workload_whose_inputs_never_change_gets_no_record(self):
         graph = self.rehearse("measure", BUILD / "tests/faulty.so", "--set", "fault=inputs",
