@@ -92,6 +92,11 @@ class Comparison(unittest.TestCase):
     def test_a_buffer_that_is_reused_before_its_wait_is_named(self):
         self.assert_all_say(run("reuse", TOO_EARLY), "^failed restored op_halo: its data changed")
 
+    def test_a_stale_value_is_found_though_the_second_step_would_mend_it(self):
+        self.assert_all_say(run("anew", ("clever", "pack", "halo", "got", "rim")),
+                            r"^failed restored sum\[0\] differs between the chosen")
+        self.assert_all_say(run("anew"), "^passed")
+
     def test_rounding_differs_unless_it_is_tolerated(self):
         self.assert_all_say(run("rounding"), r"^failed restored sum\[0\] differs")
         self.assert_all_say(run("tolerant"), "^passed")

@@ -9,7 +9,7 @@ static struct {
     int rank, left, right;
     double cells[CELLS], edges[2], halos[2], sum, unnamed;
     int wrong_rank; /* the only one on which the halos count, or -1 for all */
-    int reuses_edges;
+    int reuses_edges, sums_anew;
     double rounding;
 } g = {.wrong_rank = -1};
 
@@ -33,6 +33,7 @@ static int rim(void *data, int piece, int pieces) {
 static int add_up(void *data, int piece, int pieces) {
     (void)piece, (void)pieces;
     g.sum += 1 + (data ? *(double *)data : 0);
+    if (g.sums_anew) g.sum = g.edges[0];
     return 0;
 }
 
@@ -44,6 +45,7 @@ static void compare(ring_ops *ops, const char *name) {
                                {"cells", g.cells, CELLS, MPI_DOUBLE, 0, 0}};
     if (is(name, "one-rank")) g.wrong_rank = 2;
     if (is(name, "reuse")) g.reuses_edges = 1;
+    if (is(name, "anew")) g.sums_anew = 1;
     if (is(name, "unnamed")) g.unnamed = 1;
     if (is(name, "rounding") || is(name, "tolerant")) g.rounding = 1e-15;
     if (is(name, "unset") && g.rank == 1) ops->op_plain.run = NULL;
