@@ -146,7 +146,7 @@ class Validate(CommandTest):
         self.assertFalse((self.folder / "launched").exists())
 
     def test_graph_with_kernels_needs_a_device(self):
-        machine = self.machine(gpu={"per_node": 1})
+        machine = self.machine(gpu={"per_node": 1, "copy_bandwidth_bytes_per_s": 1e10})
         words = ["validate", HERE / "data/diamonds.graph.json", "--machine", machine, *FEW_ROUNDS]
         self.assertIn("--device emulated",
                       self.message(*words, "--device", "none", status=WRONG_INPUT))
