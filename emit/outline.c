@@ -123,7 +123,7 @@ static void add_row(const rh_graph *graph, const rh_timeline *timeline, const rh
         memset(bars + start, i->is_waiting ? '.' : '#', (size_t)(end - start));
     }
     if (first->lane >= 0)
-        snprintf(lane, sizeof lane, "stream %d", first->lane);
+        snprintf(lane, sizeof lane, "stream%2d", first->lane);
     else
         snprintf(lane, sizeof lane, "%s", first->lane == RH_LANE_HOST ? "host" : "link");
     rh_text_format(text, "  %-9s", lane);

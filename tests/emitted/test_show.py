@@ -29,6 +29,9 @@ FILES = {
     "schedule": {"format": "rehearse-schedule/1",
                  "order": ["recv", {"op": ODD_NAME, "stream": 1}, "send", "got", "rest", "sent"],
                  "high_priority_streams": [1]},
+    "last_stream": {"format": "rehearse-schedule/1",
+                    "order": ["recv", {"op": ODD_NAME, "stream": 31}, "send", "got", "rest",
+                              "sent"]},
 }
 
 
@@ -76,6 +79,10 @@ class ShowTest(unittest.TestCase):
                                 "host rest": " " * 42 + "#" * 14,
                                 "link send": " " * 14 + "#" * 28,
                                 f"stream 1 {ODD_NAME}": "#" * 14})
+
+    def test_a_stream_of_two_digits_stands_apart_from_its_op(self):
+        text = show("--schedule", "last_stream.json", "--machine", "machine.json")
+        self.assertIn(f"31 {ODD_NAME}", text)
 
     @unittest.skipUnless(shutil.which("dot"), "Graphviz is not installed")
     def test_graphviz_draws_every_op_and_names_stay_text(self):
