@@ -9,19 +9,35 @@ static void offer(rh_largest *largest, int op, double bytes) {
     if (largest->op == RH_NONE || bytes > largest->bytes) *largest = (rh_largest){op, bytes};
 }
 
+/* 0 if there is no such series. */
+static double largest_sample_bytes(const rh_evidence *evidence, const char *name) {
+    const rh_series *series = rh_evidence_find(evidence, name);
+    double bytes = 0;
+    for (int s = 0; series && s < series->count; s++)
+        bytes = fmax(bytes, evidence->samples[series->first + s].bytes);
+    return bytes;
+}
+
 /* An imported collective was fitted on the links that its machine has, and its rounds make up for
- * the others. A calibration measures every link that its job uses. */
-static bool is_paid_for(const rh_op *op, const rh_machine *machine) {
-    return op->kind == RH_OP_COLLECTIVE && !machine->measured.facts[RH_SETUP_MPI][0] &&
-           (rh_rounds_cost_hosts(op->round_cost) ||
-            machine->collectives.of[op->call][op->has_wait].count);
+ * the others, as far as its table reaches. A calibration measures every link that its job uses. */
+static bool is_paid_for(const rh_op *op, int ranks, const rh_machine *machine) {
+    if (op->kind != RH_OP_COLLECTIVE || machine->measured.facts[RH_SETUP_MPI][0]) return false;
+    char name[sizeof machine->evidence.series->name];
+    snprintf(name, sizeof name, "collectives.%s.%s", rh_call_name(op->call),
+             rh_collective_form_name(op->has_wait));
+    double measured_bytes = largest_sample_bytes(&machine->evidence, name);
+    for (const rh_membership *m = op->memberships; m < op->memberships + ranks; m++)
+        if (m->shape.ranks && !m->place &&
+            rh_team_block_bytes(&(rh_team){.shape = m->shape}) > measured_bytes)
+            return false;
+    return measured_bytes > 0;
 }
 
 static void add_messages(const rh_graph *graph, int op, const rh_machine *machine,
                          rh_demand *demand) {
     const rh_channel *channel = graph->ops[op].channel;
     rh_memory memory = rh_machine_stages(machine) ? RH_HOST : graph->ops[op].memory;
-    bool is_paid = is_paid_for(&graph->ops[op], machine);
+    bool is_paid = is_paid_for(&graph->ops[op], graph->ranks, machine);
     for (int m = 0; channel && m < channel->message_count; m++) {
         const rh_message *message = &channel->messages[m];
         bool is_within_node = rh_machine_link(machine, message) == &machine->intra_node;
@@ -77,9 +93,7 @@ double rh_machine_measured_bytes(const rh_machine *machine, const rh_link *link,
         char name[sizeof evidence->series->name];
         snprintf(name, sizeof name, "%s.%s%s", link == &machine->network ? "network" : "intra_node",
                  memory == RH_DEVICE && link->device.given ? "device_" : "", curves[i]);
-        const rh_series *series = rh_evidence_find(evidence, name);
-        for (int s = 0; series && s < series->count; s++)
-            bytes = fmax(bytes, evidence->samples[series->first + s].bytes);
+        bytes = fmax(bytes, largest_sample_bytes(evidence, name));
     }
     return bytes;
 }

@@ -91,6 +91,16 @@ class MissingCosts(Case):
         done = self.folder.run("simulate", *self.folder.inputs(step, one_node), "--nodes", 2)
         self.assertIn('has no "network"', done.stderr)
 
+    def test_a_collectives_table_stands_for_links_only_where_it_was_measured(self):
+        typed = bare(collectives={"allreduce": {"blocking": [{"round_us": 3}]}})
+        samples = {"collectives.allreduce.blocking": {"bytes": [8, 1024], "time_us": [3, 3]}}
+        for on, size_bytes, status in ((typed, 8, 2), (typed | {"samples": samples}, 1024, 0),
+                                       (typed | {"samples": samples}, 10**8, 2)):
+            step = graph([op("sum", "collective", call="allreduce", bytes=size_bytes)])
+            done = self.folder.run("simulate", *self.folder.inputs(step, on))
+            self.assertEqual((done.returncode, 'has no "network"' in done.stderr),
+                             (status, status == 2))
+
     def test_the_page_of_an_earlier_search_says_where_the_model_has_changed(self):
         for step, has_changed in ((KERNEL, True), (HOST, False)):
             found = self.folder.search(step, machine(), "-o out")
