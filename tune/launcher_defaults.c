@@ -5,6 +5,7 @@
 
 #include "base/words.h"
 
+#include <limits.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -41,12 +42,13 @@ static long count_local_ranks(char *const *word) {
     while (*word && !is_launcher(*word)) word++;
     if (!*word) return 0;
     long ranks = 0;
+    bool has_count = false; /* a second one is the program's, whose name passed for a value */
     int values_left = 0;
     bool is_in_program = false;
     for (word++; *word; word++) {
         const char *flag = *word + strspn(*word, "-");
         if (strcmp(*word, ":") == 0) {
-            is_in_program = false;
+            is_in_program = has_count = false;
             values_left = 0;
         } else if (is_in_program) {
             continue;
@@ -55,8 +57,10 @@ static long count_local_ranks(char *const *word) {
         } else if (rh_words_find(RH_WORDS(HOST_FLAGS), flag) >= 0) {
             return 0;
         } else {
-            if (word[1] && rh_words_find(RH_WORDS(COUNT_FLAGS), flag) >= 0)
+            if (word[1] && !has_count && rh_words_find(RH_WORDS(COUNT_FLAGS), flag) >= 0) {
                 ranks += (int)strtol(word[1], NULL, 10);
+                has_count = true;
+            }
             values_left = count_values(flag);
         }
     }
@@ -75,10 +79,29 @@ static size_t core_of(size_t thread) {
     return first;
 }
 
-/* Open MPI has a slot for each core, however many threads that runs. */
-static long count_slots(void) {
+/* Open MPI keeps to the control group's processors, but not to its own binding. Asked for all, the
+ * system grants just those. */
+static bool find_allowed(cpu_set_t *threads) {
+    cpu_set_t own;
+    if (sched_getaffinity(0, sizeof own, &own) != 0) return false;
+    memset(threads, UCHAR_MAX, sizeof *threads);
+    bool ok = sched_setaffinity(0, sizeof *threads, threads) == 0 &&
+              sched_getaffinity(0, sizeof *threads, threads) == 0;
+    sched_setaffinity(0, sizeof own, &own);
+    return ok;
+}
+
+static bool asks_for_threads(char *const *word) {
+    for (; *word; word++)
+        if (strstr(*word, "-use-hwthread-cpus") || strcasestr(*word, ":hwtcpus")) return true;
+    return false;
+}
+
+/* Open MPI has a slot for each core, unless it is told to have one for each hardware thread. */
+static long count_slots(char *const *words) {
     cpu_set_t threads;
-    if (sched_getaffinity(0, sizeof threads, &threads) != 0) return sysconf(_SC_NPROCESSORS_ONLN);
+    if (!find_allowed(&threads)) return sysconf(_SC_NPROCESSORS_ONLN);
+    if (asks_for_threads(words)) return CPU_COUNT(&threads);
     cpu_set_t cores;
     CPU_ZERO(&cores);
     for (size_t thread = 0; thread < CPU_SETSIZE; thread++)
@@ -93,6 +116,6 @@ static bool is_in_allocation(void) {
 }
 
 char *const *rh_launcher_defaults(char *const *words) {
-    bool is_crowded = !is_in_allocation() && count_local_ranks(words) > count_slots();
+    bool is_crowded = !is_in_allocation() && count_local_ranks(words) > count_slots(words);
     return is_crowded ? DEFAULTS : DEFAULTS + 1;
 }

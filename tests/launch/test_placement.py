@@ -26,6 +26,14 @@ class Placement(CommandTest):
         path.unlink()
         return found
 
+    def compare_traced(self, *command):
+        if subprocess.run(command, cwd=self.folder, env=self.environment,
+                          capture_output=True).returncode:
+            self.skipTest("the launcher refuses the command")
+        usual = self.bindings()
+        self.rehearse("trace", "--", *command)
+        self.assertEqual(self.bindings(), usual)
+
     def test_ranks_keep_their_binding(self):
         launcher = [MPIRUN, "-np", "1", self.noting]
         subprocess.run([*launcher, PROGRAM], cwd=self.folder, env=self.environment, check=True)
@@ -35,6 +43,19 @@ class Placement(CommandTest):
             self.assertEqual(self.bindings(), usual, command)
         self.rehearse("measure", QUEUES, "--launcher", " ".join(map(str, launcher)), status=FAILED)
         self.assertEqual(self.bindings(), usual)
+
+    def test_ranks_keep_their_binding_under_a_bound_shell(self):
+        cores = os.sched_getaffinity(0)
+        if len(cores) < 2:
+            self.skipTest("it takes two cores")
+        self.addCleanup(os.sched_setaffinity, 0, cores)
+        os.sched_setaffinity(0, [min(cores)])
+        self.compare_traced(MPIRUN, "-np", "2", self.noting, PROGRAM)
+
+    def test_a_count_among_the_programs_own_flags_is_not_the_launchers(self):
+        self.environment["PATH"] = f"{self.folder}:{self.environment['PATH']}"
+        self.noting.write_text(self.noting.read_text().replace('"$@"', f'"{PROGRAM}"'))
+        self.compare_traced(MPIRUN, "-np", "1", "-v", "noting", "-n", "1000")
 
     def test_more_ranks_than_cores_still_start(self):
         cores = os.cpu_count()
