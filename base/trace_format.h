@@ -18,6 +18,9 @@
  *  whose name is this and its number, from 2 on. */
 #define RH_JOB_PREFIX "job-"
 
+/** A rank that could communicate in a session before its trace began has a call of this name. */
+#define RH_EARLIER_CALLS "(MPI calls before the trace)"
+
 /** The last character is the format's version. */
 #define RH_TRACE_MAGIC \
     { 'R', 'H', 'T', 'R', 'A', 'C', 'E', '1' }

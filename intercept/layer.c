@@ -72,6 +72,23 @@ __attribute__((constructor)) void rh_layer_prepare(void) {
     rh_fortran_redirect();
 }
 
+static void (*at_finalize)(void);
+
+static int call_at_finalize(MPI_Comm comm, int key, void *value, void *state) {
+    (void)comm, (void)key, (void)value, (void)state;
+    at_finalize();
+    return MPI_SUCCESS;
+}
+
+/* MPI_Finalize begins by deleting the attributes of MPI_COMM_SELF, the oldest last. */
+void rh_layer_at_finalize(void (*finish)(void)) {
+    at_finalize = finish;
+    int key = MPI_KEYVAL_INVALID;
+    PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, call_at_finalize, &key, NULL);
+    PMPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
+    PMPI_Comm_free_keyval(&key);
+}
+
 void rh_layer_show_seen(MPI_Comm job) {
     int rank = 0;
     PMPI_Comm_rank(job, &rank);

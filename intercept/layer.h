@@ -29,6 +29,10 @@ void rh_layer_prepare(void);
  *  the library; then does as the next with MPI_COMM_WORLD. */
 void rh_layer_announce(void);
 
+/** Once MPI_Init has returned. Has MPI_Finalize call `finish` while MPI still works, and after the
+ *  program's own callbacks, which may communicate. Takes one function in all. */
+void rh_layer_at_finalize(void (*finish)(void));
+
 /** Tells `rehearse` that the library runs in a job. */
 void rh_layer_show_seen(MPI_Comm job);
 

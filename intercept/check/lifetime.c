@@ -105,13 +105,9 @@ void rh_lifetime_finish(const char *call, const void *site) {
     finish(&(rh_call){.name = call, .site = site, .comm = rh_checker.comm});
 }
 
-/* MPI_Finalize begins by deleting the attributes of MPI_COMM_SELF, the oldest last. So this runs
- * after the program's own callbacks, which may still make collective calls. */
-static int end_world(MPI_Comm comm, int key, void *value, void *state) {
-    (void)comm, (void)key, (void)value, (void)state;
+static void end_world(void) {
     finish(&(rh_call){.name = "MPI_Finalize", .site = finalize_site, .comm = MPI_COMM_WORLD});
     rh_checker.has_world = false;
-    return MPI_SUCCESS;
 }
 
 static void register_predefined(MPI_Comm comm, const char *name) {
@@ -157,11 +153,7 @@ static int start(int result) {
     rh_checker.has_world = true;
     rh_checker_unlock();
     rh_checker.helper_threads += rh_checker_count_threads();
-    if (!began_with_world) return result;
-    int key = MPI_KEYVAL_INVALID;
-    PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, end_world, &key, NULL);
-    PMPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
-    PMPI_Comm_free_keyval(&key);
+    if (began_with_world) rh_layer_at_finalize(end_world);
     return result;
 }
 

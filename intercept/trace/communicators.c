@@ -49,4 +49,15 @@ REACHES(Comm_accept, (const char *port, MPI_Info info, int root, MPI_Comm comm, 
         (port, info, root, comm, made))
 REACHES(Comm_connect, (const char *port, MPI_Info info, int root, MPI_Comm comm, MPI_Comm *made),
         (port, info, root, comm, made))
+REACHES(Comm_join, (int socket, MPI_Comm *made), (socket, made))
 REACHES(Comm_disconnect, (MPI_Comm *comm), (comm))
+// clang-format on
+
+/* Recorded only where there is a parent, so that the trace shows whether it reaches one. */
+RH_API int MPI_Comm_get_parent(MPI_Comm *parent) {
+    int result = PMPI_Comm_get_parent(parent);
+    if (result != MPI_SUCCESS || *parent == MPI_COMM_NULL) return result;
+    rh_log_call(__func__, RH_ACTIVITY_OTHER_MPI);
+    rh_log_end();
+    return result;
+}

@@ -5,7 +5,17 @@
 #include "intercept/trace/file.h"
 #include "intercept/trace/wrapper.h"
 
+#include <stdatomic.h>
+
 static MPI_Comm job = MPI_COMM_NULL; /* all ranks, once the trace has begun */
+static atomic_bool has_earlier_calls;
+
+/* The launcher's and the library's start are no part of the program's run: the call gets no time.
+ */
+static void note_moment(const char *call) {
+    rh_log_call(call, RH_ACTIVITY_OTHER_MPI);
+    rh_log_end();
+}
 
 static void start(MPI_Comm all) {
     job = all;
@@ -18,13 +28,7 @@ static void start(MPI_Comm all) {
     PMPI_Bcast(&number, 1, MPI_INT, 0, job);
     rh_trace_file_set_rank(number, rank, rank_count);
     rh_trace_file_set_clock(0, rh_clocks_read_first(job));
-}
-
-/* The launcher's and the library's start are no part of the program's run: the call gets no time.
- */
-static void note_moment(const char *call) {
-    rh_log_call(call, RH_ACTIVITY_OTHER_MPI);
-    rh_log_end();
+    if (has_earlier_calls) note_moment(RH_EARLIER_CALLS);
 }
 
 /* The call's span is the wait for the last rank. */
@@ -40,6 +44,8 @@ static void finish(const char *call) {
     rh_trace_file_mark_ended();
 }
 
+static void finish_in_world(void) { finish("MPI_Finalize"); }
+
 /* Returns whether a session has begun the trace already; then the call is timed like any other. */
 static bool enter_init(const char *call) {
     rh_layer_prepare();
@@ -51,6 +57,7 @@ static int leave_init(int result, const char *call, bool is_timed) {
     if (is_timed) rh_log_end();
     if (result != MPI_SUCCESS || rh_sessions_yield_to_world()) return result;
     rh_layer_announce();
+    rh_layer_at_finalize(finish_in_world);
     start(MPI_COMM_WORLD);
     note_moment(call);
     return result;
@@ -67,9 +74,7 @@ RH_API int MPI_Init_thread(int *argc, char ***argv, int required, int *provided)
 }
 
 RH_API int MPI_Finalize(void) {
-    if (job == MPI_COMM_WORLD) {
-        finish(__func__);
-    } else if (job != MPI_COMM_NULL) {
+    if (job != MPI_COMM_WORLD && job != MPI_COMM_NULL) {
         rh_log_call(__func__, RH_ACTIVITY_OTHER_MPI);
         rh_sessions_end_with_world();
         rh_log_end();
@@ -115,6 +120,7 @@ RH_API int MPI_Comm_create_from_group(MPI_Group group, const char *tag, MPI_Info
     int result = PMPI_Comm_create_from_group(group, tag, info, handler, made);
     if (result == MPI_SUCCESS && (job == MPI_COMM_WORLD || rh_sessions_meet(*made)))
         rh_context_adopt(*made);
+    if (result == MPI_SUCCESS && job == MPI_COMM_NULL) has_earlier_calls = true;
     if (is_timed) rh_log_end();
     return result;
 }

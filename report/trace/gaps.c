@@ -15,7 +15,11 @@ static const struct {
                                            "collective call, so the waits in those are unknown"},
     [RH_GAP_ONE_SIDED] = {"one_sided", "one-sided calls are timed, but their data are not among "
                                        "the messages, and the waits for them are unknown"},
-    [RH_GAP_EVENTS] = {"events", NULL}}; /* its causes have their own warnings */
+    [RH_GAP_EVENTS] = {"events", NULL}, /* its causes have their own warnings */
+    [RH_GAP_START] = {"start", "the trace begins with the first communicator of all ranks; what "
+                               "the program did on smaller ones before that is unknown"},
+    [RH_GAP_OTHER_JOBS] = {"other_jobs", "the job is connected to another; the messages between "
+                                         "them, and the waits for the other, are unknown"}};
 
 const char *rh_gap_name(rh_gap gap) { return GAPS[gap].name; }
 
@@ -28,6 +32,12 @@ static bool has_call(const rh_trace *trace, const char *pattern) {
     return false;
 }
 
+static bool has_earlier_calls(const rh_trace *trace) {
+    for (int i = 0; i < trace->region_count; i++)
+        if (strcmp(trace->regions[i].name, RH_EARLIER_CALLS) == 0) return true;
+    return false;
+}
+
 static bool is_cut_off(const rh_trace *trace) {
     for (int r = 0; r < trace->rank_count; r++)
         if (trace->ranks[r].is_cut_off) return true;
@@ -37,11 +47,16 @@ static bool is_cut_off(const rh_trace *trace) {
 static void find(const rh_builder *builder, bool *lacks) {
     const rh_trace *trace = builder->trace;
     bool lacks_ranks = builder->world_size > trace->rank_count;
+    bool has_unmatched = lacks[RH_GAP_EVENTS];
     lacks[RH_GAP_EVENTS] |= lacks_ranks || is_cut_off(trace);
     lacks[RH_GAP_ONE_SIDED] =
         has_call(trace, "@(?(r)put|?(r)get|*accumulate|fetch_and_op|compare_and_swap)?(_c)");
-    lacks[RH_GAP_MESSAGES] = (builder->is_selective || lacks_ranks) && !trace->message_count &&
-                             has_call(trace, "*@(send|recv)*");
+    lacks[RH_GAP_START] = has_earlier_calls(trace);
+    /* Unlike the tracer, Caliper records MPI_Comm_get_parent in a job that has none. */
+    lacks[RH_GAP_OTHER_JOBS] = has_call(trace, "comm_@(spawn*|accept|connect|join)") ||
+                               (!builder->is_selective && has_call(trace, "comm_get_parent"));
+    lacks[RH_GAP_MESSAGES] = (builder->is_selective || lacks_ranks || has_unmatched) &&
+                             !trace->message_count && has_call(trace, "*@(send|recv)*");
     bool has_subsets = has_call(trace, "@(comm_split*|comm_create?(_group)|cart_sub|intercomm_*)");
     bool is_unsure = builder->is_selective && !builder->names_communicators && has_subsets;
     lacks[RH_GAP_COLLECTIVES] =

@@ -97,6 +97,19 @@ static void list_collectives(matching *m) {
     }
 }
 
+static int count_sends(const matching *m) {
+    int count = 0;
+    for (int i = 0; i < m->side_count; i++) count += m->sides[i].type == RH_RECORD_SEND;
+    return count;
+}
+
+static void warn_of_lone(rh_builder *builder, const char *missing_ends, int count) {
+    if (count)
+        rh_builder_warn(builder, rh_arena_format(&builder->trace->arena,
+                                                 "the %s of %d messages were not found",
+                                                 missing_ends, count));
+}
+
 bool rh_match(rh_builder *builder) {
     rh_trace *trace = builder->trace;
     matching m = {.trace = trace,
@@ -104,16 +117,18 @@ bool rh_match(rh_builder *builder) {
                   .side_count = RH_LENGTH(rh_side, builder->sides),
                   .places = RH_NEW(&trace->arena, int, trace->rank_count)};
     if (!m.places) return rh_out_of_memory(builder->error);
-    int unmatched = pair(&m);
+    int lone_receives = pair(&m);
     list_messages(&m);
+    int lone_sends = count_sends(&m) - trace->message_count;
     if (!rh_table_free(&m.table)) return rh_out_of_memory(builder->error);
     number_collectives(&m);
     if (!rh_table_free(&m.table)) return rh_out_of_memory(builder->error);
     list_collectives(&m);
-    trace->lacks[RH_GAP_EVENTS] = unmatched > 0;
-    if (unmatched && !builder->warnings.length)
-        rh_builder_warn(
-            builder,
-            rh_arena_format(&trace->arena, "the sends of %d messages were not found", unmatched));
+    trace->lacks[RH_GAP_EVENTS] = lone_receives || lone_sends;
+    /* A missing rank or a cut has been warned of, and explains them. */
+    if (!builder->warnings.length) {
+        warn_of_lone(builder, "sends", lone_receives);
+        warn_of_lone(builder, "receives", lone_sends);
+    }
     return rh_arena_ok(&trace->arena, builder->error);
 }

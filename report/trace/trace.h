@@ -75,11 +75,13 @@ typedef enum {
     RH_GAP_MESSAGES,
     RH_GAP_COLLECTIVES, /* which calls belong together */
     RH_GAP_ONE_SIDED,   /* what such calls moved */
-    RH_GAP_EVENTS,      /* some ranks, the ends of some files, or the sends of some messages */
+    RH_GAP_EVENTS,      /* some ranks, the ends of some files, or one end of some messages */
+    RH_GAP_START,       /* the calls in a session before the trace began */
+    RH_GAP_OTHER_JOBS,  /* what passed between this job and another */
     RH_GAP_COUNT
 } rh_gap;
 
-/** "mpi_calls", "messages", "collectives", "one_sided" or "events". */
+/** "mpi_calls", "messages", "collectives", "one_sided", "events", "start" or "other_jobs". */
 const char *rh_gap_name(rh_gap gap);
 
 /** Times count from the start of the earliest rank, on one clock. */

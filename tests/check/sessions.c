@@ -1,4 +1,4 @@
-/* usage: check-sessions [wrong] alone|again|world_first|world_later|part|deadlock
+/* usage: check-sessions [wrong] alone|again|world_first|world_later|part|grow|deadlock
  * A program for three ranks that starts MPI with sessions. Prints "lacking" where there are none.
  */
 #include <mpi.h>
@@ -11,17 +11,18 @@
 static const char *chosen;
 static int is(const char *name) { return strcmp(chosen, name) == 0; }
 
-/* In "part", the last rank has one to itself. */
+/* In "part", and at first in "grow", the last rank has one to itself. */
 static MPI_Comm communicator_in(MPI_Session session, const char *tag) {
     MPI_Group all, some;
     MPI_Comm comm = MPI_COMM_NULL;
     int rank = 0;
     MPI_Group_from_session_pset(session, "mpi://WORLD", &all);
     MPI_Group_rank(all, &rank);
-    if (is("part") && rank == 2)
+    int is_part = is("part") || (is("grow") && strcmp(tag, "first") == 0);
+    if (is_part && rank == 2)
         MPI_Group_incl(all, 1, &rank, &some);
     else
-        MPI_Group_incl(all, is("part") ? 2 : 3, (int[]){1, 0, 2}, &some);
+        MPI_Group_incl(all, is_part ? 2 : 3, (int[]){1, 0, 2}, &some);
     MPI_Comm_create_from_group(some, tag, MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
     MPI_Group_free(&some);
     MPI_Group_free(&all);

@@ -80,6 +80,12 @@ class Sessions(CheckerTest):
         self.assertEqual(kinds(self.summary(MPIRUN, "-np", 3, SESSIONS, "part")["unchecked"]),
                          ["sessions"])
 
+    def test_a_trace_says_that_it_lacks_the_calls_before_all_ranks_met(self):
+        self.need("grow")
+        result, _ = self.traced(SESSIONS, "grow")
+        self.assertEqual((result["not_recorded"], result["communication"]["messages"]),
+                         (["start"], 3))
+
     def test_sessions_are_traced(self):
         for case, rounds in (("alone", 2), ("world_first", 2), ("world_later", 3)):
             with self.subTest(case):

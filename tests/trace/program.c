@@ -178,6 +178,29 @@ static void one_sided(void) {
     MPI_Win_free(&window);
 }
 
+/* The receive is seen to be complete, and then freed instead of waited for. */
+static void freed_receive(void) {
+    int got = -1;
+    MPI_Request request;
+    MPI_Irecv(&got, 1, MPI_INT, previous, 0, MPI_COMM_WORLD, &request);
+    MPI_Send(&rank, 1, MPI_INT, next, 0, MPI_COMM_WORLD);
+    for (int is_done = 0; !is_done;) MPI_Request_get_status(request, &is_done, MPI_STATUS_IGNORE);
+    MPI_Request_free(&request);
+}
+
+static int send_at_finalize(MPI_Comm comm, int key, void *value, void *state) {
+    (void)comm, (void)key, (void)value, (void)state;
+    return MPI_Send(&rank, 1, MPI_INT, next, 0, MPI_COMM_WORLD);
+}
+
+/* For two ranks. One does not reach MPI_Finalize until the other has sent from within it. */
+static void last_word(void) {
+    int key = MPI_KEYVAL_INVALID, got = -1;
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, send_at_finalize, &key, NULL);
+    if (rank == 0) MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
+    if (rank == 1) MPI_Recv(&got, 1, MPI_INT, previous, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
 static double thread_time_us(void) {
     struct timespec now;
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
@@ -208,7 +231,8 @@ int main(int argc, char **argv) {
                     {"every-kind", every_kind}, {"crash", crash},
                     {"many-calls", many_calls}, {"crash-later", crash_later},
                     {"abort", give_up},         {"spawn", spawn},
-                    {"one-sided", one_sided},   {"reduce", reduce}};
+                    {"one-sided", one_sided},   {"reduce", reduce},
+                    {"last-word", last_word},   {"freed-receive", freed_receive}};
     int provided = 0, wants_threads = argc == 2 && strcmp(argv[1], "every-kind") == 0;
     MPI_Init_thread(&argc, &argv, wants_threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE,
                     &provided);

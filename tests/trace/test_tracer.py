@@ -36,6 +36,16 @@ class Tracer(TracingTest):
     def test_one_sided_calls_are_said_to_be_no_messages(self):
         self.assertEqual(self.trace(2, PROGRAM, "one-sided")["not_recorded"], ["one_sided"])
 
+    def test_a_message_whose_receive_was_not_recorded_is_not_counted_as_none(self):
+        result = self.trace(2, PROGRAM, "freed-receive")
+        self.assertEqual(result["not_recorded"], ["messages", "events"])
+        self.assertIsNone(result["communication"]["messages"])
+        self.assertIn("the receives of 2 messages were not found", result["warnings"])
+
+    def test_a_callback_of_mpi_finalize_may_send_to_a_rank_that_waits_for_it(self):
+        result = self.trace(2, PROGRAM, "last-word")
+        self.assertEqual((result["communication"]["messages"], result["warnings"]), (1, []))
+
     def test_command_without_mpi_and_a_wrong_limit_get_a_message(self):
         self.assertIn("no MPI call was seen", self.message("trace", "--", "true", status=FAILED))
         self.environment["REHEARSE_TRACE_MIB"] = "1G"
@@ -81,6 +91,8 @@ class Jobs(TracingTest):
             self.skipTest("this MPI cannot spawn")
         self.trace(1, PROGRAM, "spawn")
         self.assertEqual([self.reductions(job) for job in ("out", "out/job-2")], [(1, 1), (2, 4)])
+        for job in ("out", "out/job-2"):
+            self.assertEqual(self.result("report", job)["not_recorded"], ["other_jobs"])
 
 
 class WithoutMappings(TracingTest):
