@@ -28,8 +28,9 @@ set(serial_tests "^(tools|simulated|formats|fuzz)\\." "^trace\\.(analysis|files|
   "^(page|show|emulated-device|matrix-market|memory-model|frozen-commands)$")
 list(JOIN serial_tests | serial_tests)
 
-# Labels: "slow" for what only `./run test-all` runs, "gpu" for what needs one, "plain" for what
-# cannot run under the sanitizers, and "alone" for what crawls beside another test.
+# Labels: "slow" for what only `./run test-all` runs, "slow-each-mpi" if it is to do so with each
+# MPI, "gpu" for what needs one, "plain" for what cannot run under the sanitizers, and "alone" for
+# what crawls beside another test.
 # rehearse_test(NAME COMMAND word... [LABELS label...])
 function(rehearse_test name)
   cmake_parse_arguments(TEST "" "" "COMMAND;LABELS" ${ARGN})

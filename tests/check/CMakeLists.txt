@@ -46,4 +46,4 @@ endforeach()
 foreach(topic stopping programs)
   rehearse_checker_test(${topic} LABELS slow)
 endforeach()
-rehearse_checker_test(jobs LABELS slow plain) # Open MPI leaks when it spawns
+rehearse_checker_test(jobs LABELS slow-each-mpi plain) # Open MPI leaks when it spawns
