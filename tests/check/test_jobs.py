@@ -2,7 +2,6 @@
 import ctypes.util
 import os
 import shlex
-import subprocess
 import unittest
 
 from checking import CASES, HERE, MPIRUN, CheckerTest, kinds
@@ -69,10 +68,8 @@ class Jobs(CheckerTest):
         self.assertEqual(self.traced("./a.out", ranks=2)[1]["MPI_Allreduce"], 2)
 
     def test_a_folder_without_locks_and_shared_mappings_will_do(self):
-        subprocess.run(["cc", "-shared", "-fPIC", HERE / "no_locks.c", "-o", "no_locks.so"],
-                       cwd=self.folder, check=True)
         del self.environment["TMPDIR"]
-        self.environment["LD_PRELOAD"] = str(self.folder / "no_locks.so")
+        self.environment["LD_PRELOAD"] = str(BUILD / "tests/libcluster-files.so")
         self.assertEqual(self.finding(CASES, "wrong", "root")["kind"], "root")
 
 

@@ -1,7 +1,8 @@
 /* Preloaded, makes the local disk behave like a cluster's file system.
  *
- * Traces cannot be mapped for writing, and flock() fails. With OTHER_NODE set, the process believes
- * that it is on the node of that name, and gets any lock: those of other nodes do not show there.
+ * Traces and scratch files cannot be mapped for writing, and flock() fails. With OTHER_NODE set,
+ * the process believes that it is on the node of that name, and gets any lock: those of other nodes
+ * do not show there.
  */
 #include <errno.h>
 #include <stdio.h>
@@ -31,16 +32,17 @@ REPLACES int gethostname(char *name, size_t size) {
     return 0;
 }
 
-static int is_trace(int descriptor) {
+static int is_rehearses(int descriptor) {
     char link[32];
     char path[4096] = "";
     snprintf(link, sizeof link, "/proc/self/fd/%d", descriptor);
-    return readlink(link, path, sizeof path - 1) > 0 && strstr(path, ".trace");
+    return readlink(link, path, sizeof path - 1) > 0 &&
+           (strstr(path, ".trace") || strstr(path, "/.rehearse-"));
 }
 
 REPLACES void *mmap(void *address, size_t bytes, int rights, int flags, int descriptor,
                     off_t offset) {
-    if (flags & MAP_SHARED && rights & PROT_WRITE && is_trace(descriptor)) {
+    if (flags & MAP_SHARED && rights & PROT_WRITE && is_rehearses(descriptor)) {
         errno = ENODEV;
         return MAP_FAILED;
     }
