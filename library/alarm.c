@@ -117,7 +117,7 @@ static void await_messages(rh_step *step, int op) {
             await_request(step, op, &step->requests[body->first_request + i]);
 }
 
-/* A notice goes out before any further message, so it reaches a rank no later than rubbish does. */
+/* A notice goes out before any further message, which in lockstep may carry rubbish. */
 double rh_alarm_execute(rh_step *step, rh_instructions program) {
     rh_alarm *alarm = &step->tuner->alarm;
     double start_us = step->tuner->contest.active ? rh_clock_us() : 0;

@@ -45,8 +45,8 @@ RH_API void rh_step_free(rh_step *step);
 /** Runs one step, and returns when all its work is done on this rank. All ranks call it.
  *
  *  If a body fails on one rank, it is false from then on: at once there, and elsewhere as soon as
- *  the news arrives, before any result can depend on the failure. Then end the job, or call
- *  rh_step_sync() or rh_step_free() before any collective call of your own. */
+ *  the news arrives, which is sent before anything that depends on the failure. Then end the job,
+ *  or call rh_step_sync() or rh_step_free() before any collective call of your own. */
 RH_API bool rh_step_run(rh_step *step, rh_error *error);
 
 /** Whether every step so far has succeeded on all ranks. Call it after the last step, whose failure
