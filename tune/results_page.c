@@ -5,6 +5,7 @@
 #include "report/page/tuning_page.h"
 #include "tune/lookup.h"
 #include "tune/results.h"
+#include "validate/validation_findings.h"
 
 enum { SEARCH, SAMPLE, VALIDATION, RULES, FILE_COUNT };
 
@@ -85,29 +86,13 @@ static bool add_rival(rh_session *session, const rh_json *search, rh_tuning_run 
     return run->rival.schedule && add_timelines(session, &run->rival, search->error);
 }
 
-static bool shows_fault(const cJSON *validation) {
-    const cJSON *candidate = NULL;
-    cJSON_ArrayForEach (candidate, rh_json_at(validation, "candidates"))
-        if (cJSON_IsFalse(rh_json_at(candidate, "correct"))) return true;
-    return cJSON_IsString(rh_json_at(validation, "diagnosis"));
-}
-
-/* Of a faulty description, only an order that ran rightly can be the winner, whatever winner.json
- * has. */
-static bool drop_unproven_winner(rh_session *session, const rh_json *validation,
+/* Of a faulty description, not every order can be the winner, whatever winner.json has. */
+static void drop_unproven_winner(const char *folder, const rh_session *session,
                                  rh_tuning_run *run) {
-    if (!run->is_faulty || !run->winner.schedule) return true;
-    const cJSON *candidate = NULL;
-    cJSON_ArrayForEach (candidate, rh_json_at(validation->root, "candidates")) {
-        if (!cJSON_IsTrue(rh_json_at(candidate, "correct"))) continue;
-        const rh_schedule *schedule =
-            rh_schedule_from_json(validation, rh_json_at(candidate, "schedule"), session->graph,
-                                  rh_machine_stages(&session->machine), &session->graph->arena);
-        if (!schedule) return false;
-        if (rh_schedule_equal(schedule, run->winner.schedule)) return true;
-    }
-    run->winner = (rh_shown_schedule){0};
-    return true;
+    if (run->is_faulty && run->winner.schedule &&
+        !rh_folder_allows(folder, session->graph, rh_machine_stages(&session->machine),
+                          run->winner.schedule, &(rh_error){0}))
+        run->winner = (rh_shown_schedule){0};
 }
 
 static bool has_streams_or_collectives(const rh_session *session) {
@@ -152,9 +137,11 @@ static double predicted_us(const cJSON *search, const char *key) {
     return cJSON_GetNumberValue(rh_json_at(rh_json_at(search, key), "predicted_us"));
 }
 
-static void summarise(const rh_tuning_run *run, rh_text *verdict) {
+static void summarise(const rh_tuning_run *run, const char *fault, rh_text *verdict) {
     rh_text_format(verdict, "%s on %s: ", run->graph->name, run->machine->name);
-    if (run->validation)
+    if (*fault)
+        rh_text_format(verdict, "a legal schedule gave a wrong result; %s", fault);
+    else if (run->validation)
         rh_text_format(verdict, "%s", rh_json_at(run->validation, "verdict")->valuestring);
     else if (run->search)
         rh_text_format(verdict,
@@ -181,13 +168,15 @@ bool rh_results_write_page(const char *folder, const char *path, const rh_observ
                          .sample = files[SAMPLE].root,
                          .validation = files[VALIDATION].root,
                          .rules = files[RULES].root};
-    run.is_faulty = shows_fault(run.validation) || (ok && session.graph->findings.fault);
+    rh_folder_findings findings;
+    ok = ok && rh_folder_findings_read(folder, &findings, error);
+    run.is_faulty = ok && *findings.fault;
     if (run.is_faulty) run.search = run.sample = run.rules = NULL;
     ok = ok && add_assumptions(&session, &files[SEARCH], &run, error) &&
-         add_schedules(folder, &session, &run, error) &&
-         drop_unproven_winner(&session, &files[VALIDATION], &run) &&
-         add_rival(&session, &files[SEARCH], &run) && rh_page_save_tuning(&run, path, error);
-    if (ok) summarise(&run, verdict);
+         add_schedules(folder, &session, &run, error);
+    if (ok) drop_unproven_winner(folder, &session, &run);
+    ok = ok && add_rival(&session, &files[SEARCH], &run) && rh_page_save_tuning(&run, path, error);
+    if (ok) summarise(&run, findings.fault, verdict);
     for (int file = 0; file < FILE_COUNT; file++) rh_json_free(&files[file]);
     rh_session_free(&session);
     return ok;

@@ -1,4 +1,5 @@
 """What the commands say of a workload with a known fault."""
+import json
 import os
 import subprocess
 import unittest
@@ -79,6 +80,8 @@ class Blame(Case):
             self.assertIn('"consume" must come after "produce"', self.refusal(command, "out"))
         self.assertFalse((self.folder / "out/rules.json").exists())
         self.assertNotEqual((self.folder / "out/report.html").read_text(), page)
+        for folder in "out", "other":
+            self.assertIn("gave a wrong result", json.dumps(self.rehearse("report", folder)))
         loaded = subprocess.run([os.environ["MPIEXEC"], "-n", "4", BUILD / "tests/library-program",
                                  "load", "out/winner.json"], cwd=self.folder, text=True,
                                 capture_output=True, timeout=300)
