@@ -65,14 +65,16 @@ bool rh_findings_from_json(const rh_json *json, const cJSON *object, rh_graph *g
     if (!rh_fingerprint_from_json(json, rh_json_at(object, "checked"), &findings->checked) ||
         !read_fault(json, rh_json_at(object, "shown_wrong"), graph))
         return false;
-    if (findings->checked && (findings->fault || findings->checked != rh_graph_fingerprint(graph)))
-        findings->checked = 0;
+    if (findings->checked && findings->checked != rh_graph_fingerprint(graph))
+        findings->outdated = findings->checked;
+    if (findings->outdated || findings->fault) findings->checked = 0;
     return rh_json_copy(json, rh_json_at(object, "warning"), &graph->arena, &findings->warning);
 }
 
 void rh_findings_write(const rh_graph *graph, rh_writer *writer) {
     const rh_findings *findings = &graph->findings;
-    rh_fingerprint_write(findings->checked, writer, "checked");
+    rh_fingerprint_write(findings->checked ? findings->checked : findings->outdated, writer,
+                         "checked");
     if (findings->warning) rh_write_string(writer, "warning", findings->warning);
     if (!findings->fault) return;
     rh_write_object(writer, "shown_wrong", RH_MULTILINE);

@@ -81,6 +81,7 @@ typedef struct {
 /** What real runs found: see findings.h. */
 typedef struct {
     uint64_t checked;    /* its fingerprint, if no dependence was found missing; otherwise 0 */
+    uint64_t outdated;   /* the fingerprint that it was checked under before an edit, or 0 */
     const char *fault;   /* why a legal schedule gave a wrong result, or NULL */
     const char *warning; /* why its times may be off, or NULL */
 } rh_findings;

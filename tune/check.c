@@ -70,7 +70,7 @@ static bool collect(const char *folder, rh_checked_run *run, rh_error *error) {
     rh_folder_names ended = rh_folder_list(folder, RH_ENDED_PREFIX "*", &run->arena);
     for (int i = 0; i < RH_UNCHECKED_COUNT; i++) {
         char *mark = rh_arena_format(&run->arena, "%s/" RH_UNCHECKED_PREFIX "%s", folder,
-                                     RH_UNCHECKED[i].kind);
+                                     rh_unchecked_table[i].kind);
         run->is_unchecked[i] |= mark && rh_is_file(mark);
     }
     run->is_unchecked[RH_UNCHECKED_END] = ended.count < begun.count && !names.count;

@@ -79,7 +79,7 @@ static bool save_timelines(const char *folder, const rh_session *session, rh_err
 static bool mark_source(const char *source, const char *fault, rh_error *error) {
     rh_path path = rh_item_path(source, RH_ITEM_GRAPH);
     rh_graph *graph = rh_graph_read(path.text, error);
-    if (graph) graph->findings = (rh_findings){0, fault, graph->findings.warning};
+    if (graph) graph->findings = (rh_findings){.fault = fault, .warning = graph->findings.warning};
     bool ok = graph && rh_graph_save(graph, path.text, error);
     rh_graph_free(graph);
     unlink(rh_item_path(source, RH_ITEM_RULES).text);

@@ -7,7 +7,7 @@
 
 enum { MAX_PRINTED_GROUPS = 16, ROOM_FOR_RANGES = 36, LABEL_SIZE = 80 };
 
-const rh_unchecked_info RH_UNCHECKED[RH_UNCHECKED_COUNT] = {
+const rh_unchecked_info rh_unchecked_table[RH_UNCHECKED_COUNT] = {
     [RH_UNCHECKED_AGREEMENT] = {"agreement", "whether the ranks agree, since the level is local"},
     [RH_UNCHECKED_OPERATORS] = {"operators",
                                 "whether the ranks pass the same user-defined operator. Those from "

@@ -43,6 +43,6 @@ typedef struct {
     const char *kind, *message;
 } rh_unchecked_info;
 
-extern const rh_unchecked_info RH_UNCHECKED[RH_UNCHECKED_COUNT];
+extern const rh_unchecked_info rh_unchecked_table[RH_UNCHECKED_COUNT];
 
 #endif

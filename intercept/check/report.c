@@ -139,9 +139,9 @@ void rh_checker_leave_unchecked(rh_unchecked what) {
     static bool is_told[RH_UNCHECKED_COUNT];
     if (is_told[what]) return;
     is_told[what] = true;
-    rh_layer_mark(rh_phrase_of(RH_UNCHECKED_PREFIX "%s", RH_UNCHECKED[what].kind).text);
+    rh_layer_mark(rh_phrase_of(RH_UNCHECKED_PREFIX "%s", rh_unchecked_table[what].kind).text);
     if (!rh_layer_folder() && rh_checker.rank == 0)
-        fprintf(stderr, "rehearse: not checked: %s\n", RH_UNCHECKED[what].message);
+        fprintf(stderr, "rehearse: not checked: %s\n", rh_unchecked_table[what].message);
 }
 
 void rh_fault_raise(const rh_fault *fault, const rh_place *place) {

@@ -16,7 +16,7 @@ typedef enum { RH_LEVEL_LOCAL, RH_LEVEL_STANDARD, RH_LEVEL_STRICT } rh_checker_l
 #define RH_BEGUN_PREFIX "begun-"
 #define RH_ENDED_PREFIX "ended-"
 
-/** In the job's folder: PREFIX + a kind from RH_UNCHECKED. */
+/** In the job's folder: PREFIX + a kind from rh_unchecked_table. */
 #define RH_UNCHECKED_PREFIX "unchecked-"
 
 /** In the job's folder: shows that the checker has ended the job. */

@@ -14,7 +14,7 @@ static void print_text(const rh_session *session, rh_text *text) {
         rh_text_format(text, "No faults were found%s.\n", is_whole ? "" : " in what was checked");
     for (int i = 0; i < RH_UNCHECKED_COUNT; i++)
         if (checked->is_unchecked[i])
-            rh_text_format(text, "Not checked: %s.\n", RH_UNCHECKED[i].message);
+            rh_text_format(text, "Not checked: %s.\n", rh_unchecked_table[i].message);
 }
 
 static void print_json(const rh_session *session, rh_writer *writer, const char *key) {
@@ -27,8 +27,8 @@ static void print_json(const rh_session *session, rh_writer *writer, const char 
     for (int i = 0; i < RH_UNCHECKED_COUNT; i++) {
         if (!session->checked.is_unchecked[i]) continue;
         rh_write_object(writer, NULL, RH_INLINE);
-        rh_write_string(writer, "kind", RH_UNCHECKED[i].kind);
-        rh_write_string(writer, "message", RH_UNCHECKED[i].message);
+        rh_write_string(writer, "kind", rh_unchecked_table[i].kind);
+        rh_write_string(writer, "message", rh_unchecked_table[i].message);
         rh_write_object_end(writer);
     }
     rh_write_list_end(writer);

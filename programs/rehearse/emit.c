@@ -4,6 +4,24 @@
 #include "tune/flows.h"
 #include "validate/validation_findings.h"
 
+/* A typed graph has no program behind it that could be checked; an edited one has. */
+static bool admit_unchecked_order(const rh_graph *graph, const rh_observer *observer,
+                                  rh_error *error) {
+    if (graph->findings.outdated)
+        return RH_REFUSE(
+            error,
+            "%s: its ranks, ops or dependences were edited after it was checked for "
+            "forgotten dependences, so this order may give wrong results. Measure the "
+            "step again; or remove the key \"checked\", and call the emitted comparison "
+            "on your own data",
+            graph->source);
+    rh_tell(observer, RH_NOTE_WARNING,
+            "%s was not checked for forgotten dependences; call the emitted comparison on "
+            "your own data before you rely on this order",
+            graph->source);
+    return true;
+}
+
 static bool run(rh_session *session, rh_error *error) {
     if (!rh_flow_pick(session, true, error)) return false;
     const char *path = session->request->output;
@@ -15,11 +33,9 @@ static bool run(rh_session *session, rh_error *error) {
                           error) ||
         !(step.described = rh_schedule_baseline(graph, step.staged, &graph->arena, error)))
         return false;
-    if (!step.is_checked && !rh_schedule_equal(step.chosen, step.described))
-        rh_tell(&session->request->observer, RH_NOTE_WARNING,
-                "%s was not checked for forgotten dependences; call the emitted comparison on "
-                "your own data before you rely on this order",
-                graph->source);
+    if (!step.is_checked && !rh_schedule_equal(step.chosen, step.described) &&
+        !admit_unchecked_order(graph, &session->request->observer, error))
+        return false;
     rh_emit_c(&step, &session->document);
     return path ? rh_file_write(path, &session->document, error)
                 : rh_text_ok(&session->document, error);

@@ -57,6 +57,13 @@ class Peers(unittest.TestCase):
         self.assertEqual(run("stranger"), [f"{rank} failed 0 0" for rank in range(RANKS)])
 
 
+def make_another_order_win(folder):
+    search = json.loads((folder / "search.json").read_text())
+    other = next(found["schedule"] for found in search["top"]
+                 if found["schedule"] != search["baseline"]["schedule"])
+    (folder / "winner.json").write_text(json.dumps(other))
+
+
 class Heading(unittest.TestCase):
     def test_only_an_order_that_nobody_checked_says_so(self):
         self.assertIn("NOT CHECKED", (build(SOUND, "post") / "emitted.c").read_text())
@@ -70,11 +77,32 @@ class Heading(unittest.TestCase):
         subprocess.run([BUILD / "bin/rehearse", "search", "halo", "--set", "side=6", "--device",
                         "none", "-o", folder, "--machine", "ethernet-cloud", "--evaluations", "40"],
                        check=True, capture_output=True)
-        search = json.loads((folder / "search.json").read_text())
-        other = next(found["schedule"] for found in search["top"]
-                     if found["schedule"] != search["baseline"]["schedule"])
-        (folder / "winner.json").write_text(json.dumps(other))
+        make_another_order_win(folder)
         self.assertIn(" * Checked: ", glue.emit(BUILD, folder).read_text()[:500])
+
+    def test_another_order_of_a_graph_edited_since_its_check_is_refused(self):
+        def rehearse(*words):
+            return subprocess.run([BUILD / "bin/rehearse", *words], cwd=SCRATCH.name,
+                                  capture_output=True, text=True)
+
+        def emit_winner(graph):
+            path.write_text(json.dumps(graph))
+            rehearse("search", path, "--machine", "ethernet-cloud", "--evaluations", "40", "-o",
+                     "edited").check_returncode()
+            make_another_order_win(Path(SCRATCH.name, "edited"))
+            return rehearse("emit", "edited")
+
+        path = Path(SCRATCH.name, "halo.json")
+        rehearse("measure", "halo", "--set", "side=6", "--device", "none", "-o",
+                 path).check_returncode()
+        graph = json.loads(path.read_text())
+        for op in graph["ops"]:
+            op.pop("after", None)
+        refused = emit_winner(graph)
+        self.assertEqual((refused.returncode, refused.stdout), (2, ""))
+        self.assertIn("edited after it was checked", refused.stderr)
+        del graph["checked"]
+        self.assertIn("NOT CHECKED", emit_winner(graph).stdout)
 
 
 class Comparison(unittest.TestCase):
