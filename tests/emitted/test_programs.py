@@ -95,9 +95,7 @@ class Heading(unittest.TestCase):
         path = Path(SCRATCH.name, "halo.json")
         rehearse("measure", "halo", "--set", "side=6", "--device", "none", "-o",
                  path).check_returncode()
-        graph = json.loads(path.read_text())
-        for op in graph["ops"]:
-            op.pop("after", None)
+        graph = json.loads(path.read_text().replace('["receiving"]', "[]"))
         refused = emit_winner(graph)
         self.assertEqual((refused.returncode, refused.stdout), (2, ""))
         self.assertIn("edited after it was checked", refused.stderr)
