@@ -22,7 +22,7 @@ class Hangs(FaultTest):
         stopped = self.measure("stopped", "kill -STOP $$")
         lingering = self.measure("lingering", 'launch "$@"; sleep 600')
         after_error = self.measure("after", 'launch "$@"; sleep 600', "--set=fault=create")
-        hung = self.measure("hung", 'touch "$2/started"; sleep 600', "--timeout=5")
+        hung = self.measure("hung", 'touch "$3/started"; sleep 600', "--timeout=5")
         stopped_ranks = self.measure(
             "ranks", """launch sh -c 'kill -STOP $$; exec "$@"' sh "$@" """)
 
