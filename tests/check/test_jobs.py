@@ -56,6 +56,8 @@ class Jobs(CheckerTest):
         self.compile(MPICC, "-fsanitize=address", HERE / "jobs.c")
         # MPI leaks, and MPICH 5 copies from past the end of a buffer as it starts.
         self.environment["ASAN_OPTIONS"] = "detect_leaks=0:replace_intrin=0"
+        # Open MPI's patching of mmap() crashes a current sanitizer, with or without Rehearse.
+        self.environment["OMPI_MCA_memory"] = "^patcher"
         for tool in ("check", "trace"):
             with self.subTest(tool):
                 run = self.rehearse(tool, "--", MPIRUN, "-np", 2, "./a.out")
