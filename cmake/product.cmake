@@ -31,7 +31,7 @@ rehearse_part(rh_search FOLDERS search USES rh_simulate)
 rehearse_part(rh_emit FOLDERS emit USES rh_model)
 rehearse_part(rh_trace FOLDERS trace USES rh_model)
 rehearse_part(rh_page FOLDERS report USES rh_trace)
-rehearse_part(rh_fit FOLDERS calibrate/fit calibrate/import USES rh_simulate)
+rehearse_part(rh_fit FOLDERS calibrate/fit calibrate/import calibrate/refit USES rh_simulate)
 rehearse_part(rh_timers FOLDERS runtime/timing/timers USES rh_base)
 rehearse_part(rh_verdict FOLDERS validate/verdict validate/guidelines EXCEPT validate/guidelines/run
   USES rh_model rh_timers)

@@ -2,11 +2,11 @@
 #include "search/finalists.h"
 
 #include "search/search.h"
+#include "simulate/prediction.h"
 
 #include <math.h>
 
-enum { NOISY_DRAWS = 6 }; /* in pairs that mirror each other, so that the mean costs stay */
-enum { LEAST_STEPS = 2 };
+enum { LEAST_STEPS = 2, LEAST_DRAWS = 4 };
 static const double CHEAP_US = 1e6;
 
 static void enter(rh_finalists *f, const rh_ranking *ranking, const rh_schedule *baseline) {
@@ -16,7 +16,7 @@ static void enter(rh_finalists *f, const rh_ranking *ranking, const rh_schedule 
             rh_find_schedule(f->schedules, f->count, schedule) < f->count)
             continue;
         f->schedules[f->count] = schedule;
-        f->times_us[f->count++] = ranking->items[i].time_us;
+        f->times_us[f->count++] = fmax(ranking->items[i].time_us, ranking->items[i].prediction.us);
     }
 }
 
@@ -28,53 +28,24 @@ void rh_finalists_enter(rh_finalists *finalists, const rh_search_result *search,
     enter(finalists, &search->top, search->baseline.schedule);
 }
 
-/* An op's time changes alike on all ranks, which keeps their symmetry. */
-static void perturb(rh_op *op, int ranks, double factor, rh_arena *arena) {
-    op->time_us.all = fmin(RH_MAX_TIME_US, op->time_us.all * factor);
-    if (!op->time_us.each) return;
-    double *each = RH_NEW(arena, double, ranks);
-    for (int rank = 0; each && rank < ranks; rank++)
-        each[rank] = fmin(RH_MAX_TIME_US, op->time_us.each[rank] * factor);
-    op->time_us.each = each;
-}
-
-static bool add_draw(rh_finalists *f, rh_problem problem, rh_evaluator_options lean, int draw,
-                     const rh_observer *observer, rh_error *error) {
-    rh_arena arena = {0};
-    rh_graph perturbed = *problem.graph;
-    perturbed.ops =
-        rh_arena_copy(&arena, perturbed.ops, (size_t)perturbed.op_count, sizeof *perturbed.ops);
-    rh_random random = {(uint64_t)draw / 2};
-    double reach = fmin(1, sqrt(3) * problem.machine->noise) * (draw % 2 ? -1 : 1);
-    for (int op = 0; perturbed.ops && op < perturbed.op_count; op++)
-        perturb(&perturbed.ops[op], perturbed.ranks,
-                1 + reach * (2 * rh_random_fraction(&random) - 1), &arena);
-    problem.graph = &perturbed;
-    double times_us[RH_MAX_FINALISTS];
-    bool ok = rh_arena_ok(&arena, error) &&
-              rh_simulate(problem, lean, f->schedules, f->count, times_us, observer, error);
-    for (int i = 0; ok && i < f->count; i++)
-        f->times_us[i] = (draw ? f->times_us[i] : 0) + times_us[i] / NOISY_DRAWS;
-    rh_arena_free(&arena);
-    return ok;
-}
-
 bool rh_finalists_predict(rh_finalists *finalists, rh_problem problem, int jobs,
                           const rh_observer *observer, rh_error *error) {
     if (finalists->count < 2) return true;
-    int steps = problem.options.steps;
+    int steps = problem.options.steps, draws = rh_noise_draws(&problem);
+    if (draws) problem.options.folded_ranks = 0;
     double affordable = fmax(CHEAP_US / rh_simulation_cost_us(&problem) * steps,
                              RH_PART_FOR_FINALISTS * finalists->searched_steps) /
-                        finalists->count / (problem.machine->noise > 0 ? NOISY_DRAWS : 1);
+                        finalists->count;
+    while (draws > LEAST_DRAWS && affordable / draws < steps) draws -= 2;
+    affordable /= fmax(1, draws);
     if (affordable < fmin(steps, LEAST_STEPS)) return true;
     problem.options.steps = (int)fmin(steps, affordable);
-    rh_evaluator_options lean = {RH_ENGINE_LEAN, .jobs = jobs};
-    if (problem.machine->noise == 0)
-        return rh_simulate(problem, lean, finalists->schedules, finalists->count,
-                           finalists->times_us, observer, error);
-    for (int draw = 0; draw < NOISY_DRAWS; draw++)
-        RH_TRY(add_draw(finalists, problem, lean, draw, observer, error));
-    return true;
+    if (draws)
+        return rh_simulate_noise(problem, draws, finalists->schedules, finalists->count,
+                                 finalists->times_us, error);
+    return rh_simulate(problem, (rh_evaluator_options){RH_ENGINE_LEAN, .jobs = jobs},
+                       finalists->schedules, finalists->count, finalists->times_us, observer,
+                       error);
 }
 
 /* A hash of which messages are in flight during each op that does work. */

@@ -26,8 +26,8 @@ typedef struct {
 void rh_finalists_enter(rh_finalists *finalists, const rh_search_result *search,
                         const rh_graph *graph);
 
-/** Simulates them on the problem. If its machine has noise, a time is the mean over several draws
- *  of the ops' costs, so that a schedule that is fast only by a hair falls behind.
+/** Simulates them on the problem. If that has noise, a time is the mean over several draws
+ *  of it, so that a schedule that is fast only by a hair falls behind.
  *
  *  Unless it is cheap, that takes no more than RH_PART_FOR_FINALISTS of what the search simulated:
  *  it makes do with fewer steps, or else leaves the search's times. */

@@ -98,9 +98,26 @@ void rh_search_result_merge(rh_search_result *result, const rh_search_result *sh
     result->seconds = fmax(result->seconds, shard->seconds);
 }
 
+void rh_predict_like_best(const rh_search_result *result, rh_candidate *candidate) {
+    const rh_candidate *best = result->top.items;
+    double us = candidate->time_us;
+    candidate->prediction = best->time_us > 0
+                                ? rh_prediction_scaled(best->prediction, us / best->time_us)
+                                : (rh_prediction){us, us, us};
+    if (best->prediction.us == best->time_us) candidate->prediction.us = us;
+}
+
+/* With noise the first need not be the fastest without it. */
+static double least_noiseless_us(const rh_search_result *result) {
+    double least_us = INFINITY;
+    for (int i = 0; i < result->top.count; i++)
+        least_us = fmin(least_us, result->top.items[i].time_us);
+    return least_us;
+}
+
 bool rh_search_result_is_optimal(const rh_search_result *result) {
     return (result->exhaustive && result->shard.count < 2) ||
-           rh_meets_bound(result->top.items[0].time_us, result->lower_bound_us);
+           rh_meets_bound(least_noiseless_us(result), result->lower_bound_us);
 }
 
 void rh_search_describe_optimality(const rh_search_result *result, const rh_graph *graph,
@@ -109,7 +126,10 @@ void rh_search_describe_optimality(const rh_search_result *result, const rh_grap
         rh_text_format(text, "no schedule is faster");
     else
         rh_text_format(text, "at most %.2g%% is left to gain",
-                       100 * (1 - result->lower_bound_us / result->top.items[0].time_us));
+                       100 * (1 - result->lower_bound_us / least_noiseless_us(result)));
+    const rh_candidate *best = result->top.items;
+    if (best->prediction.us > 0 && best->prediction.us != best->time_us)
+        rh_text_format(text, ", noise aside,");
     if (result->steps == 1)
         rh_text_format(text, " for one step");
     else

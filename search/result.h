@@ -2,6 +2,7 @@
 #ifndef RH_SEARCH_RESULT_H
 #define RH_SEARCH_RESULT_H
 
+#include "model/prediction.h"
 #include "model/problem/assumptions.h"
 #include "search/snapshot.h"
 #include "search/space/space.h"
@@ -9,8 +10,9 @@
 
 typedef struct {
     rh_schedule *schedule;
-    double time_us;
-    double complexity; /* decides between equal times; less is better */
+    double time_us;           /* without noise; the search goes by this */
+    rh_prediction prediction; /* once the search is over */
+    double complexity;        /* decides between equal times; less is better */
     uint64_t identity;
     size_t offset; /* of the schedule in its ranking's store */
 } rh_candidate;
@@ -133,6 +135,9 @@ double rh_search_result_limit_us(const rh_search_result *result, const rh_graph 
 void rh_search_result_merge(rh_search_result *result, const rh_search_result *shard,
                             const rh_graph *graph);
 
+/** Gives a schedule that has only its time a prediction in the proportions of the best one's. */
+void rh_predict_like_best(const rh_search_result *result, rh_candidate *candidate);
+
 /** The engine that gave its times. Later predictions take it too, as SimGrid may be far too slow.
  */
 static inline rh_engine_kind rh_search_result_engine(const rh_search_result *result) {
@@ -155,6 +160,8 @@ void rh_search_write_shortage(const rh_search_result *result, rh_writer *writer)
 void rh_search_describe_savings(const rh_search_result *result, const rh_graph *graph,
                                 rh_text *text);
 
+void rh_candidate_write(const rh_candidate *candidate, const rh_graph *graph, rh_writer *writer,
+                        const char *key);
 void rh_search_write(const rh_search_result *result, const rh_graph *graph, rh_writer *writer,
                      const char *key);
 

@@ -3,10 +3,12 @@
 
 #include <math.h>
 
-static void write_candidate(const rh_candidate *candidate, const rh_graph *graph, rh_writer *writer,
-                            const char *key) {
+void rh_candidate_write(const rh_candidate *candidate, const rh_graph *graph, rh_writer *writer,
+                        const char *key) {
     rh_write_object(writer, key, RH_MULTILINE);
-    rh_write_number(writer, "predicted_us", candidate->time_us);
+    rh_prediction_write(candidate->prediction, writer, "predicted");
+    if (candidate->time_us != candidate->prediction.us)
+        rh_write_number(writer, "noiseless_us", candidate->time_us);
     rh_schedule_write(candidate->schedule, graph, writer, "schedule");
     rh_write_object_end(writer);
 }
@@ -15,7 +17,7 @@ static void write_ranking(const rh_ranking *ranking, const rh_graph *graph, rh_w
                           const char *key) {
     rh_write_list(writer, key, RH_MULTILINE);
     for (int i = 0; i < ranking->count; i++)
-        write_candidate(&ranking->items[i], graph, writer, NULL);
+        rh_candidate_write(&ranking->items[i], graph, writer, NULL);
     rh_write_list_end(writer);
 }
 
@@ -82,8 +84,8 @@ void rh_search_write(const rh_search_result *result, const rh_graph *graph, rh_w
     rh_write_measured(writer, "seconds", result->seconds);
     rh_search_write_shortage(result, writer);
     rh_assumptions_write(&result->assumptions, writer);
-    write_candidate(&result->top.items[0], graph, writer, "best");
-    write_candidate(&result->baseline, graph, writer, "baseline");
+    rh_candidate_write(&result->top.items[0], graph, writer, "best");
+    rh_candidate_write(&result->baseline, graph, writer, "baseline");
     write_ranking(&result->top, graph, writer, "top");
     write_ranking(&result->variety, graph, writer, "variety");
     rh_write_list(writer, "curve", RH_MULTILINE);
@@ -115,10 +117,11 @@ static bool read_int(const reader *r, const cJSON *object, const char *key, int 
 static bool read_candidate(const reader *r, const cJSON *item, rh_candidate *candidate) {
     RH_TRY(rh_json_object(&r->json, item));
     RH_TRY(rh_json_require(&r->json, item, "schedule"));
-    RH_TRY(rh_json_require(&r->json, item, "predicted_us"));
+    RH_TRY(rh_prediction_from_json(&r->json, item, &candidate->prediction));
+    candidate->time_us = candidate->prediction.us;
     candidate->schedule =
         rh_schedule_from_json(&r->json, rh_json_at(item, "schedule"), r->graph, r->arena);
-    return candidate->schedule && read_amount(r, item, "predicted_us", &candidate->time_us);
+    return candidate->schedule && read_amount(r, item, "noiseless_us", &candidate->time_us);
 }
 
 static bool read_ranking(const reader *r, const char *key, rh_ranking *ranking) {

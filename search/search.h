@@ -7,8 +7,9 @@
  * the limits and the checkpoint (snapshot.h), and settings.c chooses the strategy. Then of equally
  * fast schedules one is put first that does not depend on a race (races.c). SimGrid times the
  * baseline meanwhile, which tells how much time to leave it for the top at the end
- * (confirmation.c). space/ says which schedules there are and how fast any can be. From a result,
- * finalists.h picks what is worth a real run, and rules/ learns what the fast ones have in common.
+ * (confirmation.c). Those then get their noise and their intervals (predictions.c). space/ says
+ * which schedules there are and how fast any can be. From a result, finalists.h picks what is worth
+ * a real run, and rules/ learns what the fast ones have in common.
  *
  * A strategy gets its times in the order of its proposals, a fixed number of proposals late. So
  * with a seed and a limit of evaluations, the result is the same on any number of cores. */
@@ -53,6 +54,11 @@ bool rh_search(const rh_problem *problem, const rh_search_options *options,
 bool rh_avoid_races(rh_problem problem, rh_evaluator_options options, rh_search_result *result,
                     rh_error *error);
 
+/** The last stage of a search or a merge. Gives its schedules their predictions, and ranks them by
+ *  those. `problem` is not folded. */
+bool rh_search_predict(rh_problem problem, const rh_calibration *calibration,
+                       rh_search_result *result, rh_error *error);
+
 /** That takes about this part of what the search simulated, unless it is cheap. */
 #define RH_PART_FOR_RACES 0.05
 
@@ -61,8 +67,5 @@ bool rh_avoid_races(rh_problem problem, rh_evaluator_options options, rh_search_
  *  Its machine is then put in `machine`. */
 bool rh_shrink_like_search(rh_problem *problem, const rh_search_result *search, double most_us,
                            rh_machine *machine, const rh_observer *observer, rh_error *error);
-
-/** A cautious guess at what one simulation by the lean engine costs on one core. */
-double rh_simulation_cost_us(const rh_problem *problem);
 
 #endif

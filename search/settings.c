@@ -18,22 +18,6 @@ enum {
 /* Each job needs about this much work at hand, while another proposes or is held up. */
 static const double LAG_PER_JOB_US = 2000;
 
-double rh_simulation_cost_us(const rh_problem *problem) {
-    const rh_graph *graph = problem->graph;
-    double message_us = problem->machine->topology.kind == RH_ONE_SWITCH ? 0.5 : 1.5;
-    double cost_us = 0;
-    RH_EACH (index, graph->in_file_order) {
-        const rh_op *op = &graph->ops[*index];
-        cost_us +=
-            graph->ranks * rh_part_of_ranks(graph, op) * (rh_op_is_on_stream(op) ? 0.5 : 0.05);
-        if (op->channel) cost_us += message_us * op->channel->message_count;
-    }
-    cost_us *= (double)rh_simulated_ranks(problem) / graph->ranks;
-    /* Each further op set takes a translation. */
-    return 10 + 0.01 * (graph->op_sets.count - 1) * graph->op_count +
-           cost_us * problem->options.steps;
-}
-
 static int choose_lag(const rh_search_settings *settings, const rh_problem *problem,
                       const rh_search_options *options) {
     double most =

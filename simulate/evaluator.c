@@ -25,6 +25,22 @@ int rh_most_steps(const rh_graph *graph) {
     return (int)fmin(RH_MAX_STEPS, RH_MAX_SIMULATED_MESSAGES / fmax(1, messages));
 }
 
+double rh_simulation_cost_us(const rh_problem *problem) {
+    const rh_graph *graph = problem->graph;
+    double message_us = problem->machine->topology.kind == RH_ONE_SWITCH ? 0.5 : 1.5;
+    double cost_us = 0;
+    RH_EACH (index, graph->in_file_order) {
+        const rh_op *op = &graph->ops[*index];
+        cost_us +=
+            graph->ranks * rh_part_of_ranks(graph, op) * (rh_op_is_on_stream(op) ? 0.5 : 0.05);
+        if (op->channel) cost_us += message_us * op->channel->message_count;
+    }
+    cost_us *= (double)rh_simulated_ranks(problem) / graph->ranks;
+    /* Each further op set takes a translation. */
+    return 10 + 0.01 * (graph->op_sets.count - 1) * graph->op_count +
+           cost_us * problem->options.steps;
+}
+
 static bool check_steps(const rh_problem *problem, rh_error *error) {
     int most = rh_most_steps(problem->graph);
     return problem->options.steps <= most ||
@@ -73,17 +89,43 @@ bool rh_evaluator_time(rh_evaluator *evaluator, rh_schedule *const *schedules, i
            (list.observed == count || RH_FAIL(error, "interrupted"));
 }
 
+static int most_streams(rh_schedule *const *schedules, int count) {
+    int most = 1;
+    for (int i = 0; i < count; i++)
+        if (rh_schedule_stream_count(schedules[i]) > most)
+            most = rh_schedule_stream_count(schedules[i]);
+    return most;
+}
+
 bool rh_simulate(rh_problem problem, rh_evaluator_options options, rh_schedule *const *schedules,
                  int count, double *times_us, const rh_observer *observer, rh_error *error) {
-    problem.options.streams = 1;
-    for (int i = 0; i < count; i++)
-        if (rh_schedule_stream_count(schedules[i]) > problem.options.streams)
-            problem.options.streams = rh_schedule_stream_count(schedules[i]);
+    problem.options.streams = most_streams(schedules, count);
     rh_evaluator *evaluator = rh_evaluator_open(&problem, options, error);
     bool ok =
         evaluator && rh_evaluator_time(evaluator, schedules, count, times_us, observer, error);
     rh_evaluator_close(evaluator);
     return ok;
+}
+
+/* Only a pool can ask SimGrid for the routes of a platform file. */
+bool rh_simulate_lean(rh_problem problem, rh_schedule *const *schedules, int count,
+                      double *times_us, rh_error *error) {
+    static const double WORTH_THREADS_US = 2e4;
+    if (problem.machine->topology.kind == RH_PLATFORM_FILE ||
+        count * rh_simulation_cost_us(&problem) > WORTH_THREADS_US) {
+        rh_evaluator_options lean = {RH_ENGINE_LEAN, .jobs = (int)fmin(count, rh_core_count())};
+        return rh_simulate(problem, lean, schedules, count, times_us, &(rh_observer){0}, error);
+    }
+    problem.options.streams = most_streams(schedules, count);
+    RH_CLEANUP(rh_arena_free) rh_arena arena = {0};
+    RH_TRY(check_steps(&problem, error));
+    rh_simulation *simulation = rh_simulation_create(&problem, &rh_lean_engine, &arena, error);
+    RH_TRY(simulation);
+    for (int i = 0; i < count; i++) {
+        times_us[i] = rh_simulation_run(simulation, schedules[i]);
+        RH_TRY(rh_check_not_hung(problem.graph, times_us[i], error));
+    }
+    return true;
 }
 
 bool rh_simulate_here(const rh_problem *problem, const rh_schedule *schedule, double deadline_us,
@@ -130,12 +172,6 @@ bool rh_simulate_ranks(rh_problem problem, rh_engine_kind engine, const rh_sched
         RH_TRY(rh_arena_ok(arena, error));
     }
     return true;
-}
-
-bool rh_simulate_timelines(rh_problem problem, const rh_schedule *schedule, rh_timeline **timelines,
-                           int count, rh_arena *arena, rh_error *error) {
-    return rh_simulate_ranks(problem, RH_ENGINE_SIMGRID, schedule, NULL, count, timelines, arena,
-                             error);
 }
 
 rh_timeline *rh_simulate_timeline(rh_problem problem, rh_engine_kind engine,

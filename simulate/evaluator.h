@@ -49,6 +49,9 @@ int rh_core_count(void);
 /** The most steps of the graph that one simulation can hold. */
 int rh_most_steps(const rh_graph *graph);
 
+/** A cautious guess at what one simulation by the lean engine costs on one core. */
+double rh_simulation_cost_us(const rh_problem *problem);
+
 /** The problem must be bound, and its graph and machine must outlive the evaluator. NULL on
  * failure. */
 rh_evaluator *rh_evaluator_open(const rh_problem *problem, rh_evaluator_options options,
@@ -72,6 +75,10 @@ bool rh_evaluator_time(rh_evaluator *evaluator, rh_schedule *const *schedules, i
 bool rh_simulate(rh_problem problem, rh_evaluator_options options, rh_schedule *const *schedules,
                  int count, double *times_us, const rh_observer *observer, rh_error *error);
 
+/** A list of schedules by the lean engine: in this thread, unless they are worth more cores. */
+bool rh_simulate_lean(rh_problem problem, rh_schedule *const *schedules, int count,
+                      double *times_us, rh_error *error);
+
 /** One schedule, by the lean engine in this thread. The deadline is a feed's, or 0 for none. */
 bool rh_simulate_here(const rh_problem *problem, const rh_schedule *schedule, double deadline_us,
                       double *time_us, rh_error *error);
@@ -80,13 +87,8 @@ bool rh_simulate_here(const rh_problem *problem, const rh_schedule *schedule, do
 rh_timeline *rh_simulate_timeline(rh_problem problem, rh_engine_kind engine,
                                   const rh_schedule *schedule, rh_arena *arena, rh_error *error);
 
-/** The same by SimGrid for `count` ranks: the last to finish, and then the others from rank 0 on.
- */
-bool rh_simulate_timelines(rh_problem problem, const rh_schedule *schedule, rh_timeline **timelines,
-                           int count, rh_arena *arena, rh_error *error);
-
-/** Those of the given ranks, by either engine. RH_NONE stands for the last to finish.
- *  With NULL for `ranks`, they are in the order above. */
+/** Those of the given ranks. RH_NONE stands for the last to finish. With NULL for `ranks`, that
+ *  comes first, and then the others from rank 0 on. */
 bool rh_simulate_ranks(rh_problem problem, rh_engine_kind engine, const rh_schedule *schedule,
                        const int *ranks, int count, rh_timeline **timelines, rh_arena *arena,
                        rh_error *error);
@@ -99,20 +101,27 @@ bool rh_simulate_ranks(rh_problem problem, rh_engine_kind engine, const rh_sched
  *  the candidates, and the quickest of them is taken. */
 bool rh_choose_collectives(rh_graph *graph, const rh_machine *machine, rh_error *error);
 
-/** A collective call among the first ranks of a machine, with blocks in host memory. */
+/** A collective call among the first ranks of a machine. */
 typedef struct {
     rh_call call;
-    bool nonblocking;
+    rh_call_form form;
     int ranks;
+    int ranks_per_node; /* 0 for the machine's */
 } rh_lone_call;
 
-/** Its time with `cost`, from a common start to the last rank's end. INFINITY if these ranks cannot
- *  use the algorithm. NaN with `error` set on failure. */
+/** Its time with `cost`, from a common start to the last rank's end; with NCCL, that of the stream.
+ *  INFINITY if these ranks cannot use the algorithm. NaN with `error` set on failure. */
 double rh_lone_call_us(const rh_machine *machine, rh_lone_call call, rh_collective_cost cost,
                        rh_error *error);
 
 /** Its default algorithm for blocks of that size. RH_NONE with `error` set on failure. */
 int rh_lone_call_default(const rh_machine *machine, rh_lone_call call, double bytes,
                          rh_error *error);
+
+/** Gives `cost`, which has its bytes and may have an algorithm, the costs with which the call takes
+ *  `wanted_us`. Time that the messages leave over goes to the hosts' rounds, or to NCCL's stream.
+ *  If they take too long, they are shortened. */
+bool rh_lone_call_match(const rh_machine *machine, rh_lone_call call, double wanted_us,
+                        rh_collective_cost *cost, rh_error *error);
 
 #endif

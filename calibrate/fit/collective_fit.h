@@ -3,23 +3,25 @@
 #define RH_CALIBRATE_FIT_COLLECTIVE_FIT_H
 
 #include "calibrate/fit/fit.h"
-#include "model/machine/machine.h"
+#include "simulate/evaluator.h"
 
 /** Times from a common start to the last rank's end, by the size of a block. */
 typedef struct {
-    rh_call call;
-    bool nonblocking;
-    int ranks;
+    rh_lone_call call;
     const rh_size_sample *items; /* at least one, in any order; a size counts by its median */
     int count;
 } rh_collective_samples;
 
-/** Fills the call's table in a machine that has its links, and adds the samples to the calibration.
+/** Gives a machine that has its links the table of that call and job. The calibration gets the
+ *  samples, unless it is NULL or has those of a larger job.
  *
  *  At each size it takes the algorithm whose messages explain the time best, or the usual one where
  *  that does about as well, and charges the hosts with the rest. It marks the algorithms that the
  *  times tell from all others. */
 bool rh_fit_collective(const rh_collective_samples *samples, rh_machine *machine,
                        rh_calibration *calibration, rh_error *error);
+
+/** Fits each table that has its times again, as is needed after the links have changed. */
+bool rh_fit_collectives_again(rh_machine *machine, rh_error *error);
 
 #endif

@@ -49,10 +49,8 @@ double rh_fit_host_sync_us(const rh_gpu *gpu, double round_trip_us) {
     return rh_fit_round(round_trip_us - gpu->launch_us - gpu->event_record_us);
 }
 
-static const char *const kind_names[] = {"one_way", "gap", "send_overhead", "receive_overhead"};
-
-/* The standard deviation of a normal distribution over its median absolute deviation. */
-static const double DEVIATIONS_PER_MAD = 1.4826;
+static const char *const kind_names[] = {"one_way", "gap", "send_overhead", "receive_overhead",
+                                         "exchange"};
 
 /* A link passes bursts if some lone message is far faster than one of a stream. Just above the
  * largest such size, a lone message is ahead by the whole burst. */
@@ -84,13 +82,22 @@ static double fit_noise(const rh_size_sample *samples, int count) {
         while (median->bytes < samples[i].bytes) median++;
         deviations[i] = fabs(samples[i].time_us / median->time_us - 1);
     }
-    return rh_fit_round(fmin(1, DEVIATIONS_PER_MAD * rh_median(deviations, count)));
+    return rh_fit_round(fmin(1, RH_DEVIATIONS_PER_MAD * rh_median(deviations, count)));
+}
+
+/* What a small message from device memory costs a host beyond one from its own. */
+static double extra_us(const rh_curve *device, const rh_curve *host) {
+    static const double SMALL_BYTES = 512;
+    return rh_fit_round(rh_curve_us(device, SMALL_BYTES) - rh_curve_us(host, 0));
 }
 
 bool rh_fit_link(const rh_link_samples *samples, rh_memory memory, rh_link *link,
                  rh_machine *machine, rh_calibration *calibration, rh_error *error) {
+    rh_curve own[RH_SAMPLE_KINDS] = {0}; /* for the kinds that device memory has no curve of */
     rh_curve *curves[] = {&link->one_way[memory], &link->gap[memory], &link->send_overhead,
-                          &link->receive_overhead};
+                          &link->receive_overhead, &link->exchange};
+    for (int kind = RH_SEND_OVERHEAD; memory == RH_DEVICE && kind < RH_SAMPLE_KINDS; kind++)
+        curves[kind] = &own[kind];
     rh_curve_data data = {0};
     if (link->buffered_bytes > 0 && link->buffered_bytes < link->eager_limit_bytes)
         data.breaks_bytes[data.break_count++] = link->buffered_bytes + 1;
@@ -110,6 +117,10 @@ bool rh_fit_link(const rh_link_samples *samples, rh_memory memory, rh_link *link
                     fit.worst_error);
     }
     rh_link_set_ping_pong(link, memory, &link->one_way[memory]);
+    if (memory == RH_DEVICE) {
+        link->device_send_us = extra_us(&own[RH_SEND_OVERHEAD], &link->send_overhead);
+        link->device_receive_us = extra_us(&own[RH_RECEIVE_OVERHEAD], &link->receive_overhead);
+    }
     if (memory == RH_HOST)
         link->burst_bytes = rint(fit_burst_us(link) * link->host.bandwidth_bytes_per_s / 1e6);
     machine->noise =

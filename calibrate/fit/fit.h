@@ -12,6 +12,9 @@
 
 enum { RH_MAX_KNOWN_BREAKS = 8, RH_MAX_SIZES = 32, RH_MAX_PASSES = 15 };
 
+/** The standard deviation of a normal distribution over its median absolute deviation. */
+#define RH_DEVIATIONS_PER_MAD 1.4826
+
 typedef struct {
     double bytes, time_us;
 } rh_size_sample;
@@ -47,6 +50,7 @@ typedef enum {
     RH_GAP,
     RH_SEND_OVERHEAD,
     RH_RECEIVE_OVERHEAD,
+    RH_EXCHANGE,
     RH_SAMPLE_KINDS
 } rh_sample_kind;
 

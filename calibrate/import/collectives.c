@@ -3,72 +3,90 @@
 
 #include "calibrate/fit/collective_fit.h"
 
+#include <stdio.h>
 #include <string.h>
 
-static bool import_table(const rh_listing *table, rh_machine *machine, rh_calibration *calibration,
-                         rh_error *error) {
+static rh_lone_call call_of(const rh_listing *table, const rh_machine *machine) {
     const rh_circumstances *run = &table->run;
-    const char *call = rh_call_name(table->call);
-    if (run->ranks < 2) {
-        rh_calibration_note(
-            calibration, "%s: its table is not used, since it needs 2 ranks or more; give --ranks",
-            call);
-        return true;
-    }
-    for (int i = calibration->note_count - 1; i >= 0; i--)
-        if (rh_note_is_about(calibration->notes[i], call)) rh_calibration_drop_note(calibration, i);
-    int ranks_per_node = machine->ranks_per_node;
-    if (run->nodes) machine->ranks_per_node = (run->ranks - 1) / run->nodes + 1;
-    rh_calibration_note(calibration, "%s: fitted to %d ranks, at %d a node", call, run->ranks,
-                        machine->ranks_per_node);
-    rh_collective_samples samples = {table->call, false, run->ranks, table->rows, table->row_count};
-    bool ok = rh_fit_collective(&samples, machine, calibration, error);
-    machine->ranks_per_node = ranks_per_node;
-    return ok || rh_error_locate(error, "%s: line %d: %s", table->path, table->line, table->title);
+    rh_lone_call call = {table->call, rh_mpi_form(false, rh_listing_memory(table)), run->ranks,
+                         machine->ranks_per_node};
+    if (table->via == RH_VIA_NCCL) call.form = RH_BY_NCCL;
+    if (run->nodes) call.ranks_per_node = (run->ranks - 1) / run->nodes + 1;
+    if (run->ranks_per_node) call.ranks_per_node = run->ranks_per_node;
+    if (call.ranks_per_node > run->ranks) call.ranks_per_node = run->ranks;
+    return call;
 }
 
-static bool is_of_call(const rh_listing *table, rh_call call) {
-    return table->kind == RH_TIMES_COLLECTIVE && rh_listing_is_usable(table) && table->call == call;
+static bool is_collective(const rh_listing *table) {
+    return table->kind == RH_TIMES_COLLECTIVE && rh_listing_is_usable(table);
 }
 
-/* More ranks tell algorithms apart better, and a fit is made on the links' host memory. */
-static bool is_better(const rh_listing *table, const rh_listing *other) {
-    if (table->run.ranks != other->run.ranks) return table->run.ranks > other->run.ranks;
-    if (rh_listing_memory(table) != rh_listing_memory(other))
-        return rh_listing_memory(table) == RH_HOST;
-    return table->row_count >= other->row_count;
+static bool are_same(rh_lone_call a, rh_lone_call b) {
+    return a.call == b.call && a.form == b.form && a.ranks == b.ranks &&
+           a.ranks_per_node == b.ranks_per_node;
 }
 
-static bool are_of_one_job(const rh_listing *a, const rh_listing *b) {
-    return a->run.ranks > 1 && a->run.ranks == b->run.ranks && a->run.nodes == b->run.nodes &&
-           rh_listing_memory(a) == rh_listing_memory(b);
-}
-
-/* A machine holds one table of a call. */
-static bool import_call(const rh_listings *tables, rh_call call, rh_machine *machine,
-                        rh_calibration *calibration, rh_error *error) {
-    const rh_listing *end = tables->items + tables->count, *best = NULL;
-    for (const rh_listing *table = tables->items; table < end; table++)
-        if (is_of_call(table, call) && (!best || is_better(table, best))) best = table;
-    if (!best) return true;
-    int count = 0;
+/* Tables of one job are pooled with the first, if they agree. */
+static bool import_job(const rh_listings *tables, const rh_listing *first, rh_machine *machine,
+                       rh_calibration *calibration, rh_error *error) {
+    RH_CLEANUP(rh_text_free) rh_text rows = {0};
+    rh_lone_call call = call_of(first, machine);
     double difference = 0;
-    for (const rh_listing *table = tables->items; table < end; table++) {
-        if (!is_of_call(table, call)) continue;
-        if (are_of_one_job(best, table) && !rh_listings_agree(best, table, &difference, error))
-            return false;
-        count++;
+    for (const rh_listing *table = tables->items; table < tables->items + tables->count; table++) {
+        if (!is_collective(table) || !are_same(call, call_of(table, machine))) continue;
+        if (table < first) return true;
+        RH_TRY(rh_listings_agree(first, table, &difference, error));
+        rh_text_add(&rows, table->rows, (size_t)table->row_count * sizeof *table->rows);
     }
-    if (!import_table(best, machine, calibration, error)) return false;
-    if (count > 1 && best->run.ranks > 1)
-        rh_calibration_note(calibration, "%s: of its %d tables, only that in %s, line %d, is used",
-                            rh_call_name(call), count, basename(best->path), best->line);
-    return true;
+    RH_TRY(rh_text_ok(&rows, error));
+    rh_collective_samples samples = {call, (const rh_size_sample *)rows.bytes,
+                                     (int)(rows.length / sizeof(rh_size_sample))};
+    int nodes = (call.ranks - 1) / call.ranks_per_node + 1;
+    if (machine->nodes && machine->nodes < nodes && machine->topology.kind != RH_PLATFORM_FILE)
+        machine->nodes = nodes;
+    return rh_fit_collective(&samples, machine, calibration, error) ||
+           rh_error_locate(error, "%s: line %d: %s", first->path, first->line, first->title);
+}
+
+/* Replaces the note on the jobs of a call in one form. */
+static void note_jobs(const rh_machine *machine, rh_lone_call call, rh_calibration *calibration) {
+    char start[96];
+    const char *name = rh_call_name(call.call);
+    if (call.form == RH_BY_NCCL)
+        snprintf(start, sizeof start, "nccl: its %s is fitted to calls back to back, among ", name);
+    else
+        snprintf(start, sizeof start, "%s%s: fitted to ", name,
+                 call.form == RH_DEVICE_BLOCKING ? ", device memory" : "");
+    for (int i = calibration->note_count - 1; i >= 0; i--)
+        if (strncmp(calibration->notes[i], start, strlen(start)) == 0)
+            rh_calibration_drop_note(calibration, i);
+    rh_collective_tables jobs =
+        rh_collective_tables_of(&machine->collectives, call.call, call.form);
+    RH_CLEANUP(rh_text_free) rh_text list = {0};
+    for (int i = 0; i < jobs.count; i++)
+        rh_text_format(&list, "%s%d",
+                       !i                    ? ""
+                       : i == jobs.count - 1 ? " and "
+                                             : ", ",
+                       jobs.items[i].sizes->ranks);
+    rh_calibration_note(calibration, "%s%s ranks, at %d a node", start, rh_text_string(&list),
+                        jobs.items[jobs.count - 1].sizes->ranks_per_node);
 }
 
 bool rh_import_collectives(const rh_listings *tables, rh_machine *machine,
                            rh_calibration *calibration, rh_error *error) {
-    for (rh_call call = 0; tables->count && call < RH_CALL_COUNT; call++)
-        if (!import_call(tables, call, machine, calibration, error)) return false;
+    for (const rh_listing *table = tables->items; table && table < tables->items + tables->count;
+         table++) {
+        if (!is_collective(table)) continue;
+        if (table->run.ranks < 2) {
+            rh_calibration_note(
+                calibration,
+                "%s: its table is not used, since it needs 2 ranks or more; give --ranks",
+                rh_call_name(table->call));
+            continue;
+        }
+        RH_TRY(import_job(tables, table, machine, calibration, error));
+        note_jobs(machine, call_of(table, machine), calibration);
+    }
     return true;
 }

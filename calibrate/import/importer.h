@@ -32,6 +32,18 @@ void rh_job_log_read_command(rh_circumstances *run, const char *line);
 /** Takes note of a line in which OSU says where its buffers lie. */
 void rh_job_log_read_buffers(rh_circumstances *run, const char *line);
 
+/** What the lines before a table of nccl-tests say of it. Starts as {0}. */
+typedef struct {
+    const char *program;
+    int ranks, ranks_per_node;
+    char first_host[64];
+} rh_nccl_preamble;
+
+void rh_nccl_tests_read_preamble(rh_nccl_preamble *preamble, const rh_line *line);
+void rh_nccl_tests_apply_preamble(const rh_nccl_preamble *preamble, rh_listing *table);
+
+typedef enum { RH_NO_ROW, RH_SOUND_ROW, RH_SHORT_ROW, RH_GARBLED_ROW } rh_row_reading;
+
 typedef struct {
     const char *name;
     bool has_titles; /* if not, a table begins with its first row */
@@ -47,8 +59,15 @@ typedef struct {
 
     /** The fewest columns that a row has. 0 where time_us() knows a row by its exact number. */
     int least_columns;
+
+    /** In place of time_us(), for rows that have words among their numbers. */
+    rh_row_reading (*read_row)(const rh_line *line, rh_listing *table, rh_size_sample *row);
+
+    /** Called when the table has all its rows. May be NULL. */
+    void (*finish)(rh_listing *table);
 } rh_importer;
 
-extern const rh_importer rh_osu_importer, rh_imb_importer, rh_netpipe_importer;
+extern const rh_importer rh_osu_importer, rh_imb_importer, rh_netpipe_importer,
+    rh_nccl_tests_importer;
 
 #endif

@@ -30,6 +30,7 @@ rh_memory rh_listing_memory(const rh_listing *table) {
 
 bool rh_listing_is_usable(const rh_listing *table) {
     return table->kind != RH_TIMES_OTHER && table->row_count > 0 &&
+           !(table->kind == RH_TIMES_MANY_STREAMS && rh_listing_is_within_node(table)) &&
            table->run.buffers != RH_BUFFERS_MIXED;
 }
 
@@ -166,6 +167,7 @@ static void set_memory(const importing *m, rh_memory memory, fitted fits[LINK_KI
     (memory == RH_DEVICE ? &m->link->device : &m->link->host)->latency_us =
         m->link->curves_at[memory].latency_us = rh_curve_least_us(one_way);
     m->link->gap[memory] = *gap;
+    if (memory == RH_HOST) m->link->exchange.piece_count = 0;
 }
 
 static void complete(const importing *m, bool was_given) {

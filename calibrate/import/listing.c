@@ -10,7 +10,7 @@
 #include <string.h>
 
 static const rh_importer *const importers[] = {&rh_osu_importer, &rh_imb_importer,
-                                               &rh_netpipe_importer};
+                                               &rh_nccl_tests_importer, &rh_netpipe_importer};
 enum { IMPORTER_COUNT = sizeof importers / sizeof(rh_importer *) };
 
 /* What has been seen of the latest table. */
@@ -27,6 +27,7 @@ typedef struct {
     int line_number;
     rh_circumstances next_run;   /* as the latest command line has it */
     const rh_importer *importer; /* of the latest table, or NULL before the first */
+    rh_nccl_preamble preamble;
     progress seen;
     rh_error *error;
 } scanner;
@@ -46,21 +47,31 @@ static bool belongs(const scanner *s, const rh_line *line) {
             line->column_count <= s->seen.latest_row.column_count);
 }
 
+static void finish_table(const scanner *s) {
+    if (s->importer && s->importer->finish) s->importer->finish(latest_table(s));
+}
+
+/* IMB prints one table after another for a single command. */
 static bool add_table(scanner *s, const rh_listing *table, const rh_importer *importer) {
     rh_listings *tables = s->tables;
+    finish_table(s);
     if (tables->count == RH_MAX_TABLES)
         return RH_REFUSE(s->error, "there are more tables than the limit of %d", RH_MAX_TABLES);
     if (!RH_APPEND(&tables->arena, tables->items, tables->count, *table))
         return rh_out_of_memory(s->error);
     s->importer = importer;
-    s->next_run = (rh_circumstances){0};
+    if (importer == &rh_nccl_tests_importer)
+        rh_nccl_tests_apply_preamble(&s->preamble, latest_table(s));
+    if (importer != &rh_imb_importer) s->next_run = (rh_circumstances){0};
+    s->preamble = (rh_nccl_preamble){0};
     s->seen = (progress){0};
     return true;
 }
 
 /* A table without a title begins only where the rows of another have ended. */
 static bool look_for_table(scanner *s, const rh_line *line) {
-    bool is_between = !s->importer || (latest_table(s)->row_count && !belongs(s, line));
+    bool is_between =
+        !s->importer || (!s->importer->read_row && latest_table(s)->row_count && !belongs(s, line));
     for (int i = 0; i < IMPORTER_COUNT; i++) {
         rh_listing table = {.path = s->path, .line = s->line_number, .run = s->next_run};
         if (!table.run.ranks) table.run.ranks = s->tables->ranks;
@@ -151,6 +162,16 @@ static bool read_row(scanner *s, const rh_line *line, bool is_last) {
     return true;
 }
 
+static bool read_own_row(scanner *s, const rh_line *line, bool is_last) {
+    rh_size_sample row = {0};
+    rh_row_reading reading = s->importer->read_row(line, latest_table(s), &row);
+    if (reading == RH_NO_ROW && isnan(line->odd_size)) return true;
+    if ((latest_table(s)->is_cut_off = is_last && reading == RH_SHORT_ROW)) return true;
+    if (reading != RH_SOUND_ROW || row.bytes > RH_MAX_BYTES || row.time_us > RH_MAX_TIME_US)
+        return refuse_row(s, line);
+    return row.time_us == 0 || add_row(s, line, row);
+}
+
 static bool read_line(scanner *s, const char *text, bool is_last) {
     rh_line line = rh_line_parse(text);
     if (strchr(text, '\033'))
@@ -158,12 +179,13 @@ static bool read_line(scanner *s, const char *text, bool is_last) {
     /* Rows with decimal commas would not even begin a table that has no title. */
     if (line.column_count && line.comma_count > 1) return refuse_row(s, &line);
     rh_job_log_read_command(&s->next_run, line.text);
+    rh_nccl_tests_read_preamble(&s->preamble, &line);
     if (!look_for_table(s, &line)) return false;
     if (!s->importer) return true;
     rh_job_log_read_buffers(&latest_table(s)->run, line.text);
     if (s->importer->read_heading && !latest_table(s)->row_count)
         s->importer->read_heading(&line, latest_table(s));
-    return read_row(s, &line, is_last);
+    return (s->importer->read_row ? read_own_row : read_row)(s, &line, is_last);
 }
 
 /* A carriage return alone ends a line too, as it does one that shows a job's progress. */
@@ -199,5 +221,6 @@ bool rh_listings_read(rh_listings *tables, const char *path, rh_error *error) {
     RH_CLEANUP(rh_text_free) rh_text text = {0};
     RH_TRY(rh_file_read(path, &text, error));
     if (text.length) RH_TRY(scan(&s, text.bytes));
+    finish_table(&s);
     return s.importer || refuse_unknown(path, error);
 }

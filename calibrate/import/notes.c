@@ -1,10 +1,12 @@
 /* Says what each imported table was taken as, what the machine lacks, and whether it is sound. */
 #include "calibrate/import/import.h"
 
+#include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* The places that are kept for what the fits assume, however many tables there are. */
-enum { KEPT_NOTES = 12 };
+enum { KEPT_NOTES = 18 };
 
 static const char *placement_of(const rh_listing *table) {
     if (table->kind == RH_TIMES_COLLECTIVE) return rh_call_name(table->call);
@@ -13,28 +15,35 @@ static const char *placement_of(const rh_listing *table) {
 }
 
 static void note_table(const rh_listing *table, rh_calibration *calibration) {
-    static const char *const kinds[] = {[RH_TIMES_PING_PONG] = "a ping-pong ",
-                                        [RH_TIMES_STREAM] = "a stream in one direction ",
-                                        [RH_TIMES_TWO_STREAMS] =
-                                            "the sum of streams in both directions ",
-                                        [RH_TIMES_COLLECTIVE] = "the collective "};
+    static const char *const kinds[] = {
+        [RH_TIMES_PING_PONG] = "a ping-pong ",
+        [RH_TIMES_STREAM] = "a stream in one direction ",
+        [RH_TIMES_TWO_STREAMS] = "the sum of streams in both directions ",
+        [RH_TIMES_MANY_STREAMS] = "the sum of the streams of several pairs ",
+        [RH_TIMES_MANY_PING_PONGS] = "the ping-pongs of several pairs ",
+        [RH_TIMES_COLLECTIVE] = "the collective "};
+    bool is_lone_assumed = table->kind == RH_TIMES_PING_PONG && table->pairs != 1 &&
+                           strstr(table->title, " Multi Latency");
     bool is_memory_assumed = table->run.uses_gpu && table->run.buffers == RH_BUFFERS_UNSAID;
-    rh_calibration_note(calibration, "%s, line %d: %s, %d size%s, read as %s%s, in %s memory%s%s%s",
+    rh_calibration_note(calibration,
+                        "%s, line %d: %s, %d size%s, read as %s%s, in %s memory%s%s%s%s",
                         basename(table->path), table->line, table->title, table->row_count,
                         table->row_count == 1 ? "" : "s", kinds[table->kind], placement_of(table),
                         rh_memory_name(rh_listing_memory(table)),
                         is_memory_assumed ? " (assumed; see --memory)" : "",
+                        is_lone_assumed ? ", of one pair (assumed, since no table is quicker)" : "",
                         table->ends_in_sent_bytes ? ", at the sizes that were transmitted" : "",
                         table->is_cut_off ? "; its last row is cut off, and left out" : "");
 }
 
 static const char *why_unusable(const rh_listing *table) {
-    if (table->kind == RH_TIMES_OTHER && strstr(table->title, " Multi Latency"))
-        return "cannot be imported, unless it is of one pair of ranks (--ranks 2)";
-    if (table->kind == RH_TIMES_OTHER)
-        return strstr(table->title, " Multi")
-                   ? "cannot be imported, unless it is of one pair of ranks"
-                   : "is a benchmark that cannot be imported";
+    if (table->kind == RH_TIMES_OTHER && table->via == RH_VIA_NCCL && !table->knows_call)
+        return "does not say which call it timed; put a line with the program's name before it, "
+               "such "
+               "as \"# all_gather_perf\" or \"# alltoall_perf\"";
+    if (table->kind == RH_TIMES_OTHER) return "is a benchmark that cannot be imported";
+    if (table->kind == RH_TIMES_MANY_STREAMS && rh_listing_is_within_node(table))
+        return "is of several pairs within a node, where the model gives each rank its own link";
     return table->row_count ? "goes between host and device memory"
                             : "has no rows of numbers with blanks between them";
 }
@@ -50,6 +59,12 @@ bool rh_note_tables(const rh_listings *tables, rh_calibration *calibration, rh_e
         } else {
             unlisted_count++;
         }
+    }
+    for (int i = calibration->note_count - 1; unlisted_count && i >= 0; i--) {
+        const char *note = calibration->notes[i];
+        if (!rh_note_is_about(note, "about") || !strstr(note, " more table")) continue;
+        unlisted_count += (int)fmin(RH_MAX_TABLES * 1e3, strtod(note + strlen("about:"), NULL));
+        rh_calibration_drop_note(calibration, i);
     }
     if (unlisted_count)
         rh_calibration_note(calibration, "about: %d more table%s read", unlisted_count,

@@ -4,6 +4,7 @@
 #include <ctype.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const struct {
@@ -12,6 +13,7 @@ static const struct {
     rh_call call;
 } tests[] = {
     {"Latency", .kind = RH_TIMES_PING_PONG},
+    {"Multi Latency", .kind = RH_TIMES_MANY_PING_PONGS},
     {"Bandwidth", .kind = RH_TIMES_STREAM},
     {"Bi-Directional Bandwidth", .kind = RH_TIMES_TWO_STREAMS},
     {"Bidirectional Bandwidth", .kind = RH_TIMES_TWO_STREAMS},
@@ -41,28 +43,30 @@ static bool begins(const rh_line *line, rh_listing *table) {
         table->kind = tests[i].kind;
         table->call = tests[i].call;
     }
-    if (is_two_sided && table->run.ranks == 2 && strcasecmp(name, "Multi Latency") == 0)
-        table->kind = RH_TIMES_PING_PONG;
     return true;
 }
 
 /* With one pair and one size of window, osu_mbw_mr is osu_bw. With a derived datatype, a message
  * is only a part of its buffer. */
 static void read_heading(const rh_line *line, rh_listing *table) {
-    char window = 0;
+    char pairs[6], window = 0;
     if (strstr(table->title, "Multiple Bandwidth") &&
-        sscanf(rh_line_title(line), "[ pairs: 1 ] [ window size: %c", &window) == 1 &&
-        isdigit((unsigned char)window))
-        table->kind = RH_TIMES_STREAM;
+        sscanf(rh_line_title(line), "[ pairs: %5[0-9] ] [ window size: %c", pairs, &window) == 2 &&
+        isdigit((unsigned char)window)) {
+        table->pairs = (int)strtol(pairs, NULL, 10);
+        table->kind = table->pairs > 1 ? RH_TIMES_MANY_STREAMS : RH_TIMES_STREAM;
+    }
     table->ends_in_sent_bytes |= strstr(line->text, "Transmit Size") != NULL;
 }
 
-/* A rate is in 10^6 bytes a second, which is bytes a microsecond, and sums both directions. */
+/* A rate is in 10^6 bytes a second, which is bytes a microsecond, and sums both directions or
+ * all pairs. */
 static double time_us(const rh_line *line, rh_listing_kind kind, double bytes) {
     if (line->column_count < 2) return NAN;
     double value = line->numbers[1];
-    if (kind != RH_TIMES_STREAM && kind != RH_TIMES_TWO_STREAMS) return value;
-    return value > 0 ? (kind == RH_TIMES_STREAM ? 1 : 2) * bytes / value : 0;
+    if (kind != RH_TIMES_STREAM && kind != RH_TIMES_TWO_STREAMS && kind != RH_TIMES_MANY_STREAMS)
+        return value;
+    return value > 0 ? (kind == RH_TIMES_TWO_STREAMS ? 2 : 1) * bytes / value : 0;
 }
 
 const rh_importer rh_osu_importer = {"the OSU benchmarks", true, begins, time_us, read_heading,

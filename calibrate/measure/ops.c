@@ -10,6 +10,7 @@
 #include "model/schedule/serial.h"
 #include "mpi/datatypes.h"
 
+#include <math.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -176,11 +177,28 @@ static void store_kernel(const meter *m, record *r, rh_op *op) {
     rh_kernel_pool(&sum, op);
 }
 
+/* From the differences between one step and the next, which leave out a slow drift. */
+static double noise_of(const double *times_us, int count) {
+    double changes[MOST_SAMPLES];
+    for (int i = 1; i < count; i++)
+        changes[i - 1] =
+            times_us[i] > 0 && times_us[i - 1] > 0 ? fabs(log(times_us[i] / times_us[i - 1])) : 0;
+    return RH_DEVIATIONS_PER_MAD / sqrt(2) * rh_median(changes, count - 1);
+}
+
+static void store_noise(const meter *m, const record *r, rh_op *op) {
+    bool is_own = rh_op_runs_on_rank(op, m->step->rank);
+    double sums[] = {is_own ? noise_of(r->samples[RH_TRIAL_ALONE], m->sample_count) : 0, is_own};
+    MPI_Allreduce(MPI_IN_PLACE, sums, RH_COUNT(sums), MPI_DOUBLE, MPI_SUM, m->step->comm);
+    op->noise = rint(1e3 * fmin(1, sums[0] / fmax(1, sums[1]))) / 1e3;
+}
+
 static bool store(meter *m, int index) {
     rh_op *op = &m->step->graph->ops[index];
     record *r = &m->records[index];
     r->measured = true;
     if (!rh_op_has_body(op)) return true;
+    store_noise(m, r, op);
     if (rh_op_is_kernel(op)) store_kernel(m, r, op);
     double time_us = rh_median(r->samples[RH_TRIAL_ALONE], m->sample_count);
     return rh_step_pool(m->step, rh_fit_round(time_us), &op->time_us);

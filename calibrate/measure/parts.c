@@ -16,7 +16,8 @@
 typedef struct {
     double *time_us, *bytes;
     rh_kernel_terms *terms;
-    int root;
+    double noise_sum; /* over the parts that were timed */
+    int root, timed_count;
     int timed_rank; /* one that runs it and was timed, or RH_NONE */
 } column;
 
@@ -124,6 +125,7 @@ static void fill_op(rh_op *op, const column *c, const int *representatives, int 
     }
     op->root = c->root;
     if (rh_op_has_body(op)) op->time_us.each = c->time_us;
+    if (c->timed_count) op->noise = rint(1e3 * c->noise_sum / c->timed_count) / 1e3;
     if (rh_op_has_key(op, RH_KEY_BYTES)) op->bytes.each = c->bytes;
     if (rh_op_has_key(op, RH_KEY_SHARE)) rh_kernel_pool(&sum, op);
 }
@@ -227,6 +229,8 @@ static bool time_part(job_meter *m, int rank, double budget_us) {
         c->time_us[rank] = rh_on_rank(op->time_us, 0);
         c->terms[rank] = rh_kernel_terms_of(op, c->time_us[rank]);
         c->timed_rank = rank;
+        c->noise_sum += fmax(0, op->noise);
+        c->timed_count++;
     }
     rh_instance_free(&instance);
     return ok;

@@ -103,8 +103,11 @@ bool rh_calibrate(rh_step *step, const rh_placement *placement, rh_pace pace, rh
     probe_link_to(&c, placement->near_rank, &machine->intra_node);
     probe_link_to(&c, placement->far_rank, &machine->network);
     probe_node_link(&c, placement);
-    rh_probe_collectives(step, c.out[RH_HOST], c.in[RH_HOST], part_of(&c, FOR_COLLECTIVES), machine,
-                         calibration);
+    rh_job_sizes jobs = rh_list_job_sizes(placement, rh_size_of(step->comm));
+    for (rh_memory memory = RH_HOST; memory <= RH_DEVICE && c.out[memory]; memory++)
+        rh_probe_collectives(step, jobs, memory, c.out[memory], c.in[memory],
+                             part_of(&c, FOR_COLLECTIVES / (memory == RH_HOST ? 1 : 2)), machine,
+                             calibration);
     if (step->device && step->rank == 0) rh_probe_gpu(step->device, &machine->gpu);
     rh_idle_barrier(step->comm);
     if (placement->shares_gpus) machine->gpu.mps = rh_probe_mps(step->device, step->comm);

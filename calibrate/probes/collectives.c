@@ -1,11 +1,10 @@
-/* Times the MPI library's collective calls. */
+/* Times the MPI library's collective calls, on the whole job and on smaller ones within it. */
 #include "calibrate/probes/probes.h"
 
 #include "base/os/clock.h"
 #include "base/random.h"
 #include "base/statistics.h"
 #include "calibrate/fit/collective_fit.h"
-#include "model/problem/collective_carry.h"
 #include "runtime/execute/execute.h"
 
 #include <math.h>
@@ -19,6 +18,8 @@ static const double LONGEST_PAUSE_US = 1e3;
 
 typedef struct {
     rh_step *step;
+    MPI_Comm comm;
+    rh_memory memory;
     void *out, *in;
     double message_us[SIZE_COUNT]; /* what one message of a block takes */
     int size_count;
@@ -33,9 +34,10 @@ static double time_call_us(const prober *p, int form, int size) {
                                    .count = sizes[size] / (int)sizeof(double),
                                    .type = MPI_DOUBLE,
                                    .op = MPI_SUM,
-                                   .comm = p->step->comm}};
+                                   .memory = p->memory,
+                                   .comm = p->comm}};
     MPI_Request request = MPI_REQUEST_NULL;
-    MPI_Barrier(p->step->comm);
+    MPI_Barrier(p->comm);
     /* Refills any burst, and keeps a fast rank's first messages out of a slow rank's barrier. */
     rh_stay_away(fmin(LONGEST_PAUSE_US, 2 * p->message_us[size]));
     double start_us = rh_clock_us();
@@ -47,22 +49,25 @@ static double time_call_us(const prober *p, int form, int size) {
 static void visit(prober *p, int form, int size) {
     bool is_barrier = form / 2 == RH_BARRIER;
     if (is_barrier && size) return;
+    if (p->memory == RH_DEVICE && (is_barrier || (form % 2 && !rh_mpi_posts_reductions_on_gpus())))
+        return;
     int repeats = (int)fmin(MOST_REPEATS, VISIT_US / p->message_us[size]) | 1;
     double times_us[MOST_REPEATS];
     for (int i = 0; i < repeats; i++) times_us[i] = time_call_us(p, form, size);
-    MPI_Allreduce(MPI_IN_PLACE, times_us, repeats, MPI_DOUBLE, MPI_MAX, p->step->comm);
+    MPI_Allreduce(MPI_IN_PLACE, times_us, repeats, MPI_DOUBLE, MPI_MAX, p->comm);
     p->samples[form][p->sample_counts[form]++] =
         (rh_size_sample){is_barrier ? 0 : sizes[size], rh_median(times_us, repeats)};
 }
 
 /* The largest blocks must fit the buffers, and leave time for a few passes. */
 static void choose_sizes(prober *p, const rh_machine *machine, double seconds) {
-    const rh_link *link = machine->nodes > 1 ? &machine->network : &machine->intra_node;
-    int ranks = rh_size_of(p->step->comm);
+    const rh_link *link =
+        rh_size_of(p->comm) > machine->ranks_per_node ? &machine->network : &machine->intra_node;
+    int ranks = rh_size_of(p->comm);
     for (int i = 0; i < SIZE_COUNT; i++)
-        p->message_us[i] = fmax(rh_link_one_way_us(link, RH_HOST, sizes[i]),
-                                rh_link_cost(link, RH_HOST, sizes[i]).wire_us);
-    MPI_Bcast(p->message_us, SIZE_COUNT, MPI_DOUBLE, 0, p->step->comm);
+        p->message_us[i] = fmax(rh_link_one_way_us(link, p->memory, sizes[i]),
+                                rh_link_cost(link, p->memory, sizes[i]).wire_us);
+    MPI_Bcast(p->message_us, SIZE_COUNT, MPI_DOUBLE, 0, p->comm);
     double blocks = (ranks - 1.0) * machine->ranks_per_node;
     p->size_count = 1;
     while (p->size_count < SIZE_COUNT && sizes[p->size_count] <= RH_PROBE_BYTES / ranks &&
@@ -77,35 +82,61 @@ static void take_samples(prober *p, rh_pace pace) {
     int visit_count = FORMS * p->size_count;
     rh_random random = {1};
     double end_s = rh_clock_s() + pace.seconds;
-    for (int pass = 0; rh_pace_allows(&pace, p->step->comm, pass, 1, MOST_PASSES); pass++) {
+    for (int pass = 0; rh_pace_allows(&pace, p->comm, pass, 1, MOST_PASSES); pass++) {
         rh_random_permute(&random, order, visit_count);
         for (int i = 0; i < visit_count; i++) {
-            if (!rh_on_all(p->step->comm, rh_clock_s() < end_s)) return;
+            if (!rh_on_all(p->comm, rh_clock_s() < end_s)) return;
             visit(p, order[i] % FORMS, order[i] / FORMS);
         }
     }
 }
 
-void rh_probe_collectives(rh_step *step, void *out, void *in, rh_pace pace, rh_machine *machine,
-                          rh_calibration *calibration) {
-    prober p = {.step = step, .out = out, .in = in};
-    int ranks = rh_size_of(step->comm);
-    if (ranks < 2) return;
-    if ((double)ranks * ranks > RH_MAX_MESSAGES) {
-        rh_calibration_note(calibration, "collectives were not timed: calibrate with fewer ranks");
-        return;
-    }
-    choose_sizes(&p, machine, pace.seconds);
-    take_samples(&p, pace);
-    if (sizes[p.size_count - 1] < TELLING_BYTES)
+static void probe_job(prober *p, rh_pace pace, rh_machine *machine, rh_calibration *calibration) {
+    rh_step *step = p->step;
+    int ranks = rh_size_of(p->comm);
+    choose_sizes(p, machine, pace.seconds);
+    take_samples(p, pace);
+    if (sizes[p->size_count - 1] < TELLING_BYTES && p->memory == RH_HOST &&
+        ranks == rh_size_of(step->comm))
         rh_calibration_note(
             calibration,
             "collectives were timed only up to blocks of %d bytes: use fewer ranks or "
             "more --seconds",
-            sizes[p.size_count - 1]);
+            sizes[p->size_count - 1]);
     for (int form = 0; step->rank == 0 && form < FORMS && rh_step_is_sound(step); form++) {
-        rh_collective_samples samples = {(rh_call)(form / 2), form % 2, ranks, p.samples[form],
-                                         p.sample_counts[form]};
+        rh_lone_call call = {(rh_call)(form / 2), rh_mpi_form(form % 2, p->memory), .ranks = ranks};
+        rh_collective_samples samples = {call, p->samples[form], p->sample_counts[form]};
         if (samples.count) rh_fit_collective(&samples, machine, calibration, &step->error);
+    }
+}
+
+rh_job_sizes rh_list_job_sizes(const rh_placement *placement, int ranks) {
+    int unit = placement->nodes > 1 ? placement->ranks_per_node : 1;
+    int most = (int)fmin(ranks, sqrt(RH_MAX_MESSAGES));
+    if (most < ranks) most -= most % unit;
+    const int wanted[] = {unit, most / 4 / unit * unit, most / 2 / unit * unit, most};
+    rh_job_sizes jobs = {0};
+    for (int i = placement->in_order ? 0 : RH_COUNT(wanted) - 1; i < RH_COUNT(wanted); i++)
+        if (wanted[i] > (jobs.count ? jobs.ranks[jobs.count - 1] : 1))
+            jobs.ranks[jobs.count++] = wanted[i];
+    return jobs;
+}
+
+/* A job's time goes with its ranks, as its calls' do. */
+void rh_probe_collectives(rh_step *step, rh_job_sizes jobs, rh_memory memory, void *out, void *in,
+                          rh_pace pace, rh_machine *machine, rh_calibration *calibration) {
+    double all_ranks = 0;
+    for (int i = 0; i < jobs.count; i++) all_ranks += jobs.ranks[i];
+    for (int i = 0; i < jobs.count; i++) {
+        prober p = {step, .memory = memory, out, in};
+        rh_pace part = {.seconds = pace.seconds * jobs.ranks[i] / all_ranks, pace.unhurried};
+        MPI_Comm_split(step->comm, step->rank < jobs.ranks[i] ? 0 : MPI_UNDEFINED, step->rank,
+                       &p.comm);
+        if (p.comm != MPI_COMM_NULL) {
+            MPI_Comm_set_errhandler(p.comm, MPI_ERRORS_ARE_FATAL);
+            probe_job(&p, part, machine, calibration);
+            MPI_Comm_free(&p.comm);
+        }
+        rh_idle_barrier(step->comm);
     }
 }

@@ -1,9 +1,11 @@
 /* Microbenchmarks of NCCL: what its launch costs the host, what its kernel takes and holds of the
- * GPU, and its messages within a node and between nodes. */
+ * GPU, its messages within a node and between nodes, and its collectives on jobs of several sizes.
+ */
 #include "calibrate/probes/probes.h"
 
 #include "base/os/clock.h"
 #include "base/statistics.h"
+#include "calibrate/fit/collective_fit.h"
 #include "calibrate/probes/gpu.h"
 #include "runtime/devices/nccl.h"
 
@@ -185,8 +187,85 @@ static bool fit(sample_list *samples, rh_nccl_costs *costs, rh_calibration *cali
                     calibration, error);
 }
 
+static rh_nccl_op collective_of(const nccl_prober *p, rh_call call, size_t bytes) {
+    size_t all = bytes * (size_t)rh_size_of(p->comm);
+    return (rh_nccl_op){"probe",
+                        .is_collective = true,
+                        .call = call,
+                        .input = p->memory,
+                        .output = p->memory + LARGEST,
+                        .count = bytes / sizeof(float),
+                        .input_bytes = call == RH_REDUCE_SCATTER ? all : bytes,
+                        .output_bytes = call == RH_ALLGATHER ? all : bytes,
+                        .type = RH_NCCL_FLOAT};
+}
+
+/* An allreduce before it brings the streams into step. */
+static bool time_call(nccl_prober *p, const rh_nccl_op *op, double *time_us) {
+    rh_nccl_op meeting = collective_of(p, RH_ALLREDUCE, SMALLEST);
+    rh_filler gate = {p->device, lead_us(p, 2), RH_NEXT_TO_NO_SHARE};
+    RH_TRY(rh_filler_launch(&gate, p->watch.stream));
+    RH_TRY(issue(p, &meeting));
+    RH_TRY(p->device->table->record(p->device, p->watch.stream, p->watch.start));
+    RH_TRY(issue(p, op));
+    RH_TRY(rh_stopwatch_stop(&p->watch));
+    return rh_stopwatch_read(&p->watch, time_us);
+}
+
+static const rh_call CALLS[] = {RH_ALLREDUCE, RH_BCAST, RH_REDUCE, RH_ALLGATHER, RH_REDUCE_SCATTER};
+
+static bool sample_call(nccl_prober *p, rh_call call, sample_list *samples) {
+    size_t most =
+        LARGEST /
+        (size_t)(call == RH_ALLGATHER || call == RH_REDUCE_SCATTER ? rh_size_of(p->comm) : 1);
+    double time_us = 0;
+    for (size_t bytes = SMALLEST; bytes <= most && time_us < LONGEST_US;
+         bytes *= bytes < 2048 ? 16 : 4) {
+        rh_nccl_op op = collective_of(p, call, bytes);
+        RH_TRY(agree(p, time_call(p, &op, &time_us)));
+        time_us = rh_largest(p->comm, time_us);
+        if (time_us > 0)
+            samples->items[samples->count++] = (rh_size_sample){(double)bytes, time_us};
+    }
+    return true;
+}
+
+static bool probe_job(nccl_prober *p, MPI_Comm comm, rh_pace pace, rh_machine *machine,
+                      rh_calibration *calibration) {
+    sample_list samples[RH_COUNT(CALLS)] = {0};
+    rh_nccl_op ops[RH_COUNT(CALLS)];
+    RH_TRY(open_team(p, comm));
+    for (int i = 0; i < RH_COUNT(CALLS); i++) ops[i] = collective_of(p, CALLS[i], SMALLEST);
+    RH_TRY(rh_nccl_connect(p->device, p->team, p->watch.stream, ops, RH_COUNT(ops)));
+    /* The median of three passes leaves out the first, in which NCCL sets up each protocol. */
+    for (int pass = 0; rh_pace_allows(&pace, comm, pass, LEAST_PASSES + 1, MOST_PASSES); pass++)
+        for (int i = 0; i < RH_COUNT(CALLS); i++) RH_TRY(sample_call(p, CALLS[i], &samples[i]));
+    for (int i = 0; rh_rank_in(comm) == 0 && i < RH_COUNT(CALLS); i++) {
+        rh_collective_samples call = {
+            {CALLS[i], RH_BY_NCCL, .ranks = rh_size_of(comm)}, samples[i].items, samples[i].count};
+        if (call.count) RH_TRY(rh_fit_collective(&call, machine, calibration, p->device->error));
+    }
+    return true;
+}
+
+static bool probe_jobs(nccl_prober *p, MPI_Comm comm, rh_job_sizes jobs, rh_pace pace,
+                       rh_machine *machine, rh_calibration *calibration) {
+    int rank = rh_rank_in(comm);
+    p->launch_us = rh_largest(comm, p->launch_us);
+    for (int i = 0; i < jobs.count; i++) {
+        MPI_Comm job = MPI_COMM_NULL;
+        MPI_Comm_split(comm, rank < jobs.ranks[i] ? 0 : MPI_UNDEFINED, rank, &job);
+        bool ok = job == MPI_COMM_NULL || probe_job(p, job, pace, machine, calibration);
+        if (job != MPI_COMM_NULL) MPI_Comm_free(&job);
+        rh_idle_barrier(comm);
+        RH_TRY(rh_agree(comm, ok, p->device->error));
+    }
+    return true;
+}
+
 static bool probe(rh_device *device, MPI_Comm comm, const rh_placement *placement, rh_pace pace,
-                  rh_nccl_costs *costs, rh_calibration *calibration) {
+                  rh_machine *machine, rh_calibration *calibration) {
+    rh_nccl_costs found = machine->nccl, *costs = &found;
     const int peers[] = {placement->near_rank, placement->far_rank}, rank = rh_rank_in(comm);
     nccl_prober p = {.device = device};
     sample_list samples[2] = {0};
@@ -204,20 +283,22 @@ static bool probe(rh_device *device, MPI_Comm comm, const rh_placement *placemen
         rh_idle_barrier(comm);
     }
     ok = ok && device->error->status == RH_OK;
-    return rh_agree(comm, ok && (rank != 0 || fit(samples, costs, calibration, device->error)),
-                    device->error);
+    RH_TRY(rh_agree(comm, ok && (rank != 0 || fit(samples, costs, calibration, device->error)),
+                    device->error));
+    machine->nccl = found;
+    return probe_jobs(&p, comm, rh_list_job_sizes(placement, rh_size_of(comm)), pace, machine,
+                      calibration);
 }
 
 /* A machine is of use without NCCL, so a failure here is only noted. */
 void rh_probe_nccl(rh_device *device, MPI_Comm comm, const rh_placement *placement, rh_pace pace,
                    rh_machine *machine, rh_calibration *calibration) {
     rh_error *usual = device->error, own = {0};
-    rh_nccl_costs costs = machine->nccl;
     device->error = &own;
-    if (probe(device, comm, placement, pace, &costs, calibration))
-        machine->nccl = costs;
-    else
-        rh_calibration_note(calibration, "nccl: was not probed: %s", own.message);
+    if (!probe(device, comm, placement, pace, machine, calibration))
+        rh_calibration_note(calibration, "nccl: %s not probed: %s",
+                            rh_machine_has_nccl(machine) ? "its collectives were" : "was",
+                            own.message);
     rh_nccl_close(device);
     device->error = usual;
 }

@@ -63,7 +63,7 @@ bool rh_pace_allows(rh_pace *pace, MPI_Comm comm, int pass, int least, int most)
 void rh_probe_protocol(const rh_pair *pair, rh_link *link);
 
 /** Takes each kind of sample at each size, in shuffled passes, until there are enough or the time
- *  is up. `link` has its protocol. Overheads are left out for device memory. Both ranks get all. */
+ *  is up. `link` has its protocol. Both ranks get all. */
 void rh_probe_sizes(const rh_pair *pair, const rh_link *link, rh_memory memory, rh_pace pace,
                     rh_link_samples *samples);
 

@@ -2,9 +2,9 @@
  *
  * rh_calibrate() is told where the ranks run (placement.c), and runs one probe after another. On
  * each kind of link a pair of ranks (pair.h) finds MPI's protocol, times messages of many sizes,
- * and sees what they do to each other. All ranks time the collective calls, and rank 0 the GPU
- * (gpu.h). The same pairs time NCCL. A probe takes samples; calibrate/fit turns them into costs.
- * Before and after, it checks that each rank has a core to itself. */
+ * and sees what they do to each other. Jobs of several sizes time the collective calls, and rank 0
+ * the GPU (gpu.h). The same pairs time NCCL. A probe takes samples; calibrate/fit turns them into
+ * costs. Before and after, it checks that each rank has a core to itself. */
 #ifndef RH_CALIBRATE_PROBES_PROBES_H
 #define RH_CALIBRATE_PROBES_PROBES_H
 
@@ -39,14 +39,22 @@ void rh_find_rank_binding(const char *pci_bus, rh_rank_binding *binding);
 bool rh_calibrate(rh_step *step, const rh_placement *placement, rh_pace pace, rh_machine *machine,
                   rh_calibration *calibration, rh_error *error);
 
-/** Times each call, blocking and not, on all the step's ranks, and fits the machine's tables to
- *  that. Collective; rank 0's machine has its links, and gets the result. The buffers have
- *  RH_PROBE_BYTES. A failure goes to the step's error. */
-void rh_probe_collectives(rh_step *step, void *out, void *in, rh_pace pace, rh_machine *machine,
-                          rh_calibration *calibration);
+/** The jobs that collectives are timed on, each of the first so many ranks, the smallest first. */
+typedef struct {
+    int count, ranks[4];
+} rh_job_sizes;
 
-/** Sets the machine's `nccl` on rank 0, or notes why it cannot. Collective. Each of the two links
- *  takes about the pace's time. It closes NCCL on the device afterwards. */
+/** One node, and a quarter, a half and all of the nodes; on one node, those parts of its ranks. */
+rh_job_sizes rh_list_job_sizes(const rh_placement *placement, int ranks);
+
+/** Times each call, blocking and not, on each job, and fits the machine's tables to that.
+ *  Collective; rank 0's machine has its links, and gets the result. The buffers lie in `memory`,
+ * and have RH_PROBE_BYTES. A failure goes to the step's error. */
+void rh_probe_collectives(rh_step *step, rh_job_sizes jobs, rh_memory memory, void *out, void *in,
+                          rh_pace pace, rh_machine *machine, rh_calibration *calibration);
+
+/** Sets the machine's `nccl` and NCCL's collectives on rank 0, or notes why it cannot. Collective.
+ *  Each link and each job takes about the pace's time. It closes NCCL on the device afterwards. */
 void rh_probe_nccl(rh_device *device, MPI_Comm comm, const rh_placement *placement, rh_pace pace,
                    rh_machine *machine, rh_calibration *calibration);
 

@@ -8,6 +8,7 @@
 #include <math.h>
 
 enum { MOST_IN_STREAM = 64, MOST_REPEATS = 7, LEAST_PASSES = 2, MOST_POLLS = 4 };
+enum { MOST_SMALL_BYTES = 2048 };
 static const double STREAM_US = 3e3;
 static const double VISIT_US = 1500;
 static const double LONGEST_PAUSE_US = 2e3;
@@ -76,7 +77,31 @@ static void overheads(const rh_pair *pair, const rh_link *link, int bytes, doubl
     MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
-static experiment *const experiments[] = {ping_pong, stream, overheads};
+/* As in a loop of steps: one swap after another. */
+static void exchange(const rh_pair *pair, const rh_link *link, int bytes, double *times_us) {
+    (void)link;
+    int count =
+        (int)fmax(1, fmin(MOST_IN_STREAM, VISIT_US / 10 / rh_pair_expected_us(pair, bytes)));
+    double start_us = rh_clock_us();
+    for (int i = 0; i < count; i++) {
+        MPI_Request requests[2];
+        MPI_Irecv(pair->in, bytes, MPI_BYTE, pair->peer, RH_PROBE_DATA, pair->comm, &requests[0]);
+        MPI_Isend(pair->out, bytes, MPI_BYTE, pair->peer, RH_PROBE_DATA, pair->comm, &requests[1]);
+        MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+    }
+    if (pair->leads) times_us[RH_EXCHANGE] = (rh_clock_us() - start_us) / count;
+}
+
+static experiment *const experiments[] = {ping_pong, stream, overheads, exchange};
+
+/* A message that its receiver copies is all overhead. Only where there are such is an exchange
+ * timed: over a wire it shows the handshake's queueing, which the model has already. */
+static bool is_wanted(experiment *run, const rh_link *link, rh_memory memory, int bytes) {
+    bool copies = memory == RH_HOST && link->rendezvous == RH_COPIED;
+    if (run == exchange) return copies;
+    if (run == overheads && memory == RH_DEVICE) return bytes <= MOST_SMALL_BYTES;
+    return run == ping_pong || !copies || bytes <= link->eager_limit_bytes;
+}
 
 /* A sample is the median of a few measurements in a row, where they are short. */
 static void visit(const rh_pair *pair, const rh_link *link, experiment *run, int bytes,
@@ -125,7 +150,6 @@ void rh_probe_sizes(const rh_pair *pair, const rh_link *link, rh_memory memory, 
     int size_count = list_sizes(pair, link, sizes);
     int visit_count = size_count * RH_COUNT(experiments);
     rh_random random = {1};
-    bool copies = memory == RH_HOST && link->rendezvous == RH_COPIED;
 
     *samples = (rh_link_samples){0};
     for (int pass = 0; rh_pace_allows(&pace, pair->comm, pass, LEAST_PASSES, RH_MAX_PASSES);
@@ -134,9 +158,7 @@ void rh_probe_sizes(const rh_pair *pair, const rh_link *link, rh_memory memory, 
         for (int i = 0; i < visit_count; i++) {
             experiment *run = experiments[order[i] / size_count];
             int bytes = sizes[order[i] % size_count];
-            bool copied = copies && bytes > link->eager_limit_bytes;
-            if (run == ping_pong || (!copied && (run == stream || memory == RH_HOST)))
-                visit(pair, link, run, bytes, samples);
+            if (is_wanted(run, link, memory, bytes)) visit(pair, link, run, bytes, samples);
         }
     }
 }

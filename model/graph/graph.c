@@ -7,6 +7,7 @@
 static const char *const memory_names[] = {[RH_HOST] = "host", [RH_DEVICE] = "device"};
 
 const rh_op rh_default_op = {.share = 1,
+                             .noise = -1,
                              .host_us = -1,
                              .pieces = 1,
                              .target = RH_NONE,

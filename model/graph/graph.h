@@ -49,6 +49,8 @@ typedef struct {
     bool after_where_present; /* whether those may name ops that some of its ranks lack */
     const char *subject;      /* the name of its channel, or of what a wait is for */
     rh_per_rank time_us, bytes;
+    double
+        noise; /* the standard deviation of its time, as a fraction; negative for the machine's */
     double share;
     double wave_us;             /* how long a block of a kernel runs; 0 if unknown */
     double bandwidth_share;     /* of the GPU's memory bandwidth, that a kernel uses alone */
@@ -80,6 +82,9 @@ typedef struct {
     const rh_collective_choice *choices; /* one for each kind of its teams */
     int choice_count;
     rh_round_cost round_cost;
+    double call_us;         /* before its first message: of the host or, with NCCL, of the stream */
+    double message_stretch; /* the part by which its messages take longer than the links say */
+    double cost_spread;     /* the standard deviation of the time that these give, as a fraction */
 } rh_op;
 
 /** The workload that a graph was measured from. */
@@ -192,6 +197,9 @@ bool rh_graph_find_op_sets(rh_graph *graph, rh_arena *arena);
 
 /** A rank that runs `op`, but nothing of `named` under some choice. RH_NONE if there is none. */
 int rh_graph_rank_without(const rh_graph *graph, int op, int named);
+
+/** The part of the ranks that run the op. */
+double rh_part_of_ranks(const rh_graph *graph, const rh_op *op);
 
 bool rh_ops_have_same_ranks(const rh_graph *graph, const rh_op *a, const rh_op *b);
 bool rh_ops_share_a_rank(const rh_graph *graph, const rh_op *a, const rh_op *b);

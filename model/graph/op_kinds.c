@@ -9,13 +9,13 @@ enum {
 const rh_op_kind_info rh_op_kinds[RH_OP_KIND_COUNT] = {
     [RH_OP_CPU] = {.name = "cpu",
                    .needs = RH_KEY_TIME_US,
-                   .takes = RH_KEY_PIECES,
+                   .takes = RH_KEY_PIECES | RH_KEY_NOISE,
                    .runs_on = RH_RUNS_ON_HOST,
                    .colour = "compute"},
     [RH_OP_GPU] = {.name = "gpu",
                    .needs = RH_KEY_TIME_US,
                    .takes = RH_KEY_SHARE | RH_KEY_HOST_US | RH_KEY_WAVE_US |
-                            RH_KEY_BANDWIDTH_SHARE | STREAM_KEYS,
+                            RH_KEY_BANDWIDTH_SHARE | RH_KEY_NOISE | STREAM_KEYS,
                    .runs_on = RH_RUNS_ON_STREAM,
                    .occupies = RH_OCCUPIES_SMS,
                    .colour = "device"},

@@ -49,7 +49,8 @@ typedef enum {
     RH_KEY_OF = 1 << 17,
     RH_KEY_VIA = 1 << 18,
     RH_KEY_STREAM = 1 << 19,
-    RH_KEY_CAPTURABLE = 1 << 20
+    RH_KEY_CAPTURABLE = 1 << 20,
+    RH_KEY_NOISE = 1 << 21
 } rh_op_key;
 
 /** Where an op runs and whether it has messages are independent of each other. One with messages

@@ -114,3 +114,10 @@ bool rh_graph_restrict_team(rh_graph *graph, int index, rh_error *error) {
     op->team.each = team;
     return true;
 }
+
+double rh_part_of_ranks(const rh_graph *graph, const rh_op *op) {
+    if (!op->on) return 1;
+    double count = 0;
+    for (int rank = 0; rank < graph->ranks; rank++) count += op->on[rank];
+    return count / graph->ranks;
+}

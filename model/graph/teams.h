@@ -14,6 +14,7 @@ typedef struct {
 typedef enum {
     RH_BY_DEFAULT,  /* the machine's table names no algorithm that the team can use */
     RH_BY_TABLE,    /* it was typed, or fitted among as many ranks */
+    RH_BY_TREND,    /* the times of several other numbers were interpolated or continued */
     RH_CARRIED,     /* it was fitted among another number, which told it from the others */
     RH_NOT_CARRIED, /* that could not be told, so the default is taken */
     RH_HANDED_OVER  /* another process chose it, and nothing else of the choice is known */
@@ -26,7 +27,8 @@ typedef struct {
     int algorithm;
     rh_choice_reason reason;
     int fitted_ranks; /* 0 where the machine has no fit; negative where its file does not say */
-    bool is_limited;  /* a quicker default would have had too many messages */
+    int least_fitted_ranks; /* of a trend, whose largest job has `fitted_ranks` */
+    bool is_limited;        /* a quicker default would have had too many messages */
 } rh_collective_choice;
 
 static inline bool rh_is_default(const rh_collective_choice *choice) {

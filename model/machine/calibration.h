@@ -1,6 +1,6 @@
 /* What a machine's figures rest on: the samples, how well each fit holds, notes, and how the job
  * that measured them was started. A machine file holds this beside the costs. It tells how far a
- * prediction can be trusted, but no simulation or search reads it. */
+ * prediction can be trusted (model/problem/uncertainty.h), but no simulation reads it. */
 #ifndef RH_MODEL_MACHINE_CALIBRATION_H
 #define RH_MODEL_MACHINE_CALIBRATION_H
 
@@ -9,6 +9,7 @@
 #include "base/observer.h"
 
 #include <rehearse/names.h>
+#include <stdint.h>
 
 enum { RH_MAX_RANK_BINDINGS = 64 };
 enum { RH_MAX_SERIES = 64, RH_MAX_SAMPLES = 8192, RH_MAX_NOTES = 32, RH_MAX_NOTE_BYTES = 511 };
@@ -44,9 +45,17 @@ typedef struct {
     double median_error, worst_error; /* at sizes left out of the fit, as fractions; or NaN */
 } rh_series;
 
+/** What a refit has shown of this machine with one graph. The hashes are 0 without one. */
+typedef struct {
+    uint64_t figures;  /* rh_figures_digest() of the two, as it left them */
+    uint64_t measured; /* a hash of the times that it was given */
+    double error;      /* that nine in ten predictions stay within, as a fraction; or 0 */
+} rh_refit_record;
+
 /** A plain value, which starts as {0}. */
 typedef struct {
     rh_setup setup;
+    rh_refit_record refit;
     int series_count, sample_count, note_count, binding_count;
     rh_rank_binding rank_bindings[RH_MAX_RANK_BINDINGS]; /* of the first ranks */
     rh_series series[RH_MAX_SERIES];

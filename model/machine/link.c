@@ -92,6 +92,26 @@ double rh_link_one_way_us(const rh_link *link, rh_memory memory, double bytes) {
     return total_us(link, &cost);
 }
 
+double rh_link_ranks_to_fill(const rh_link *link, rh_memory memory, double bytes) {
+    if (!link->device.given) memory = RH_HOST;
+    double node_us = rh_curve_us(&link->node_gap[memory], bytes);
+    if (node_us == 0) return link->ranks_to_fill;
+    const rh_curve *gap = &link->gap[memory];
+    double rank_us = gap->piece_count ? rh_curve_us(gap, bytes)
+                                      : rh_transfer_us(rh_link_figures(link, memory), bytes);
+    return fmax(1, rank_us / node_us);
+}
+
+/* In an exchange a copied message is also released by its receiver. What is left of the measured
+ * time is put down to the copy, or to the wire. */
+static double both_ways_of(const rh_link *link, const rh_message_cost *cost, double bytes) {
+    double own_us = cost->copied ? cost->receive_us : cost->wire_us;
+    if (!link->exchange.piece_count || own_us == 0) return link->both_ways;
+    double alone_us = rh_curve_us(&link->one_way[RH_HOST], bytes);
+    if (!cost->buffered) alone_us += cost->signal_us;
+    return 1 + fmax(0, rh_curve_us(&link->exchange, bytes) - alone_us) / own_us;
+}
+
 rh_message_cost rh_link_cost(const rh_link *link, rh_memory memory, double bytes) {
     rh_message_cost cost = cost_on_wire(link, memory, bytes);
     double whole_us = total_us(link, &cost);
@@ -99,16 +119,24 @@ rh_message_cost rh_link_cost(const rh_link *link, rh_memory memory, double bytes
     double data_us =
         !link->one_way[RH_HOST].piece_count ? INFINITY : whole_us - handshake_us(&cost);
     bool from_host = memory == RH_HOST || !link->device.given;
-    /* No processor copies device memory, so its messages cost the hosts what empty ones do. */
+    /* No processor copies device memory, so its bytes cost the hosts nothing. */
     double handled_bytes = from_host ? bytes : 0;
+    double send_us = rh_curve_us(&link->send_overhead, handled_bytes);
+    double receive_us = rh_curve_us(&link->receive_overhead, handled_bytes);
     cost.buffered = link->buffered_bytes < 0 ? cost.eager : bytes <= link->buffered_bytes;
-    cost.send_us = fmin(data_us, rh_curve_us(&link->send_overhead, handled_bytes));
-    cost.receive_us = fmin(data_us, rh_curve_us(&link->receive_overhead, handled_bytes));
-    cost.copied = from_host && !cost.eager && link->rendezvous == RH_COPIED;
-    if (!cost.copied) return cost;
-    double signal_us = fmin(link->host.latency_us, whole_us / 2);
-    return (rh_message_cost){
-        .copied = true, .signal_us = signal_us, .receive_us = whole_us - signal_us};
+    cost.send_us = fmin(data_us, send_us);
+    cost.receive_us = fmin(data_us, receive_us);
+    if (from_host && !cost.eager && link->rendezvous == RH_COPIED) {
+        double signal_us = fmin(link->host.latency_us, whole_us / 2);
+        cost = (rh_message_cost){
+            .copied = true, .signal_us = signal_us, .receive_us = whole_us - signal_us};
+    } else if (memory == RH_DEVICE) {
+        cost.send_us += link->device_send_us;
+        cost.receive_us += link->device_receive_us;
+    }
+    cost.both_ways = from_host ? both_ways_of(link, &cost, bytes) : link->both_ways;
+    cost.ranks_to_fill = rh_link_ranks_to_fill(link, memory, bytes);
+    return cost;
 }
 
 rh_message_cost rh_link_nccl_cost(const rh_link *link, double bytes) {

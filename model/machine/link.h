@@ -36,6 +36,9 @@ typedef struct {
     rh_curve gap[2];     /* by rh_memory: from one message of a stream to the next */
     rh_transfer_cost curves_at[2]; /* by rh_memory: the figures at which those hold: rh_link_edit */
     rh_curve send_overhead, receive_overhead; /* what the hosts pay for a message */
+    double device_send_us, device_receive_us; /* and what more for one from device memory */
+    rh_curve node_gap[2]; /* by rh_memory: the gap while all a node's ranks send */
+    rh_curve exchange;    /* of two ranks that copy a message from each other */
     rh_rendezvous rendezvous;
     bool posts_progress;   /* false where only polls and waits for unfinished messages do */
     bool in_order;         /* requests and answers queue behind data for the same peer */
@@ -56,7 +59,8 @@ typedef struct {
     double signal_us;  /* of its request, and again of the answer */
     double wire_us;    /* for which it keeps its rank's later messages waiting, but for a burst */
     double latency_us; /* from its last byte's leaving to its arrival */
-    double send_us, receive_us; /* of the hosts, while it is under way */
+    double send_us, receive_us;      /* of the hosts, while it is under way */
+    double both_ways, ranks_to_fill; /* as in rh_link, for its size and its memory */
 } rh_message_cost;
 
 /** A link on which nothing costs anything. */
@@ -68,6 +72,9 @@ rh_message_cost rh_link_cost(const rh_link *link, rh_memory memory, double bytes
 /** The same for NCCL: only the wire and the latency of a message from device memory. It counts as
  *  eager and buffered, since no signal goes with it. */
 rh_message_cost rh_link_nccl_cost(const rh_link *link, double bytes);
+
+/** How many times the rate that one rank gets for such messages the whole link has. */
+double rh_link_ranks_to_fill(const rh_link *link, rh_memory memory, double bytes);
 
 /** From the send of a lone message to its arrival, with both ranks waiting for it. */
 double rh_link_one_way_us(const rh_link *link, rh_memory memory, double bytes);
@@ -100,7 +107,13 @@ static inline bool rh_link_slows_hosts(const rh_link *link) {
 /** Whether what a message costs depends on other traffic in more ways than by sharing the link. */
 static inline bool rh_link_depends_on_traffic(const rh_link *link) {
     return link->burst_bytes > 0 || link->both_ways > 1 || link->ranks_to_fill > 1 ||
-           rh_link_slows_hosts(link);
+           link->node_gap[RH_HOST].piece_count || link->node_gap[RH_DEVICE].piece_count ||
+           link->exchange.piece_count || rh_link_slows_hosts(link);
+}
+
+static inline bool rh_link_costs_hosts(const rh_link *link) {
+    return link->send_overhead.piece_count || link->receive_overhead.piece_count ||
+           link->device_send_us > 0 || link->device_receive_us > 0;
 }
 
 /** How a link's curves follow an edit of its latency or bandwidth. They stay as they were measured,

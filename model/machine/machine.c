@@ -58,6 +58,14 @@ rh_message_cost rh_machine_message_cost(const rh_machine *machine, const rh_op *
         op->via == RH_VIA_NCCL
             ? rh_link_nccl_cost(rh_machine_nccl_link(machine, link), bytes)
             : rh_link_cost(link, rh_machine_stages(machine) ? RH_HOST : op->memory, bytes);
+    if (op->via == RH_VIA_NCCL) {
+        each.both_ways = link->both_ways;
+        each.ranks_to_fill = rh_link_ranks_to_fill(link, RH_DEVICE, bytes);
+    }
+    double *parts[] = {&each.signal_us, &each.wire_us, &each.latency_us, &each.send_us,
+                       &each.receive_us};
+    for (int i = 0; op->message_stretch != 0 && i < RH_COUNT(parts); i++)
+        *parts[i] *= 1 + op->message_stretch;
     /* It stands for `1 + repeats` equal messages in a row, each of which waits for the one before.
      */
     int repeats = message->repeats;
@@ -97,7 +105,7 @@ rh_transfer_cost rh_machine_copy_cost(const rh_machine *machine, rh_memory to) {
 
 double rh_machine_host_us(const rh_machine *machine, const rh_op *op, int rank) {
     if (rh_op_is_host_work(op)) return rh_on_rank(op->time_us, rank);
-    if (!rh_op_is_on_stream(op)) return 0;
+    if (!rh_op_is_on_stream(op)) return op->call_us;
     if (op->host_us >= 0) return op->host_us;
     bool has_own = rh_op_is_nccl(op) && machine->nccl.launch_us >= 0;
     return has_own ? machine->nccl.launch_us : machine->gpu.launch_us;
@@ -105,7 +113,7 @@ double rh_machine_host_us(const rh_machine *machine, const rh_op *op, int rank) 
 
 double rh_machine_stream_us(const rh_machine *machine, const rh_op *op, int rank) {
     if (rh_op_is_kernel(op)) return rh_on_rank(op->time_us, rank);
-    if (rh_op_is_nccl(op)) return machine->nccl.kernel_us;
+    if (rh_op_is_nccl(op)) return machine->nccl.kernel_us + op->call_us;
     if (!rh_op_is_copy(op)) return 0;
     rh_transfer_cost cost = rh_machine_copy_cost(machine, op->memory);
     double bytes = rh_on_rank(op->bytes, rank);
@@ -114,30 +122,4 @@ double rh_machine_stream_us(const rh_machine *machine, const rh_op *op, int rank
 
 double rh_machine_packing_us(const rh_machine *machine, double bytes) {
     return rh_transfer_us(machine->intra_node.host, bytes);
-}
-
-const int rh_calibrated_blocks[] = {8,         256,       2 << 10, 8 << 10, 32 << 10,
-                                    128 << 10, 512 << 10, 1 << 20, 2 << 20};
-
-/* Up to this size a round's cost is taken to be fixed, and beyond it to grow with the size. */
-static const double FIXED_UP_TO_BYTES = 32768;
-
-static rh_collective_cost scaled_to(double bytes, rh_collective_cost known) {
-    known.round_us *= fmax(bytes, FIXED_UP_TO_BYTES) / fmax(known.bytes, FIXED_UP_TO_BYTES);
-    known.bytes = bytes;
-    return known;
-}
-
-rh_collective_cost rh_collective_cost_at(const rh_collective_table *table, double bytes) {
-    if (!table->count) return (rh_collective_cost){.bytes = bytes, .algorithm = RH_NONE};
-    const rh_collective_cost *above = table->sizes;
-    while (above < table->sizes + table->count - 1 && above->bytes < bytes) above++;
-    if (above == table->sizes || bytes >= above->bytes) return scaled_to(bytes, *above);
-    const rh_collective_cost *below = above - 1;
-    rh_collective_cost cost =
-        scaled_to(bytes, bytes * bytes < below->bytes * above->bytes ? *below : *above);
-    double part = (bytes - below->bytes) / (above->bytes - below->bytes);
-    if (below->algorithm == above->algorithm)
-        cost.round_us = below->round_us + part * (above->round_us - below->round_us);
-    return cost;
 }

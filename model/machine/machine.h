@@ -15,50 +15,10 @@
 #ifndef RH_MODEL_MACHINE_MACHINE_H
 #define RH_MODEL_MACHINE_MACHINE_H
 
-#include "model/graph/graph.h"
 #include "model/machine/calibration.h"
+#include "model/machine/collectives.h"
 #include "model/machine/link.h"
 #include "model/machine/platform.h"
-
-enum { RH_MAX_COLLECTIVE_SIZES = 32 };
-
-typedef struct {
-    double bytes;    /* of a block */
-    int algorithm;   /* among rh_call_algorithms(); RH_NONE for the default */
-    double round_us; /* what a host pays after each round in which it received */
-    int ranks;       /* among which it was fitted; 0 if the file does not say */
-    bool carries;    /* whether the algorithm is known to hold among other numbers of ranks */
-} rh_collective_cost;
-
-/** In order of size. With no size, a call uses its default algorithm and costs the hosts nothing.
- */
-typedef struct {
-    int count;
-    /* Where the sizes do not say their ranks, those that their file's calibration shows: 0 for a
-     * typed table, RH_NONE for one that was fitted among an unknown number. */
-    int recovered_ranks;
-    rh_collective_cost sizes[RH_MAX_COLLECTIVE_SIZES];
-} rh_collective_table;
-
-typedef struct {
-    rh_collective_table of[RH_CALL_COUNT][2]; /* by call, then by whether it is non-blocking */
-} rh_collective_costs;
-
-/** The sizes of block at which a calibration times each call. */
-extern const int rh_calibrated_blocks[9];
-
-/** Among how many ranks it was fitted: 0 for a typed table, and the fewest possible if unknown. */
-static inline int rh_collective_table_ranks(const rh_collective_table *table) {
-    if (table->sizes->ranks) return table->sizes->ranks;
-    return table->recovered_ranks == RH_NONE ? 2 : table->recovered_ranks;
-}
-
-/** The algorithm of the nearest size, and a time from the sizes on either side that have it. */
-rh_collective_cost rh_collective_cost_at(const rh_collective_table *table, double bytes);
-
-static inline const char *rh_collective_form_name(bool nonblocking) {
-    return nonblocking ? "nonblocking" : "blocking";
-}
 
 typedef struct {
     int per_node; /* 0 on a machine without GPUs */
@@ -120,6 +80,12 @@ bool rh_machine_save(const rh_machine *machine, const rh_calibration *calibratio
 /** Whether messages in device memory go through the staging copies. */
 static inline bool rh_machine_stages(const rh_machine *machine) { return !machine->gpu.aware_mpi; }
 
+/** The form of a collective op's call. */
+static inline rh_call_form rh_machine_call_form(const rh_machine *machine, const rh_op *op) {
+    if (op->via == RH_VIA_NCCL) return RH_BY_NCCL;
+    return rh_mpi_form(op->has_wait, rh_machine_stages(machine) ? RH_HOST : op->memory);
+}
+
 static inline int rh_machine_node(const rh_machine *machine, int rank) {
     return rank / machine->ranks_per_node;
 }
@@ -127,6 +93,12 @@ static inline int rh_machine_node(const rh_machine *machine, int rank) {
 /** How many nodes a job of so many ranks fills. */
 static inline int rh_machine_nodes_used(const rh_machine *machine, int ranks) {
     return rh_machine_node(machine, ranks - 1) + 1;
+}
+
+/** The standard deviation of an op's time from one step to the next, as a fraction. */
+static inline double rh_op_noise(const rh_op *op, const rh_machine *machine) {
+    if (!rh_op_has_body(op)) return 0;
+    return op->noise >= 0 ? op->noise : machine->noise;
 }
 
 /** A rank's GPU, numbered through all nodes; it is never above the rank. A node's ranks take its
@@ -170,7 +142,8 @@ bool rh_machine_costs_as_previous(const rh_machine *machine, const rh_channel *c
 double rh_machine_packing_us(const rh_machine *machine, double bytes);
 
 /** The least time for which a message of the op can keep its sender's later messages waiting, and
- *  `ranks_to_fill` times the least for which it can keep its link to itself. For lower bounds. */
+ *  its `ranks_to_fill` times the least for which it can keep its link to itself. For lower bounds.
+ */
 double rh_machine_least_sending_us(const rh_machine *machine, const rh_op *op,
                                    const rh_message *message);
 

@@ -10,6 +10,16 @@ static void assume_fit(const rh_op *op, const rh_collective_choice *choice,
                        rh_assumptions *assumptions, rh_arena *arena) {
     char among[64] = "a number of ranks that its file does not record";
     if (choice->fitted_ranks > 0) snprintf(among, sizeof among, "%d ranks", choice->fitted_ranks);
+    if (choice->reason == RH_BY_TREND)
+        rh_assume(assumptions, arena,
+                  "The time of %s %s%s among %d ranks is %s the trend of jobs of %d to %d ranks%s.",
+                  rh_op_is_nccl(op) ? "NCCL's" : "the", form_of(op), rh_call_name(op->call),
+                  choice->ranks,
+                  choice->ranks > choice->fitted_ranks ? "continued from" : "read off",
+                  choice->least_fitted_ranks, choice->fitted_ranks,
+                  choice->ranks > choice->fitted_ranks
+                      ? ", which foretells no other algorithm and no crowded switches"
+                      : "");
     if (choice->reason == RH_NOT_CARRIED)
         rh_assume(assumptions, arena,
                   "The machine's %s%s was fitted among %s. That does not tell its algorithm among "
@@ -40,6 +50,7 @@ static void assume_default(const rh_op *op, const rh_collective_choice *choice,
 
 static void assume_nccl(const rh_op *op, const rh_collective_choice *choice,
                         rh_assumptions *assumptions, rh_arena *arena) {
+    if (choice->fitted_ranks == choice->ranks) return;
     rh_assume(assumptions, arena,
               "NCCL's %s among %d ranks is taken to use %s, and no help from the switches.",
               rh_call_name(op->call), choice->ranks,

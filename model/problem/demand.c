@@ -10,16 +10,22 @@ static void offer(rh_largest_use *largest, int op, double bytes) {
 
 /* An imported collective was fitted on the links that its machine has, and its rounds make up for
  * the others, as far as its table reaches. A calibration measures every link that its job uses. */
-static bool is_paid_for(const rh_op *op, int ranks, const rh_calibration *calibration) {
-    if (!rh_op_has_call(op) || rh_op_is_nccl(op) || calibration->setup.facts[RH_SETUP_MPI][0])
-        return false;
-    const char *call = rh_call_name(op->call), *form = rh_collective_form_name(op->has_wait);
-    double measured_bytes = rh_calibration_sizes(calibration, "collectives.%s.%s", call, form).most;
-    for (const rh_membership *m = op->memberships; m < op->memberships + ranks; m++)
+static bool is_paid_for(const rh_op *op, const rh_problem *problem,
+                        const rh_calibration *calibration) {
+    if (!rh_op_has_call(op) || calibration->setup.facts[RH_SETUP_MPI][0]) return false;
+    const rh_collective_costs *costs = &problem->machine->collectives;
+    rh_call_form form =
+        rh_collective_known_form(costs, op->call, rh_machine_call_form(problem->machine, op));
+    rh_collective_tables tables = rh_collective_tables_of(costs, op->call, form);
+    if (!tables.count || !rh_collective_table_ranks(tables.items)) return false;
+    const rh_collective_table *largest = &tables.items[tables.count - 1];
+    const rh_membership *end = op->memberships + problem->graph->ranks;
+    for (const rh_membership *m = op->memberships; m < end; m++)
         if (m->shape.ranks && !m->place &&
-            rh_team_block_bytes(&(rh_team){.shape = m->shape}) > measured_bytes)
+            rh_team_block_bytes(&(rh_team){.shape = m->shape}) >
+                largest->sizes[largest->count - 1].bytes)
             return false;
-    return measured_bytes > 0;
+    return true;
 }
 
 static void add_messages(const rh_graph *graph, int op, const rh_machine *machine, bool is_paid,
@@ -39,7 +45,7 @@ static void add_messages(const rh_graph *graph, int op, const rh_machine *machin
         double bytes = message->bytes / (1 + message->repeats);
         rh_link_demand *used = &demand->links[is_within_node];
         bool has_own = is_nccl && used[2].link->host.given;
-        demand->lends_link[is_within_node] |= is_nccl && !has_own;
+        demand->lends_link[is_within_node] |= is_nccl && !has_own && !is_paid;
         if (has_own) used += 2;
         offer(&used->from[has_own ? RH_HOST : memory], op, bytes);
         if (!is_paid) offer(&used->unpaid[has_own ? RH_HOST : memory], op, bytes);
@@ -60,8 +66,7 @@ rh_demand rh_demand_of(const rh_problem *problem, const rh_calibration *calibrat
         const rh_op *op = &graph->ops[index];
         if (rh_op_has_call(op) && !rh_op_is_nccl(op)) demand.calls[op->call] = true;
         if (rh_op_sends(op))
-            add_messages(graph, index, machine, is_paid_for(op, graph->ranks, calibration),
-                         &demand);
+            add_messages(graph, index, machine, is_paid_for(op, problem, calibration), &demand);
         if (!rh_op_is_on_stream(op) || (rh_op_is_staging(op) && !rh_machine_stages(machine)))
             continue;
         demand.uses_streams = true;

@@ -22,6 +22,7 @@ typedef struct {
     /* To see whether a time hangs on a race: of a rank's kernels of one priority, or its copies,
      * that become ready within so long of each other, the later is served first. 0 for none. */
     double race_us;
+    int noise_draw; /* which jitter the lean engine adds (simulate/core/noise.h); 0 for none */
     const struct rh_route_table *routes; /* of a platform file; an evaluator sets its own */
 } rh_simulation_options;
 

@@ -31,17 +31,18 @@ struct rh_translator {
     rh_instructions list;
 };
 
-int rh_most_instructions(const rh_graph *graph, int streams) {
+int rh_most_instructions(const rh_graph *graph, int rank, int streams) {
     int count = streams;
     for (const rh_op *op = graph->ops; op < graph->ops + graph->op_count; op++)
-        count += 2 * op->pieces + streams + 2 * rh_op_is_capturable(op);
+        if (rank == RH_NONE || rh_op_runs_on_rank(op, rank))
+            count += 2 * op->pieces + streams + 2 * rh_op_is_capturable(op);
     return count;
 }
 
 rh_translator *rh_translator_create(const rh_graph *graph, int streams, rh_arena *arena) {
     rh_translator *t = RH_NEW(arena, rh_translator, 1);
     if (!t) return NULL;
-    int capacity = rh_most_instructions(graph, streams), passes = 1 + graph->runs_ahead;
+    int capacity = rh_most_instructions(graph, RH_NONE, streams), passes = 1 + graph->runs_ahead;
     *t = (rh_translator){.graph = graph,
                          .streams = streams,
                          .place = RH_NEW(arena, int, graph->op_count),

@@ -64,8 +64,8 @@ static inline rh_instructions rh_instructions_part(rh_instructions whole, int fi
  *  a step that has none, or that has NCCL's, whose end the host does not see. */
 rh_instructions rh_operation_of(rh_instructions step);
 
-/** No schedule of up to `streams` streams has more. */
-int rh_most_instructions(const rh_graph *graph, int streams);
+/** No schedule of up to `streams` streams has more on that rank, or for RH_NONE on any. */
+int rh_most_instructions(const rh_graph *graph, int rank, int streams);
 
 typedef struct rh_translator rh_translator;
 

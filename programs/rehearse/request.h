@@ -32,7 +32,9 @@ typedef struct {
         const char *memory;
         int eager_limit_bytes;
     } import;
-    int sample;
+    int sample, teach;
+    const char *measured;
+    int refits; /* negative where the user gave none */
     const char *trace, *chrome, *format;
     const char *times, *csv; /* of rules */
     const char *only;        /* which guidelines, and up to what size */

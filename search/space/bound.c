@@ -136,14 +136,16 @@ static rh_ticks bound_by_unrolling(bounder *b) {
 }
 
 static void add_messages(bounder *b, const rh_op *op) {
-    double sending_us = 0;
+    double sending_us = 0, ranks_to_fill = 1;
     for (int m = 0; m < op->channel->message_count; m++) {
         const rh_message *message = &op->channel->messages[m];
-        if (!rh_machine_costs_as_previous(b->machine, op->channel, m))
+        if (!rh_machine_costs_as_previous(b->machine, op->channel, m)) {
             sending_us = rh_machine_least_sending_us(b->machine, op, message);
+            ranks_to_fill = rh_machine_message_cost(b->machine, op, message).ranks_to_fill;
+        }
         add_load(b, SENDER, message->from, rh_to_ticks(sending_us));
         if (rh_machine_link(b->machine, message) != &b->machine->network) continue;
-        double work = rh_to_ticks(sending_us / b->machine->network.ranks_to_fill);
+        double work = rh_to_ticks(sending_us / ranks_to_fill);
         add_load(b, NODE_OUT, rh_machine_node(b->machine, message->from), work);
         add_load(b, NODE_IN, rh_machine_node(b->machine, message->to), work);
     }

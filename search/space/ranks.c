@@ -24,10 +24,3 @@ bool rh_runs_wherever(const rh_graph *graph, int other, int op) {
         if (!on[*rank] && rh_op_runs_on_rank(&graph->ops[op], *rank)) return false;
     return true;
 }
-
-double rh_part_of_ranks(const rh_graph *graph, const rh_op *op) {
-    if (!op->on) return 1;
-    double count = 0;
-    for (int rank = 0; rank < graph->ranks; rank++) count += op->on[rank];
-    return count / graph->ranks;
-}

@@ -49,9 +49,6 @@ rh_op_list *rh_list_op_sets_by_op(const rh_graph *graph, rh_arena *arena);
 /** Whether every rank that runs `op` runs `other` too. */
 bool rh_runs_wherever(const rh_graph *graph, int other, int op);
 
-/** The part of all ranks that run the op. */
-double rh_part_of_ranks(const rh_graph *graph, const rh_op *op);
-
 /** Whether something is capturable, and the machine says what a CUDA Graph costs or the baseline
  *  has one. */
 bool rh_tries_cuda_graphs(const rh_problem *problem);

@@ -38,7 +38,7 @@ static void add_message(bound *b, const rh_message *message, const rh_link *link
                       rh_port_of(b->machine, b->map.node_count, link, message->to), &route);
     member *from = enter_round(b, message->from, message->round);
     member *to = enter_round(b, message->to, message->round);
-    double hops_us = rh_to_ticks(route.latency_us) / RH_TICKS_PER_US;
+    double hops_us = rh_to_ticks(route.latency_us * (1 + b->op->message_stretch)) / RH_TICKS_PER_US;
     double sending_us = rh_later(0, cost->wire_us - rh_link_burst_us(link) - ROUNDING_US);
     /* A signal that queues behind data can come in with them. */
     double signal_us = link->in_order ? 0 : cost->signal_us + hops_us;
@@ -57,7 +57,7 @@ static void add_message(bound *b, const rh_message *message, const rh_link *link
     from->sending_us += sending_us;
     b->least_us = rh_later(b->least_us, rh_later(time_us, from->sending_us));
     for (int i = 0; i < route.count; i++) {
-        b->busy_us[route.links[i]] += sending_us / (link->ranks_to_fill * route.widths[i]);
+        b->busy_us[route.links[i]] += sending_us / (cost->ranks_to_fill * route.widths[i]);
         b->least_us = rh_later(b->least_us, b->busy_us[route.links[i]]);
     }
 }

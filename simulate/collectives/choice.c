@@ -1,7 +1,7 @@
 /* Chooses the algorithm of each collective call on a machine. */
 #include "model/problem/collective_carry.h"
 #include "simulate/collectives/timing.h"
-#include "simulate/evaluator.h"
+#include "simulate/collectives/trend.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -35,8 +35,8 @@ static int compare_teams(const void *a, const void *b) {
 typedef struct {
     rh_graph *graph;
     const rh_machine *machine;
-    rh_carried_table tables[RH_CALL_COUNT][2]; /* each is found when it is first needed */
-    long message_count;                        /* of the step */
+    rh_trends trends;
+    long message_count; /* of the step */
     rh_error *error;
 } chooser;
 
@@ -45,46 +45,105 @@ static long spare_messages(const chooser *c) {
     return c->message_count < RH_MAX_MESSAGES ? RH_MAX_MESSAGES - c->message_count : 0;
 }
 
-/* A machine's tables are MPI's. */
-static const rh_carried_table *table_of(chooser *c, const rh_op *op) {
-    static const rh_collective_table no_sizes;
-    static const rh_carried_table none = {.sizes = &no_sizes};
-    if (op->via == RH_VIA_NCCL) return &none;
-    rh_carried_table *table = &c->tables[op->call][op->has_wait];
-    return table->sizes ||
-                   rh_carried_table_find(c->machine, op->call, op->has_wait, table, c->error)
-               ? table
-               : NULL;
+static bool is_handed_over(const rh_op *op) {
+    return op->choice_count && op->choices->reason == RH_HANDED_OVER;
 }
 
-/* Lists the op's teams class by class, each with what the machine's table says of it. */
-static int list_teams(const chooser *c, const rh_op *op, const rh_carried_table *table,
-                      keyed_team *list) {
+static rh_team team_at(const chooser *c, const rh_membership *member) {
+    return (rh_team){member->shape, member->members, c->machine->ranks_per_node};
+}
+
+/* An op has one set of costs, which is that of its largest team and its largest block. */
+typedef struct {
+    rh_lone_call call;
+    double bytes;
+    bool has_equal_teams;
+} largest_call;
+
+static largest_call largest_of(const chooser *c, const rh_op *op) {
+    largest_call largest = {{op->call, .form = rh_machine_call_form(c->machine, op)}, 0, true};
+    for (const rh_membership *m = op->memberships; m < op->memberships + c->graph->ranks; m++) {
+        if (!m->shape.ranks || m->place) continue;
+        rh_team team = team_at(c, m);
+        int ranks = m->shape.ranks, nodes = 1;
+        largest.bytes = fmax(largest.bytes, rh_team_block_bytes(&team));
+        largest.has_equal_teams &= !largest.call.ranks || largest.call.ranks == ranks;
+        if (ranks <= largest.call.ranks) continue;
+        for (int i = 1; i < ranks; i++)
+            nodes += rh_machine_node(c->machine, m->members[i]) !=
+                     rh_machine_node(c->machine, m->members[i - 1]);
+        largest.call.ranks = ranks;
+        largest.call.ranks_per_node = (ranks - 1) / nodes + 1;
+    }
+    return largest;
+}
+
+/* What the machine says of an op: one of its tables, or a row that follows from their trend. */
+typedef struct {
+    rh_carried_table table;
+    rh_collective_cost row;
+    int ranks, least_ranks, most_ranks; /* of that row, and of the trend's jobs; 0 without one */
+} guidance;
+
+/* Equal calls share the trend's row, which takes simulations. */
+static bool copy_trend(const chooser *c, rh_op *op, guidance *g) {
+    const rh_op *twin = &c->graph->ops[op->twin];
+    if (twin == op || twin->choice_count != 1 || twin->choices->reason != RH_BY_TREND ||
+        rh_machine_call_form(c->machine, twin) != rh_machine_call_form(c->machine, op))
+        return false;
+    g->row = (rh_collective_cost){twin->choices->bytes, twin->choices->algorithm,
+                                  twin->round_cost.fixed_us, twin->call_us,
+                                  .message_stretch = twin->message_stretch};
+    op->cost_spread = twin->cost_spread;
+    return true;
+}
+
+static bool set_costs(chooser *c, rh_op *op, guidance *g) {
+    largest_call largest = largest_of(c, op);
+    int ranks = largest.call.ranks;
+    if (!ranks) return true;
+    rh_collective_tables tables = rh_tables_for(c->machine, largest.call);
+    if (!rh_trend_applies(c->machine, &tables, largest.call)) {
+        RH_TRY(rh_carried_table_find(c->machine, op->call, &tables, ranks, &g->table, c->error));
+        if (!is_handed_over(op))
+            rh_carried_costs(&g->table, largest.has_equal_teams ? ranks : 0, largest.bytes, op);
+        return true;
+    }
+    if (is_handed_over(op)) return true;
+    if (!copy_trend(c, op, g))
+        RH_TRY(rh_trend_cost(&c->trends, &tables, largest.call, largest.bytes, &g->row,
+                             &op->cost_spread, c->error));
+    g->ranks = ranks;
+    g->least_ranks = tables.items->sizes->ranks;
+    g->most_ranks = tables.items[tables.count - 1].sizes->ranks;
+    op->round_cost = (rh_round_cost){g->row.round_us, 0};
+    op->call_us = g->row.call_us;
+    op->message_stretch = g->row.message_stretch;
+    return true;
+}
+
+/* Lists the op's teams class by class, each with what the machine says of it. */
+static int list_teams(const chooser *c, const rh_op *op, const guidance *g, keyed_team *list) {
     int count = 0;
     for (const rh_membership *m = op->memberships; m < op->memberships + c->graph->ranks; m++) {
         if (!m->shape.ranks || m->place) continue;
-        rh_team team = {m->shape, m->members, c->machine->ranks_per_node};
-        list[count++] = (keyed_team){team, rh_deciding_bytes(rh_team_block_bytes(&team)),
-                                     rh_carried_choice(table, &team)};
+        rh_team team = team_at(c, m);
+        rh_collective_choice choice = rh_carried_choice(&g->table, &team);
+        if (g->most_ranks) {
+            choice.reason = RH_BY_TREND;
+            choice.least_fitted_ranks = g->least_ranks;
+            choice.fitted_ranks = g->most_ranks;
+        }
+        list[count++] = (keyed_team){team, rh_deciding_bytes(rh_team_block_bytes(&team)), choice};
     }
     qsort(list, (size_t)count, sizeof *list, compare_teams);
     return count;
 }
 
-static rh_round_cost round_cost_of(const rh_carried_table *table, const keyed_team *list,
-                                   int count) {
-    double bytes = 0;
-    int ranks = count ? list->team.shape.ranks : 0;
-    for (int i = 0; i < count; i++) {
-        bytes = fmax(bytes, list[i].choice.bytes);
-        if (list[i].team.shape.ranks != ranks) ranks = 0;
-    }
-    return rh_carried_round_cost(table, ranks, bytes);
-}
-
 static bool chooses_alike(const rh_op *op, const rh_op *other, int ranks) {
     if (!rh_op_has_call(other) || other->call != op->call || other->root != op->root ||
         other->has_wait != op->has_wait || other->memory != op->memory || other->via != op->via ||
+        other->message_stretch != op->message_stretch ||
         other->round_cost.fixed_us != op->round_cost.fixed_us ||
         other->round_cost.us_per_byte != op->round_cost.us_per_byte)
         return false;
@@ -112,8 +171,8 @@ static int earlier_default(const chooser *c, const rh_op *op) {
 }
 
 /* Gives each class its choice. A class may have its share of the messages, by its ranks. */
-static bool choose_for_classes(chooser *c, rh_op *op, const keyed_team *list, int count,
-                               int *algorithms, rh_arena *scratch) {
+static bool choose_for_classes(chooser *c, rh_op *op, const guidance *g, const keyed_team *list,
+                               int count, int *algorithms, rh_arena *scratch) {
     rh_team *teams = RH_NEW(scratch, rh_team, count);
     rh_collective_choice *choices = NULL;
     if (!teams) return rh_out_of_memory(c->error);
@@ -122,13 +181,16 @@ static bool choose_for_classes(chooser *c, rh_op *op, const keyed_team *list, in
     double messages_per_rank =
         (double)(spare_messages(c) + op->first_plan->message_count) / member_count;
     const rh_collective_choice *given = op->choices;
-    int given_count = op->choice_count && given->reason == RH_HANDED_OVER ? op->choice_count : 0;
+    int given_count = is_handed_over(op) ? op->choice_count : 0;
     op->choice_count = 0;
     for (int first = 0, end = 0; first < count; first = end) {
         for (; end < count && !compare_classes(&list[first], &list[end]); end++)
             teams[end] = list[end].team;
         rh_collective_choice choice = list[first].choice;
         if (op->choice_count < given_count) choice.algorithm = given[op->choice_count].algorithm;
+        if (choice.algorithm == RH_NONE && g->row.algorithm != RH_NONE && op->via == RH_VIA_MPI &&
+            choice.ranks == g->ranks && rh_team_can_use(&teams[first], g->row.algorithm))
+            choice.algorithm = g->row.algorithm;
         if (choice.algorithm == RH_NONE) choice.algorithm = earlier_default(c, op);
         rh_team_class alike = {c->machine, c->graph->ranks, op, teams + first, end - first};
         long most_messages = lround(messages_per_rank * choice.ranks * alike.team_count);
@@ -163,11 +225,10 @@ static bool choose_for_op(chooser *c, int index, rh_arena *scratch) {
     keyed_team *list = RH_NEW(scratch, keyed_team, c->graph->ranks);
     int *algorithms = RH_NEW(scratch, int, c->graph->ranks);
     if (!list || !algorithms) return rh_out_of_memory(c->error);
-    const rh_carried_table *table = table_of(c, op);
-    if (!table) return false;
-    int count = list_teams(c, op, table, list);
-    op->round_cost = round_cost_of(table, list, count);
-    if (!choose_for_classes(c, op, list, count, algorithms, scratch))
+    guidance g = {0};
+    if (!set_costs(c, op, &g)) return rh_graph_locate(c->graph, index, c->error);
+    int count = list_teams(c, op, &g, list);
+    if (!choose_for_classes(c, op, &g, list, count, algorithms, scratch))
         return rh_graph_locate(c->graph, index, c->error);
     op->channel = op->first_plan;
     if (keeps_first_plan(list, count, algorithms)) return true;
@@ -186,7 +247,7 @@ static bool choose_for_op(chooser *c, int index, rh_arena *scratch) {
 }
 
 bool rh_choose_collectives(rh_graph *graph, const rh_machine *machine, rh_error *error) {
-    chooser c = {graph, machine, .error = error};
+    chooser c = {graph, machine, {.machine = machine}, .error = error};
     for (const rh_op *op = graph->ops; op < graph->ops + graph->op_count; op++)
         if (rh_op_has_call(op))
             c.message_count += op->first_plan->message_count;
@@ -198,5 +259,6 @@ bool rh_choose_collectives(rh_graph *graph, const rh_machine *machine, rh_error 
         ok = !rh_op_has_call(&graph->ops[index]) || choose_for_op(&c, index, &scratch);
         rh_arena_free(&scratch);
     }
+    rh_trends_free(&c.trends);
     return ok;
 }

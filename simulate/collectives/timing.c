@@ -88,6 +88,8 @@ static bool simulate(const rh_team_class *c, int algorithm, double most_us, rh_g
     if (!rh_graph_find_op_sets(graph, &graph->arena)) return rh_out_of_memory(error);
     graph->ops->memory = c->op->memory;
     graph->ops->round_cost = c->op->round_cost;
+    graph->ops->call_us = c->op->call_us;
+    graph->ops->message_stretch = c->op->message_stretch;
     RH_TRY(plan_in_graph(c, algorithm, graph, error));
     rh_problem problem = {graph, c->machine, {.steps = 1, .streams = 1}};
     RH_TRY(fold_if_symmetric(c, &problem, error));
@@ -187,30 +189,85 @@ bool rh_quickest_algorithm(rh_team_class c, long most_messages, rh_collective_ch
     return ok;
 }
 
+/* A lone call on its machine. The launch of an NCCL op and the wait for it are no part of it. */
+typedef struct {
+    rh_arena arena;
+    rh_op op;
+    rh_team team;
+    rh_team_class teams;
+} lone_call;
+
+static void close_call(lone_call *l) { rh_arena_free(&l->arena); }
+
+static bool open_call(lone_call *l, const rh_machine *machine, rh_lone_call call,
+                      rh_collective_cost cost, rh_error *error) {
+    rh_machine *placed = rh_arena_copy(&l->arena, machine, 1, sizeof *machine);
+    RH_TRY(rh_arena_ok(&l->arena, error));
+    if (call.ranks_per_node) placed->ranks_per_node = call.ranks_per_node;
+    placed->gpu = (rh_gpu){placed->ranks_per_node, .aware_mpi = true};
+    placed->nccl.launch_us = 0;
+    l->op = (rh_op){.call = call.call,
+                    .via = call.form == RH_BY_NCCL ? RH_VIA_NCCL : RH_VIA_MPI,
+                    .memory = call.form >= RH_DEVICE_BLOCKING ? RH_DEVICE : RH_HOST,
+                    .has_wait = call.form & RH_NONBLOCKING,
+                    .round_cost = {cost.round_us, 0},
+                    .call_us = cost.call_us,
+                    .message_stretch = cost.message_stretch};
+    l->team = rh_first_ranks(call.call, call.ranks, cost.bytes, placed->ranks_per_node, &l->arena);
+    l->teams = (rh_team_class){placed, call.ranks, &l->op, &l->team, 1};
+    return rh_arena_ok(&l->arena, error);
+}
+
 int rh_lone_call_default(const rh_machine *machine, rh_lone_call call, double bytes,
                          rh_error *error) {
-    rh_arena arena = {0};
-    rh_op op = {.call = call.call, .has_wait = call.nonblocking};
-    rh_team team = rh_first_ranks(call.call, call.ranks, bytes, machine->ranks_per_node, &arena);
-    rh_team_class c = {machine, call.ranks, &op, &team, 1};
+    RH_CLEANUP(close_call) lone_call l = {0};
     rh_collective_choice choice = {0};
-    bool ok =
-        rh_arena_ok(&arena, error) && rh_quickest_algorithm(c, RH_MAX_MESSAGES, &choice, error);
-    rh_arena_free(&arena);
+    bool ok = open_call(&l, machine, call, (rh_collective_cost){.bytes = bytes}, error) &&
+              rh_quickest_algorithm(l.teams, RH_MAX_MESSAGES, &choice, error);
     return ok ? choice.algorithm : RH_NONE;
 }
 
 double rh_lone_call_us(const rh_machine *machine, rh_lone_call call, rh_collective_cost cost,
                        rh_error *error) {
-    rh_arena arena = {0};
-    rh_op op = {.call = call.call, .round_cost = {cost.round_us, 0}};
-    rh_team team =
-        rh_first_ranks(call.call, call.ranks, cost.bytes, machine->ranks_per_node, &arena);
-    rh_team_class c = {without_platform_file(machine, NULL, &arena), call.ranks, &op, &team, 1};
-    double time_us = INFINITY;
-    bool ok = rh_arena_ok(&arena, error) && c.machine;
-    if (ok && (!cost.algorithm || rh_team_can_use(&team, cost.algorithm)))
-        ok = time_algorithm(&c, cost.algorithm, INFINITY, &time_us, error);
-    rh_arena_free(&arena);
+    RH_CLEANUP(close_call) lone_call l = {0};
+    if (cost.algorithm == RH_NONE)
+        cost.algorithm = rh_lone_call_default(machine, call, cost.bytes, error);
+    if (cost.algorithm == RH_NONE || !open_call(&l, machine, call, cost, error)) return NAN;
+    if (cost.algorithm && call.form != RH_BY_NCCL && !rh_team_can_use(&l.team, cost.algorithm))
+        return INFINITY;
+    l.teams.machine = without_platform_file(l.teams.machine, NULL, &l.arena);
+    double time_us = NAN;
+    bool ok = rh_arena_ok(&l.arena, error) &&
+              time_algorithm(&l.teams, cost.algorithm, INFINITY, &time_us, error);
     return ok ? time_us : NAN;
+}
+
+/* The time is nearly linear in each cost, so two secants find it. */
+bool rh_lone_call_match(const rh_machine *machine, rh_lone_call call, double wanted_us,
+                        rh_collective_cost *cost, rh_error *error) {
+    static const double LEAST_STRETCH = -0.999;
+    cost->round_us = cost->call_us = cost->message_stretch = 0;
+    double bare_us =
+        cost->algorithm == RH_NONE ? INFINITY : rh_lone_call_us(machine, call, *cost, error);
+    if (isinf(bare_us)) {
+        cost->algorithm = rh_lone_call_default(machine, call, cost->bytes, error);
+        RH_TRY(cost->algorithm != RH_NONE);
+        bare_us = rh_lone_call_us(machine, call, *cost, error);
+    }
+    RH_TRY(!isnan(bare_us));
+    bool is_slower = wanted_us >= bare_us;
+    double *value = !is_slower                ? &cost->message_stretch
+                    : call.form == RH_BY_NCCL ? &cost->call_us
+                                              : &cost->round_us;
+    *value = is_slower ? wanted_us - bare_us : fmax(LEAST_STRETCH, wanted_us / bare_us - 1);
+    for (int secant = 0; secant < 2 && value != &cost->call_us; secant++) {
+        double time_us = rh_lone_call_us(machine, call, *cost, error);
+        RH_TRY(!isnan(time_us));
+        if (fabs(time_us - wanted_us) < 1e-3 * wanted_us || (time_us > bare_us) != is_slower ||
+            time_us == bare_us)
+            break;
+        *value = fmax(LEAST_STRETCH, *value * (wanted_us - bare_us) / (time_us - bare_us));
+    }
+    if (call.form == RH_BY_NCCL) cost->algorithm = RH_NONE;
+    return true;
 }

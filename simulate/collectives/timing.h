@@ -1,11 +1,12 @@
 /* Which algorithm a collective call takes, by how long each would take.
  *
  * choice.c sorts an op's teams into classes of equal size and blocks. A class takes what the
- * machine's table says, or else the quickest of the algorithms that MPI libraries choose from, or
- * NCCL. timing.c finds that one: it simulates the call alone on the lean engine, from a common
- * start to the last rank's end. The candidates go in the order of a lower bound (bound.c), so that
- * the first times rule most of the others out, or stop them early. Last, choice.c gives the op the
- * messages of its algorithms, which equal calls share. evaluator.h declares what other parts call.
+ * machine's tables say (trend.h), or else the quickest of the algorithms that MPI libraries choose
+ * from, or NCCL. timing.c finds that one: it simulates the call alone on the lean engine, from a
+ * common start to the last rank's end. The candidates go in the order of a lower bound (bound.c),
+ * so that the first times rule most of the others out, or stop them early. Last, choice.c gives the
+ * op the messages of its algorithms, which equal calls share. evaluator.h declares what other parts
+ * call.
  */
 #ifndef RH_SIMULATE_COLLECTIVES_TIMING_H
 #define RH_SIMULATE_COLLECTIVES_TIMING_H
@@ -16,7 +17,7 @@
 typedef struct {
     const rh_machine *machine;
     int ranks;       /* of the job */
-    const rh_op *op; /* gives `call`, `has_wait`, `memory`, `via` and `round_cost` */
+    const rh_op *op; /* gives `call`, `has_wait`, `memory`, `via` and its costs */
     const rh_team *teams;
     int team_count;
 } rh_team_class;

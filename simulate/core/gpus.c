@@ -258,8 +258,8 @@ void rh_gpu_submit(rh_simulation *simulation, rh_sim_gpu *gpu, const rh_gpu_work
     j->wave = j->last_wave = j->held = 0;
     if (op->wave_us > 0) {
         j->wave = rh_to_ticks(op->wave_us);
-        j->last_wave =
-            rh_to_ticks(rh_last_wave_us(rh_on_rank(op->time_us, work->rank), op->wave_us));
+        double last_us = rh_last_wave_us(rh_on_rank(op->time_us, work->rank), op->wave_us);
+        j->last_wave = rh_earlier(rh_to_ticks(last_us), work->alone);
     }
     if (op->via == RH_VIA_NCCL && !enqueues_nccl(simulation, gpu, j)) return;
     if (j->left == 0) {

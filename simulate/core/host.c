@@ -1,5 +1,6 @@
 /* A simulated host thread: runs its rank's instructions. */
 #include "simulate/core/network.h"
+#include "simulate/core/noise.h"
 #include "simulate/core/send_queue.h"
 #include "simulate/core/streams.h"
 
@@ -43,7 +44,7 @@ static rh_ticks piece_duration(const rh_op *op, const rh_instruction *instructio
 }
 
 static bool is_even_work(const rh_simulation *simulation, const rh_instruction *instruction) {
-    return instruction->action == RH_DO_RUN &&
+    return instruction->action == RH_DO_RUN && !simulation->problem.options.noise_draw &&
            !simulation->problem.graph->ops[instruction->op].time_us.each;
 }
 
@@ -78,14 +79,21 @@ static bool work(rh_simulation *simulation, int rank, const rh_instruction *inst
         host->lost_before = rh_send_queue_lost(simulation, rank);
         host->has_worked = true;
     }
-    host->clock +=
+    rh_ticks duration =
         piece_duration(&simulation->problem.graph->ops[instruction->op], instruction, rank);
+    host->clock += rh_jitter_work(simulation, duration, instruction->op, rank, host->step);
     return true;
 }
 
 static bool call_mpi(rh_simulation *simulation, int rank, const rh_instruction *instruction) {
+    rh_host *host = &simulation->hosts[rank];
+    if (instruction->action == RH_DO_POST && !host->has_begun_call) {
+        host->clock += rh_to_ticks(simulation->problem.graph->ops[instruction->op].call_us);
+        host->has_begun_call = true;
+    }
     if (rh_network_needs_clock(simulation, rank, instruction) && !catch_up(simulation, rank))
         return false;
+    host->has_begun_call = false;
     return rh_network_call(simulation, rank, instruction);
 }
 

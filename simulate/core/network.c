@@ -3,6 +3,7 @@
 #include "simulate/core/network.h"
 
 #include "simulate/core/nccl.h"
+#include "simulate/core/noise.h"
 #include "simulate/core/send_queue.h"
 
 #include <limits.h>
@@ -137,8 +138,9 @@ static void copy_in(rh_simulation *simulation, const rh_transfer *transfer) {
     rh_ticks opposed = is_in_mpi ? fmin(transfer->cost->receive_cost,
                                         simulation->network->endpoints[transfer->to].uncopied)
                                  : 0;
-    occupy(simulation, transfer->to,
-           transfer->cost->receive_cost + rint(opposed * (transfer->cost->link->both_ways - 1)));
+    rh_ticks cost = transfer->cost->receive_cost + rint(opposed * (transfer->cost->both_ways - 1));
+    int index = (int)(transfer - simulation->network->transfers);
+    occupy(simulation, transfer->to, rh_jitter_message(simulation, cost, index, transfer->landed));
 }
 
 static void take(rh_simulation *simulation, int index) {
@@ -241,7 +243,8 @@ static void complete_send(rh_simulation *simulation, const rh_transfer *transfer
 /* Its last byte has left. */
 static void depart(rh_simulation *simulation, int index) {
     rh_transfer *transfer = &simulation->network->transfers[index];
-    rh_ticks arrival = rh_now(simulation) + transfer->cost->latency;
+    rh_ticks arrival = rh_now(simulation) + rh_jitter_message(simulation, transfer->cost->latency,
+                                                              index, transfer->landed);
     if (transfer->from == simulation->watched_rank)
         rh_note_interval(simulation, (rh_interval){.lane = RH_LANE_LINK, .op = transfer->cost->op},
                          simulation->network->endpoints[transfer->from].sending_since,

@@ -79,11 +79,13 @@ static void add_packing(const rh_op *op, rh_sim_cost *cost) {
     cost->head_duration = rint(cost->duration * fmin(1, cost->link->head_bytes / cost->bytes));
 }
 
-static void add_route(rh_route_cost route, rh_sim_cost *cost) {
+static void add_route(rh_route_cost route, double stretch, rh_sim_cost *cost) {
+    route.latency_us *= 1 + stretch;
     cost->latency += rh_to_ticks(route.latency_us) * rh_latency_count(cost->repeats, cost->eager);
     cost->signal_latency += rh_to_ticks(route.latency_us);
     if (route.bandwidth_bytes_per_s > 0)
-        cost->duration = rh_to_ticks(1e6 * cost->bytes / route.bandwidth_bytes_per_s);
+        cost->duration =
+            rh_to_ticks((1 + stretch) * 1e6 * cost->bytes / route.bandwidth_bytes_per_s);
 }
 
 static rh_sim_cost cost_in_ticks(const layout *l, const rh_op *op, int index, const cost_key *key) {
@@ -94,6 +96,8 @@ static rh_sim_cost cost_in_ticks(const layout *l, const rh_op *op, int index, co
         .leaves_node = key->link == &l->machine->network,
         .via_nccl = rh_op_is_nccl(op),
         .bytes = message->bytes,
+        .both_ways = us.both_ways,
+        .ranks_to_fill = us.ranks_to_fill,
         .op = (int)(op - l->graph->ops),
         .in_second_chain = rh_channel_chain(op->channel, index, false),
         .repeats = message->repeats,
@@ -108,12 +112,12 @@ static rh_sim_cost cost_in_ticks(const layout *l, const rh_op *op, int index, co
         .buffered = us.buffered,
         .copied = us.copied};
     if (op->packing_bytes_per_s > 0) add_packing(op, &cost);
-    add_route(key->route, &cost);
+    add_route(key->route, op->message_stretch, &cost);
     if (cost.via_nccl) return cost;
     cost.taken = !key->link->posts_progress || us.receive_us > 0 || us.copied ||
                  rh_rounds_cost_hosts(op->round_cost) || (us.eager && !us.buffered) ||
                  cost.unpack_cost > 0 || (l->unpacks && rh_op_only_sends(op));
-    l->network->is_free_to_hosts &= !cost.taken && cost.pack_cost == 0 &&
+    l->network->is_free_to_hosts &= !cost.taken && cost.pack_cost == 0 && cost.send_cost == 0 &&
                                     !key->link->send_overhead.piece_count &&
                                     !key->link->receive_overhead.piece_count;
     return cost;

@@ -17,7 +17,7 @@ typedef struct {
     rh_ticks signal_latency; /* of an RTS, a CTS or an ACK */
     rh_ticks head_duration;  /* the part of `duration` that goes with its RTS */
     rh_ticks pack_cost, send_cost, receive_cost, unpack_cost; /* to the hosts */
-    double bytes;
+    double bytes, both_ways, ranks_to_fill;
 } rh_sim_cost;
 
 /* There can be many millions of the next two, so they are kept small. */

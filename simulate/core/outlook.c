@@ -10,7 +10,7 @@ static rh_ticks at_least(double time_us) {
 
 rh_outlook rh_outlook_create(const rh_problem *problem, rh_arena *arena) {
     const rh_graph *graph = problem->graph;
-    int count = rh_most_instructions(graph, problem->options.streams);
+    int count = rh_most_instructions(graph, RH_NONE, problem->options.streams);
     rh_outlook outlook = {0, RH_NEW(arena, rh_ticks, count + 1),
                           RH_NEW(arena, rh_ticks, graph->op_count), 0};
     double *work_us = RH_NEW(arena, double, graph->ranks);

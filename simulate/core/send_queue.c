@@ -1,6 +1,8 @@
 /* Puts each rank's packets on its link one after another, as flows of the engine. */
 #include "simulate/core/send_queue.h"
 
+#include "simulate/core/noise.h"
+
 #include <string.h>
 
 static rh_ticks sum_at(const rh_rate_sum *sum, rh_ticks now) {
@@ -79,7 +81,9 @@ static void send_next(rh_simulation *simulation, int rank) {
     rh_packet packet = endpoint->send_queue[endpoint->left];
     const rh_transfer *transfer = &network->transfers[packet.subject];
     rh_flow flow = {port_of(simulation, transfer, transfer->from),
-                    port_of(simulation, transfer, transfer->to), duration_of(transfer, packet)};
+                    port_of(simulation, transfer, transfer->to),
+                    rh_jitter_message(simulation, duration_of(transfer, packet), packet.subject,
+                                      transfer->landed)};
     endpoint->sending_since = rh_now(simulation);
     /* The rank's next message mostly follows this one in the tables. */
     const rh_op_traffic *receives = &network->ops[network->ops[transfer->cost->op].receiver];
@@ -89,7 +93,7 @@ static void send_next(rh_simulation *simulation, int rank) {
     if (has_data(transfer, packet) && network->counts_traffic) {
         endpoint->on_link = spend_burst(simulation, transfer, flow.duration);
         endpoint->incoming_before = sum_at(&endpoint->incoming, rh_now(simulation));
-        flow.duration = rint(endpoint->on_link / transfer->cost->link->ranks_to_fill);
+        flow.duration = rint(endpoint->on_link / transfer->cost->ranks_to_fill);
         count_traffic(simulation, transfer, 1);
     }
     if (flow.duration == 0)
@@ -101,13 +105,13 @@ static void send_next(rh_simulation *simulation, int rank) {
 /* How long a message goes on once it has had its share of the link: for as much as one rank is
  * slower than the link, and for what the messages that came in meanwhile cost it. */
 static rh_ticks time_after_flow(const rh_simulation *simulation, const rh_endpoint *endpoint,
-                                const rh_link *link) {
+                                const rh_sim_cost *cost) {
     rh_ticks now = rh_now(simulation);
     if (now == endpoint->sending_since) return endpoint->on_link;
     double opposed = (sum_at(&endpoint->incoming, now) - endpoint->incoming_before) /
                      (now - endpoint->sending_since);
     return rh_later(0, endpoint->sending_since + endpoint->on_link - now) +
-           rint(endpoint->on_link * opposed * (link->both_ways - 1));
+           rint(endpoint->on_link * opposed * (cost->both_ways - 1));
 }
 
 static int sender_of(const rh_transfer *transfer, rh_packet packet) {
@@ -172,7 +176,7 @@ int rh_send_queue_depart(rh_simulation *simulation, int rank) {
     rh_packet packet = endpoint->send_queue[endpoint->left];
     const rh_transfer *transfer = &network->transfers[packet.subject];
     if (has_data(transfer, packet) && network->counts_traffic) {
-        rh_ticks more = time_after_flow(simulation, endpoint, transfer->cost->link);
+        rh_ticks more = time_after_flow(simulation, endpoint, transfer->cost);
         endpoint->on_link = 0;
         if (more > 0) {
             rh_at(simulation, rh_now(simulation) + more, RH_ON_DEPARTURE, rank);

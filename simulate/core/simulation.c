@@ -21,16 +21,8 @@ static void handle(void *context, const rh_event *event) {
         rh_nccl_handle(simulation, event);
 }
 
-/* Each stretch of the rank's own ops counts as a graph. */
 static int most_instructions(const rh_problem *problem, int rank) {
-    const rh_graph *graph = problem->graph;
-    int count = 0;
-    for (int first = 0, end = 0; first < graph->op_count; first = ++end) {
-        while (end < graph->op_count && rh_op_runs_on_rank(&graph->ops[end], rank)) end++;
-        rh_graph stretch = {.ops = graph->ops + first, .op_count = end - first};
-        if (end > first) count += rh_most_instructions(&stretch, problem->options.streams);
-    }
-    return count;
+    return rh_most_instructions(problem->graph, rank, problem->options.streams);
 }
 
 static rh_sim_program *create_programs(const rh_problem *problem, rh_arena *arena) {

@@ -12,6 +12,7 @@
  *     nccl.c            the messages of NCCL ops, which need no host
  *     send_queue.c      a message's time on the link, as a flow of the engine
  *     network_tables.c  each message's costs in ticks, worked out once for all schedules
+ *     noise.h           the jitter of work and of messages, where a draw is asked for
  *     outlook.c         how long the step must still take, for stopping early */
 #ifndef RH_SIMULATE_CORE_SIMULATION_H
 #define RH_SIMULATE_CORE_SIMULATION_H
@@ -42,6 +43,7 @@ typedef struct {
     rh_ticks began;        /* the instruction that it is at */
     rh_ticks lost_before;  /* rh_send_queue_lost() when its work was last charged with that */
     bool has_worked;       /* since then */
+    bool has_begun_call;   /* whether it has paid for the post that it is at */
     rh_ticks in_operation; /* so far, where the problem times that */
     int step;              /* after the last one, it drains */
     int next;              /* instruction */

@@ -10,6 +10,7 @@
 #include "model/problem/nccl_teams.h"
 #include "simulate/core/gpus.h"
 #include "simulate/core/nccl.h"
+#include "simulate/core/noise.h"
 
 /* A launch, a record or a wait. */
 typedef struct command {
@@ -236,7 +237,9 @@ static void launch(rh_simulation *simulation, rh_sim_gpu *gpu, stream *self, int
     rh_gpu_submit(simulation, gpu,
                   &(rh_gpu_work){&graph->ops[instruction->op], instruction, self->rank, place,
                                  rh_stream_set_has(high, instruction->stream), follows_at_once,
-                                 issued, state->alone});
+                                 issued,
+                                 rh_jitter_work(simulation, state->alone, instruction->op,
+                                                self->rank, self->step)});
     if (state->team) self->nccl = instruction;
     self->is_running = true;
     self->next = self->next->next;

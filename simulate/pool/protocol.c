@@ -52,7 +52,7 @@ bool rh_protocol_receive(rh_connection *connection, rh_text *frame) {
     return !frame->failed;
 }
 
-/* A worker takes these over, which spares it the timing of candidates. */
+/* A worker takes the algorithms and their costs over, which spares it the timing of candidates. */
 static void write_algorithms(const rh_graph *graph, rh_writer *writer) {
     rh_write_list(writer, "algorithms", RH_INLINE);
     for (const rh_op *op = graph->ops; op < graph->ops + graph->op_count; op++) {
@@ -63,13 +63,26 @@ static void write_algorithms(const rh_graph *graph, rh_writer *writer) {
         rh_write_list_end(writer);
     }
     rh_write_list_end(writer);
+    rh_write_list(writer, "costs", RH_INLINE);
+    for (const rh_op *op = graph->ops; op < graph->ops + graph->op_count; op++) {
+        const double costs[] = {op->round_cost.fixed_us, op->round_cost.us_per_byte, op->call_us,
+                                op->message_stretch};
+        for (int i = 0; rh_op_has_call(op) && i < RH_COUNT(costs); i++)
+            rh_write_number(writer, NULL, costs[i]);
+    }
+    rh_write_list_end(writer);
 }
 
 static bool read_algorithms(const rh_json *json, rh_graph *graph) {
     const cJSON *lists = rh_json_at(json->root, "algorithms");
     const cJSON *list = lists ? lists->child : NULL;
+    const cJSON *cost = cJSON_GetArrayItem(rh_json_at(json->root, "costs"), 0);
     for (rh_op *op = graph->ops; list && op < graph->ops + graph->op_count; op++) {
         if (!rh_op_has_call(op)) continue;
+        double *costs[] = {&op->round_cost.fixed_us, &op->round_cost.us_per_byte, &op->call_us,
+                           &op->message_stretch};
+        for (int i = 0; cost && i < RH_COUNT(costs); i++, cost = cost->next)
+            *costs[i] = cost->valuedouble;
         RH_TRY(rh_json_list(json, list, &op->choice_count));
         rh_collective_choice *choice =
             RH_NEW(&graph->arena, rh_collective_choice, op->choice_count);

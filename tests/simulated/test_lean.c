@@ -123,7 +123,7 @@ static void no_algorithm_beats_its_lower_bound(void **state) {
         machine.intra_node = draw_link(&random);
         machine.topology.kind = seed % 2 ? RH_DRAGONFLY : RH_ONE_SWITCH;
         machine.topology.dragonfly = (rh_dragonfly){2, 2, 1, 2, .hop_us = 0.35};
-        rh_lone_call call = {(rh_call)rh_random_below(&random, RH_CALL_COUNT), false, 0};
+        rh_lone_call call = {(rh_call)rh_random_below(&random, RH_CALL_COUNT), .form = RH_BLOCKING};
         call.ranks = 2 + rh_random_below(&random, 40);
         rh_collective_cost cost = {.bytes = 1 << rh_random_below(&random, 21)};
         cost.algorithm = rh_random_below(&random, rh_call_algorithms(call.call).count);

@@ -46,6 +46,10 @@ static void a_plain_link_gets_no_burst_and_keeps_its_samples(void **state) {
     assert_near(series->median_error, 0, 0.02);
 }
 
+static rh_collective_table table_of(rh_call call, rh_call_form form) {
+    return rh_collective_tables_of(&machine.collectives, call, form).items[0];
+}
+
 /* On 8 nodes, where a message takes 4 us and 1 us for 2,000 bytes. */
 static rh_collective_cost fit_allreduce(double bytes, double time_us) {
     machine = rh_machine_blank();
@@ -53,10 +57,11 @@ static rh_collective_cost fit_allreduce(double bytes, double time_us) {
     machine.nodes = 8;
     machine.network.host = (rh_transfer_cost){true, 4, 2e9};
     rh_error error;
-    rh_collective_samples samples = {RH_ALLREDUCE, true, 8, &(rh_size_sample){bytes, time_us}, 1};
+    rh_collective_samples samples = {
+        {RH_ALLREDUCE, RH_NONBLOCKING, .ranks = 8}, &(rh_size_sample){bytes, time_us}, 1};
     assert_true(rh_fit_collective(&samples, &machine, &calibration, &error));
-    assert_int_equal(machine.collectives.of[RH_ALLREDUCE][true].count, 1);
-    return machine.collectives.of[RH_ALLREDUCE][true].sizes[0];
+    assert_int_equal(table_of(RH_ALLREDUCE, RH_NONBLOCKING).count, 1);
+    return *table_of(RH_ALLREDUCE, RH_NONBLOCKING).sizes;
 }
 
 static void assert_fitted(double time_us, const char *algorithm, double round_us) {
@@ -78,14 +83,17 @@ static void what_opposite_messages_cost_each_other_is_not_charged_to_the_hosts(v
     machine.network.both_ways = 1.5;
     rh_error error;
     rh_size_sample sample = {800000, 1.5 * 400 + 4 + 7};
-    assert_true(rh_fit_collective(&(rh_collective_samples){RH_ALLTOALL, false, 2, &sample, 1},
-                                  &machine, &calibration, &error));
-    assert_near(machine.collectives.of[RH_ALLTOALL][false].sizes[0].round_us, 7, 0.01);
+    assert_true(rh_fit_collective(
+        &(rh_collective_samples){{RH_ALLTOALL, RH_BLOCKING, .ranks = 2}, &sample, 1}, &machine,
+        &calibration, &error));
+    assert_near(table_of(RH_ALLTOALL, RH_BLOCKING).sizes[0].round_us, 7, 0.01);
 }
 
 static void a_call_that_beats_every_algorithm_costs_the_hosts_nothing(void **state) {
     (void)state;
-    assert_near(fit_allreduce(8, 1).round_us, 0, 0);
+    rh_collective_cost cost = fit_allreduce(8, 1);
+    assert_near(cost.round_us, 0, 0);
+    assert_near(1 + cost.message_stretch, 1 / (3 * 4.004), 1e-3);
 }
 
 /* Three sizes of a broadcast whose root sends to each rank in turn. */
@@ -98,9 +106,10 @@ static const rh_collective_cost *fit_linear_bcast(int ranks, double middle_stret
     }
     samples[1].time_us *= middle_stretch;
     rh_error error;
-    assert_true(rh_fit_collective(&(rh_collective_samples){RH_BCAST, false, ranks, samples, 3},
-                                  &machine, &calibration, &error));
-    return machine.collectives.of[RH_BCAST][false].sizes;
+    assert_true(rh_fit_collective(
+        &(rh_collective_samples){{RH_BCAST, RH_BLOCKING, .ranks = ranks}, samples, 3}, &machine,
+        &calibration, &error));
+    return table_of(RH_BCAST, RH_BLOCKING).sizes;
 }
 
 static void an_algorithm_carries_only_if_the_times_tell_it_from_the_others(void **state) {

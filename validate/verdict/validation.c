@@ -14,7 +14,7 @@ bool rh_validation_init(rh_validation *validation, int candidate_count, int roun
     validation->schedules = RH_NEW(arena, rh_schedule *, candidate_count);
     validation->faults = RH_NEW(arena, const char *, candidate_count);
     validation->checks = RH_NEW(arena, rh_figures, candidate_count);
-    validation->predicted_us = RH_NEW(arena, double, candidate_count);
+    validation->predictions = RH_NEW(arena, rh_prediction, candidate_count);
     validation->timer = rh_timer_named(NULL);
     validation->limits = (rh_launch_limits){round_count, round_count, .is_last = true};
     return rh_rounds_init(&validation->rounds, candidate_count, round_count, arena) ||
@@ -41,14 +41,14 @@ rh_verdict rh_validation_judge(const rh_validation *validation) {
     int best = RH_NONE;
     for (int i = 0; i < rounds->candidate_count; i++)
         if (rounds->correct[i] &&
-            (best == RH_NONE || validation->predicted_us[i] < validation->predicted_us[best]))
+            (best == RH_NONE || validation->predictions[i].us < validation->predictions[best].us))
             best = i;
     return (rh_verdict){best, false, {1, 1, 1}};
 }
 
 rh_comparison rh_validation_compare(const rh_validation *validation, int candidate) {
     const rh_rounds *rounds = &validation->rounds;
-    return (rh_comparison){validation->predicted_us[candidate],
+    return (rh_comparison){validation->predictions[candidate].us,
                            rh_rounds_estimate(rounds, rh_rounds_of(rounds, candidate))};
 }
 

@@ -10,6 +10,7 @@
 
 #include "base/figures.h"
 #include "model/machine/machine.h"
+#include "model/prediction.h"
 #include "model/recording.h"
 #include "runtime/timing/timers/timer.h"
 #include "validate/verdict/accuracy.h"
@@ -47,7 +48,7 @@ typedef struct {
     rh_setup setup;
     rh_recordings recordings; /* of the reference, the winner and the worst predicted */
 
-    double *predicted_us; /* what the timer measures over `steps` steps */
+    rh_prediction *predictions; /* what the timer measures over `steps` steps */
     rh_mispredicted mispredicted;
 } rh_validation;
 

@@ -152,7 +152,7 @@ void rh_validation_write_launch(const rh_validation *validation, rh_writer *writ
     rh_write_bool(writer, "last", limits.is_last);
     rh_write_list(writer, "predicted_us", RH_INLINE);
     for (int i = 0; i < validation->rounds.candidate_count; i++)
-        rh_write_number(writer, NULL, validation->predicted_us[i]);
+        rh_write_number(writer, NULL, validation->predictions[i].us);
     rh_write_list_end(writer);
     if (validation->rounds.launch_count) rh_validation_write_runs(validation, writer, "earlier");
     rh_write_object_end(writer);
@@ -166,7 +166,7 @@ bool rh_validation_read_launch(const rh_json *json, const cJSON *object,
     const cJSON *predictions = rh_json_at(object, "predicted_us");
     for (int i = 0; i < validation->rounds.candidate_count && cJSON_GetArrayItem(predictions, i);
          i++)
-        validation->predicted_us[i] = cJSON_GetArrayItem(predictions, i)->valuedouble;
+        validation->predictions[i].us = cJSON_GetArrayItem(predictions, i)->valuedouble;
     validation->timer = rh_timer_named(cJSON_GetStringValue(rh_json_at(object, "timer")));
     validation->records = limits->is_last = cJSON_IsTrue(rh_json_at(object, "last"));
     RH_TRY(rh_json_int(json, rh_json_at(object, "least_rounds"), 1, room, &limits->least_rounds));
@@ -234,7 +234,7 @@ void rh_validation_write(const rh_validation *validation, const rh_graph *graph,
     for (int candidate = 0; candidate < rounds->candidate_count; candidate++) {
         rh_write_object(writer, NULL, RH_MULTILINE);
         rh_schedule_write(validation->schedules[candidate], graph, writer, "schedule");
-        rh_write_number(writer, "predicted_us", validation->predicted_us[candidate]);
+        rh_prediction_write(validation->predictions[candidate], writer, "predicted");
         write_estimate(rh_rounds_estimate(rounds, rh_rounds_of(rounds, candidate)), writer,
                        "measured_us", "interval_us");
         rh_write_number(writer, "outliers",

@@ -37,6 +37,7 @@ _Static_assert(sizeof(rh_memory) == sizeof(int) && sizeof(rh_call) == sizeof(int
  * known. op_kinds.c says which kinds have which. */
 static const op_key KEYS[] = {
     {"time_us", RH_KEY_TIME_US, PER_RANK, AT(time_us), {0, RH_MAX_TIME_US, false}},
+    {"noise", RH_KEY_NOISE, NUMBER, AT(noise), {0, 1, false}},
     {"pieces", RH_KEY_PIECES, COUNT, AT(pieces), {1, RH_MAX_PIECES, true}},
     {"share", RH_KEY_SHARE, NUMBER, AT(share), {1e-6, 1, false}},
     {"wave_us", RH_KEY_WAVE_US, NUMBER, AT(wave_us), {0, RH_MAX_TIME_US, false}},

@@ -1,5 +1,7 @@
-/* Reads and writes the keys "notes", "placement" and "samples" of a machine file. */
+/* Reads and writes the keys "notes", "placement", "refit" and "samples" of a machine file. */
 #include "model/machine/file/file.h"
+
+#include "model/graph/findings.h"
 
 #include <limits.h>
 #include <math.h>
@@ -69,6 +71,16 @@ static bool read_series(const rh_json *json, const cJSON *object, rh_calibration
     return read_samples(json, object, calibration);
 }
 
+static bool read_refit(const rh_json *json, const cJSON *object, rh_refit_record *refit) {
+    static const char *const keys[] = {"figures", "measured", "error"};
+    if (!object) return true;
+    RH_TRY(rh_json_keys(json, object, RH_WORDS(keys)));
+    RH_TRY(rh_fingerprint_from_json(json, rh_json_at(object, "figures"), &refit->figures));
+    RH_TRY(rh_fingerprint_from_json(json, rh_json_at(object, "measured"), &refit->measured));
+    return rh_json_number(json, rh_json_at(object, "error"), (rh_range){0, 1e30, false},
+                          &refit->error);
+}
+
 bool rh_calibration_from_json(const rh_json *json, const cJSON *machine,
                               rh_calibration *calibration) {
     const cJSON *samples = rh_json_at(machine, "samples");
@@ -76,6 +88,7 @@ bool rh_calibration_from_json(const rh_json *json, const cJSON *machine,
     for (const cJSON *series = samples ? samples->child : NULL; series; series = series->next)
         if (strcmp(series->string, "comment") != 0) RH_TRY(read_series(json, series, calibration));
     RH_TRY(read_notes(json, rh_json_at(machine, "notes"), calibration));
+    RH_TRY(read_refit(json, rh_json_at(machine, "refit"), &calibration->refit));
     return read_bindings(json, rh_json_at(machine, "placement"), calibration);
 }
 
@@ -104,6 +117,13 @@ void rh_calibration_write(const rh_calibration *calibration, rh_writer *writer) 
         for (int i = 0; i < calibration->note_count; i++)
             rh_write_string(writer, NULL, calibration->notes[i]);
         rh_write_list_end(writer);
+    }
+    if (calibration->refit.figures) {
+        rh_write_object(writer, "refit", RH_INLINE);
+        rh_fingerprint_write(calibration->refit.figures, writer, "figures");
+        rh_fingerprint_write(calibration->refit.measured, writer, "measured");
+        rh_write_measured(writer, "error", calibration->refit.error);
+        rh_write_object_end(writer);
     }
     if (calibration->binding_count) {
         rh_write_list(writer, "placement", RH_MULTILINE);

@@ -32,6 +32,8 @@ static const rh_file_field link_fields[] = {
     {"rendezvous", LINK(rendezvous), RH_FIELD_WORDS(rendezvous_names)},
     {"eager_limit_bytes", LINK(eager_limit_bytes), .range = {0, 1e30, true}},
     {"poll_us", LINK(poll_us), RH_TIME_RANGE},
+    {"device_send_us", LINK(device_send_us), RH_TIME_RANGE},
+    {"device_receive_us", LINK(device_receive_us), RH_TIME_RANGE},
     {"buffered_bytes", LINK(buffered_bytes), .range = {0, 1e30, true}},
     {"head_bytes", LINK(head_bytes), .range = {0, 1e30, true}},
     {"burst_bytes", LINK(burst_bytes), .range = {0, 1e12, false}},
@@ -48,6 +50,9 @@ static const rh_file_field link_fields[] = {
     {"gap", LINK(gap[RH_HOST])},
     {"device_one_way", LINK(one_way[RH_DEVICE])},
     {"device_gap", LINK(gap[RH_DEVICE])},
+    {"node_gap", LINK(node_gap[RH_HOST])},
+    {"device_node_gap", LINK(node_gap[RH_DEVICE])},
+    {"exchange", LINK(exchange)},
     {"send_overhead", LINK(send_overhead)},
     {"receive_overhead", LINK(receive_overhead)}};
 
@@ -56,7 +61,8 @@ static bool read_link(const rh_json *json, const cJSON *object, rh_link *link) {
     link->host.given = true;
     RH_TRY(rh_fields_read(json, object, RH_WORDS(link_fields), link));
     if (!link->device.given &&
-        (link->one_way[RH_DEVICE].piece_count || link->gap[RH_DEVICE].piece_count))
+        (link->one_way[RH_DEVICE].piece_count || link->gap[RH_DEVICE].piece_count ||
+         link->node_gap[RH_DEVICE].piece_count))
         return RH_JSON_REFUSE(json, object, "a curve for device memory needs \"device\" beside it");
     return true;
 }
@@ -151,7 +157,8 @@ static void yield_to_topology(rh_machine *machine) {
     link->host = (rh_transfer_cost){.given = true};
     link->device = (rh_transfer_cost){0};
     for (rh_memory memory = RH_HOST; memory <= RH_DEVICE; memory++)
-        link->one_way[memory].piece_count = link->gap[memory].piece_count = 0;
+        link->one_way[memory].piece_count = link->gap[memory].piece_count =
+            link->node_gap[memory].piece_count = 0;
     link = &machine->nccl.network;
     link->host.bandwidth_bytes_per_s = 0;
     link->one_way[RH_HOST].piece_count = link->gap[RH_HOST].piece_count = 0;
@@ -182,7 +189,7 @@ bool rh_machine_from_json(const rh_json *json, const cJSON *object, rh_machine *
     static const char *const keys[] = {"format",  "name",       "nodes", "ranks_per_node",
                                        "network", "intra_node", "gpu",   "collectives",
                                        "noise",   "measured",   "notes", "placement",
-                                       "samples", "topology",   "nccl"};
+                                       "samples", "topology",   "nccl",  "refit"};
     rh_calibration unwanted;
     if (!calibration) calibration = &unwanted;
     memset(calibration, 0, sizeof *calibration);

@@ -70,14 +70,16 @@ static bool has_calibrated_blocks(const rh_collective_table *table) {
 /* A fit that does not name its ranks is known by its samples, since it reaches from the smallest to
  * the largest, or else by the sizes of a calibration. */
 static bool looks_fitted(const rh_machine *machine, const rh_calibration *calibration, rh_call call,
-                         bool nonblocking) {
-    const rh_collective_table *table = &machine->collectives.of[call][nonblocking];
+                         rh_call_form form) {
+    rh_collective_table table = rh_collective_tables_of(&machine->collectives, call, form).items[0];
+    if (!table.count || table.sizes->ranks) return false;
     rh_range sizes = rh_calibration_sizes(calibration, "collectives.%s.%s", rh_call_name(call),
-                                          rh_collective_form_name(nonblocking));
-    rh_call with_sizes = call == RH_BARRIER ? RH_BCAST : call;
-    return ((float)table->sizes->bytes == sizes.least &&
-            (float)table->sizes[table->count - 1].bytes == sizes.most) ||
-           has_calibrated_blocks(&machine->collectives.of[with_sizes][nonblocking]);
+                                          rh_call_form_name(form));
+    rh_collective_tables with_sizes =
+        rh_collective_tables_of(&machine->collectives, call == RH_BARRIER ? RH_BCAST : call, form);
+    return ((float)table.sizes->bytes == sizes.least &&
+            (float)table.sizes[table.count - 1].bytes == sizes.most) ||
+           has_calibrated_blocks(with_sizes.items);
 }
 
 /* An import notes its ranks, and a calibration lists them. Returns RH_NONE if the file has neither.
@@ -97,10 +99,8 @@ void rh_machine_recover_fits(rh_machine *machine, const rh_calibration *calibrat
     recover_link(&machine->network, "network", calibration);
     recover_link(&machine->intra_node, "intra_node", calibration);
     for (rh_call call = 0; call < RH_CALL_COUNT; call++)
-        for (int form = 0; form < 2; form++) {
-            rh_collective_table *table = &machine->collectives.of[call][form];
-            if (table->count && !table->sizes->ranks &&
-                looks_fitted(machine, calibration, call, form))
-                table->recovered_ranks = recorded_ranks(calibration, call);
-        }
+        for (rh_call_form form = RH_BLOCKING; form <= RH_NONBLOCKING; form++)
+            if (looks_fitted(machine, calibration, call, form))
+                machine->collectives.of[call][form].recovered_ranks =
+                    recorded_ranks(calibration, call);
 }

@@ -1,9 +1,11 @@
 /* rehearse calibrate: measures this machine, or builds one from the outputs of benchmarks. */
+#include "calibrate/fit/collective_fit.h"
 #include "calibrate/import/import.h"
 #include "emit/emit.h"
 #include "model/machine/platform.h"
 #include "programs/rehearse/commands/command.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -38,11 +40,14 @@ static bool read_files(const rh_request *request, rh_inputs *inputs, rh_listings
     for (int i = 0; i < tables->count; i++) {
         rh_circumstances *run = &tables->items[i].run;
         if (i >= first_within_node) run->nodes = 1;
-        if (request->import.memory)
+        if (request->import.memory && tables->items[i].via == RH_VIA_MPI)
             run->buffers =
                 strcmp(request->import.memory, "host") == 0 ? RH_BUFFERS_HOST : RH_BUFFERS_DEVICE;
-        if (request->input.ranks) run->ranks = request->input.ranks;
+        if (request->input.ranks && !tables->items[i].states_ranks)
+            run->ranks = request->input.ranks;
+        if (i >= first_within_node) run->ranks_per_node = run->ranks;
     }
+    rh_settle_pairs(tables);
     return true;
 }
 
@@ -54,24 +59,39 @@ static void shape_after(const rh_listings *tables, rh_machine *machine) {
     bool has_network = machine->network.host.given;
     machine->nodes = has_network ? 2 : 1;
     machine->ranks_per_node = has_network ? 1 : 2;
-    for (int i = 0; !has_network && i < tables->count; i++) {
+    for (int i = 0, most_ranks = 0; i < tables->count; i++) {
         const rh_circumstances *run = &tables->items[i].run;
-        if (tables->items[i].kind != RH_TIMES_COLLECTIVE || !run->ranks) continue;
-        machine->nodes = run->nodes ? run->nodes : run->ranks;
-        machine->ranks_per_node = (run->ranks - 1) / machine->nodes + 1;
+        bool is_placed = run->ranks_per_node || run->nodes > 1;
+        if (tables->items[i].kind != RH_TIMES_COLLECTIVE || run->ranks <= most_ranks ||
+            (has_network && !is_placed))
+            continue;
+        most_ranks = run->ranks;
+        machine->ranks_per_node = run->nodes ? (run->ranks - 1) / run->nodes + 1 : 1;
+        if (run->ranks_per_node) machine->ranks_per_node = run->ranks_per_node;
+        machine->nodes =
+            (int)fmax(1 + has_network, ceil((double)run->ranks / machine->ranks_per_node));
     }
 }
 
 static void add_gpus(const rh_listings *tables, rh_machine *machine, rh_calibration *calibration) {
     bool has_device_table = false;
-    for (int i = 0; i < tables->count; i++)
-        has_device_table |= rh_listing_is_usable(&tables->items[i]) &&
-                            rh_listing_memory(&tables->items[i]) == RH_DEVICE;
-    machine->gpu.aware_mpi |= has_device_table;
+    for (const rh_listing *table = tables->items; table && table < tables->items + tables->count;
+         table++) {
+        if (!rh_listing_is_usable(table) || rh_listing_memory(table) != RH_DEVICE) continue;
+        has_device_table = true;
+        machine->gpu.aware_mpi |= table->via == RH_VIA_MPI;
+    }
     if (!has_device_table || machine->gpu.per_node) return;
     machine->gpu.per_node = machine->ranks_per_node;
     rh_calibration_note(
         calibration, "gpu: one for each rank is assumed; missing: what launches and copies cost");
+}
+
+static bool has_links(const rh_listings *tables) {
+    for (int i = 0; i < tables->count; i++)
+        if (rh_listing_is_usable(&tables->items[i]) && tables->items[i].kind != RH_TIMES_COLLECTIVE)
+            return true;
+    return false;
 }
 
 static bool apply_tables(const rh_request *request, rh_inputs *inputs, const rh_listings *tables,
@@ -80,8 +100,13 @@ static bool apply_tables(const rh_request *request, rh_inputs *inputs, const rh_
     rh_calibration *calibration = &inputs->calibration;
     RH_TRY(rh_note_tables(tables, calibration, error));
     RH_TRY(rh_import_links(tables, request->import.eager_limit_bytes, machine, calibration, error));
+    RH_TRY(rh_import_pairs(tables, machine, calibration, error));
+    if (has_links(tables)) RH_TRY(rh_fit_collectives_again(machine, error));
     if (tables->count && !inputs->has_machine) shape_after(tables, machine);
+    bool has_gpu_a_rank =
+        machine->gpu.per_node == machine->ranks_per_node && machine->gpu.launch_us == 0;
     rh_size_machine(&request->input, machine);
+    if (has_gpu_a_rank) machine->gpu.per_node = machine->ranks_per_node;
     add_gpus(tables, machine, calibration);
     if (tables->count) rh_note_missing_links(machine, calibration);
     return rh_import_collectives(tables, machine, calibration, error) &&

@@ -36,6 +36,8 @@ enum {
     /* No command takes this one. It marks a flag that a search hands on to its shards, as it does
      * all of RH_FLAGS_SEARCH. */
     RH_FLAGS_FOR_SHARDS = 1 << 21,
+    RH_FLAGS_REFIT = 1 << 22,
+    RH_FLAGS_TUNE = 1 << 23,
     RH_FLAGS_GRAPH = RH_FLAGS_LAUNCH | RH_FLAGS_SETTINGS | RH_FLAGS_MACHINE
 };
 
@@ -55,7 +57,7 @@ typedef struct {
 } rh_command;
 
 extern const rh_command rh_tune_command, rh_calibrate_command, rh_measure_command,
-    rh_search_command, rh_merge_command, rh_simulate_command, rh_validate_command,
+    rh_search_command, rh_merge_command, rh_simulate_command, rh_validate_command, rh_refit_command,
     rh_guidelines_command, rh_rules_command, rh_trace_command, rh_report_command, rh_show_command,
     rh_emit_command, rh_check_command, rh_doctor_command;
 

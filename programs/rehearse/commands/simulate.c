@@ -2,6 +2,7 @@
 #include "emit/emit.h"
 #include "programs/rehearse/commands/command.h"
 #include "simulate/evaluator.h"
+#include "simulate/prediction.h"
 #include "trace/steps.h"
 
 enum { MOST_TRACED_RANKS = 64 };
@@ -13,15 +14,17 @@ static bool save_trace(const rh_inputs *inputs, const rh_schedule *schedule, con
     if (step.rank_count > MOST_TRACED_RANKS) step.rank_count = MOST_TRACED_RANKS;
     rh_problem problem = inputs->problem;
     problem.options.steps = 1;
-    RH_TRY(rh_simulate_timelines(problem, schedule, timelines, step.rank_count,
-                                 &inputs->graph->arena, error));
+    RH_TRY(rh_simulate_ranks(problem, RH_ENGINE_SIMGRID, schedule, NULL, step.rank_count, timelines,
+                             &inputs->graph->arena, error));
     return rh_step_save_trace(&step, path, error);
 }
 
 static void write_json(const rh_problem *problem, rh_candidate predicted,
                        const rh_assumptions *assumptions, rh_writer *writer) {
     rh_write_object(writer, NULL, RH_MULTILINE);
-    rh_write_number(writer, "predicted_us", predicted.time_us);
+    rh_prediction_write(predicted.prediction, writer, "predicted");
+    if (predicted.time_us != predicted.prediction.us)
+        rh_write_number(writer, "noiseless_us", predicted.time_us);
     rh_write_number(writer, "steps", problem->options.steps);
     rh_assumptions_write(assumptions, writer);
     rh_schedule_write(predicted.schedule, problem->graph, writer, "schedule");
@@ -43,6 +46,8 @@ static bool run(const rh_request *request, rh_writer *output, rh_error *error) {
     RH_TRY(rh_require_simulator(error));
     RH_TRY(rh_simulate(inputs.problem, (rh_evaluator_options){0}, &p.schedule, 1, &p.time_us,
                        &request->observer, error));
+    RH_TRY(rh_predict(&inputs.problem, &inputs.calibration, &p.schedule, &p.time_us, 1,
+                      &p.prediction, error));
     if (request->trace) RH_TRY(save_trace(&inputs, p.schedule, request->trace, error));
     rh_assumptions assumptions = {0};
     rh_assumptions_find(&assumptions, &inputs.problem, &inputs.calibration, &graph->arena);
@@ -55,8 +60,9 @@ static bool run(const rh_request *request, rh_writer *output, rh_error *error) {
     if (request->json) {
         write_json(&inputs.problem, p, &assumptions, output);
     } else {
-        rh_text_format(&output->text, "%s on %s: %.1f us a step, predicted, for\n", graph->name,
-                       inputs.problem.machine->name, p.time_us);
+        rh_text_format(&output->text, "%s on %s: %.1f us a step (%.1f to %.1f), predicted, for\n",
+                       graph->name, inputs.problem.machine->name, p.prediction.us,
+                       p.prediction.low_us, p.prediction.high_us);
         rh_summarise_schedule(p.schedule, graph, &output->text);
         rh_assumptions_print(&assumptions, &output->text);
     }

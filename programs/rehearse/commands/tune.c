@@ -1,4 +1,6 @@
-/* rehearse tune: all the stages in order, each saved as soon as it is done. */
+/* rehearse tune: all the stages in order, each saved as soon as it is done. Where the real runs
+ * show a large error, the figures are refitted to them, and the search and the validation run
+ * again. */
 #include "programs/rehearse/commands/command.h"
 #include "search/finalists.h"
 
@@ -8,7 +10,11 @@
 enum { LEAST_LOOP_STEPS = 4 };
 static const double CHEAP_SIMULATION_US = 1000;
 
-static const double PART_FOR_RULES = 0.1; /* of the search's time */
+/* Of the search's time. */
+static const double PART_FOR_RULES = 0.1, PART_FOR_REFIT = 0.3, PART_FOR_NEW_SEARCH = 0.5;
+
+static const double LARGE_ERROR = 0.05;
+enum { DEFAULT_REFITS = 2, MOST_REFITS = 10, LEAST_TO_REFIT = 3 };
 
 /* Reads or measures the graph, reads or calibrates the machine, and starts the folder with them. */
 static bool get_problem(const rh_request *request, rh_inputs *inputs, rh_search_result *search,
@@ -61,68 +67,220 @@ static bool add_quick_rules(const rh_request *request, const rh_inputs *inputs,
     return !rules.observation_count || rh_save_rules(&rules, inputs->graph, path.text, error);
 }
 
-static void print_text(const rh_graph *graph, const rh_search_result *search,
-                       const rh_validation *validation, const char *folder, rh_text *text) {
+/* What a pass through the search and the validation leaves. The schedules that it times may lie in
+ * an earlier pass. */
+typedef struct {
+    rh_refit_result refit; /* that came before it; empty in the first */
+    rh_search_result search;
+    rh_validation validation;
+} pass;
+
+typedef struct {
+    const rh_request *request;
+    rh_folder_lock lock;
+    rh_inputs inputs;
+    pass passes[1 + MOST_REFITS];
+    int last; /* of the passes that were validated */
+    /* The last of the graph, the machine and the search that the folder was given, or RH_ITEM_COUNT
+     * once there is no stage left to go on with. */
+    rh_item saved;
+} tuning;
+
+static void close_tuning(tuning *t) {
+    for (pass *p = t->passes; p < t->passes + RH_COUNT(t->passes); p++) {
+        rh_validation_free(&p->validation);
+        rh_search_result_free(&p->search);
+        rh_refit_free(&p->refit);
+    }
+    rh_inputs_free(&t->inputs);
+    rh_folder_lock_release(&t->lock);
+}
+
+static void print_text(const tuning *t, rh_text *text) {
+    const rh_graph *graph = t->inputs.graph;
+    const char *folder = t->request->output;
+    const pass *last = &t->passes[t->last];
+    const rh_search_result *search = &last->search;
+    for (const pass *p = t->passes + 1; p <= last; p++) rh_refit_describe(&p->refit, text);
     rh_text_format(text, "%s on %d rank%s: simulated %s%ld schedules in %.1f s.\n", graph->name,
-                   graph->ranks, graph->ranks == 1 ? "" : "s", search->exhaustive ? "all " : "",
-                   search->evaluated, search->seconds);
+                   graph->ranks, graph->ranks == 1 ? "" : "s",
+                   search->evaluated == search->space.counted ? "all " : "", search->evaluated,
+                   search->seconds);
     rh_search_describe_savings(search, graph, text);
     rh_search_describe_shortage(search, text);
-    rh_print_verdict(validation, graph, text);
+    rh_print_verdict(&last->validation, graph, text);
     rh_assumptions_print(&search->assumptions, text);
     if (folder) rh_text_format(text, "The page is %s\n", rh_item_path(folder, RH_ITEM_PAGE).text);
 }
 
-/* `saved` becomes the last of the graph, the machine and the search that the folder was given, or
- * RH_ITEM_COUNT once there is no stage left to go on with. */
-static bool tune(const rh_request *request, rh_item *saved, rh_writer *output, rh_error *error) {
-    RH_CLEANUP(rh_folder_lock_release) rh_folder_lock lock = {0};
-    RH_CLEANUP(rh_inputs_free) rh_inputs inputs = {0};
-    RH_CLEANUP(rh_search_result_free) rh_search_result search = {0};
-    RH_CLEANUP(rh_validation_free) rh_validation validation = {0};
+static void write_json(const tuning *t, rh_writer *output) {
+    const pass *last = &t->passes[t->last];
+    rh_write_object(output, NULL, RH_MULTILINE);
+    rh_search_write(&last->search, t->inputs.graph, output, "search");
+    rh_validation_write(&last->validation, t->inputs.graph, output, "validate");
+    rh_write_list(output, "refits", RH_MULTILINE);
+    for (const pass *p = t->passes + 1; p <= last; p++) rh_refit_write(&p->refit, output, NULL);
+    rh_write_list_end(output);
+    rh_write_object_end(output);
+}
+
+static bool search(tuning *t, pass *p, rh_search_options options, rh_error *error) {
+    const rh_request *request = t->request;
+    rh_problem problem = problem_to_search(request, &t->inputs);
+    options.part_for_later = RH_PART_FOR_FINALISTS + (request->output ? PART_FOR_RULES : 0);
+    return rh_run_search(&problem, &t->inputs.calibration, options, &request->observer, &p->search,
+                         error);
+}
+
+static bool validate(tuning *t, pass *p, rh_validation_options *options, rh_error *error) {
+    *options = rh_request_validation(t->request, t->request->output);
+    options->evaluator.engine = rh_search_result_engine(&p->search);
+    return rh_run_validation(options, &t->inputs, &t->request->observer, &p->validation, error);
+}
+
+static bool run_first_pass(tuning *t, bool *is_saved, rh_error *error) {
+    const rh_request *request = t->request;
     const char *folder = request->output;
-    const rh_observer *observer = &request->observer;
-    RH_TRY(rh_require_simulator(error));
-    RH_TRY(rh_folder_lock_take(&lock, folder, error));
+    pass *p = t->passes;
+    RH_TRY(get_problem(request, &t->inputs, &p->search, &t->saved, error));
+    t->saved = RH_ITEM_MACHINE;
+    if (rh_should_stop(&request->observer)) return RH_FAIL(error, "interrupted");
 
-    RH_TRY(get_problem(request, &inputs, &search, saved, error));
-    *saved = RH_ITEM_MACHINE;
-    if (rh_should_stop(observer)) return RH_FAIL(error, "interrupted");
-
-    rh_problem problem = problem_to_search(request, &inputs);
     rh_search_options searching = request->search;
-    searching.spent_s = inputs.spent_s;
-    searching.part_for_later = RH_PART_FOR_FINALISTS + (folder ? PART_FOR_RULES : 0);
-    RH_TRY(rh_run_search(&problem, &inputs.calibration, searching, observer, &search, error));
-    RH_TRY(rh_results_save_search(folder, inputs.graph, &search, error));
-    *saved = RH_ITEM_SEARCH;
-    if (folder) RH_TRY(add_quick_rules(request, &inputs, &search, error));
+    searching.spent_s = t->inputs.spent_s;
+    RH_TRY(search(t, p, searching, error));
+    RH_TRY(rh_results_save_search(folder, t->inputs.graph, &p->search, error));
+    t->saved = RH_ITEM_SEARCH;
+    if (folder) RH_TRY(add_quick_rules(request, &t->inputs, &p->search, error));
 
-    RH_TRY(rh_take_finalists(&inputs, &search, request->search.top, request->search.jobs, observer,
-                             &validation, error));
-    rh_validation_options options = rh_request_validation(request, folder);
-    options.evaluator.engine = rh_search_result_engine(&search);
-    RH_TRY(rh_run_validation(&options, &inputs, observer, &validation, error));
-    *saved = RH_ITEM_COUNT;
-    bool ok = rh_results_save_validation(folder, inputs.graph, &validation, &search,
-                                         options.unfinished.text, error) &&
-              rh_save_results_page(folder, error);
+    rh_validation_options options;
+    RH_TRY(rh_take_finalists(&t->inputs, &p->search, request->search.top, request->search.jobs,
+                             &request->observer, &p->validation, error));
+    RH_TRY(validate(t, p, &options, error));
+    t->saved = RH_ITEM_COUNT;
+    *is_saved = rh_results_save_validation(folder, t->inputs.graph, &p->validation, &p->search,
+                                           options.unfinished.text, error);
+    return true;
+}
 
-    if (rh_prints_json(request, ok, error)) {
-        rh_write_object(output, NULL, RH_MULTILINE);
-        rh_search_write(&search, inputs.graph, output, "search");
-        rh_validation_write(&validation, inputs.graph, output, "validate");
-        rh_write_object_end(output);
-    } else {
-        print_text(inputs.graph, &search, &validation, folder, &output->text);
+/* The error of the winner, or of the median candidate. 0 where no refit could learn from it. */
+static double error_to_mend(const rh_validation *validation) {
+    int winner = rh_validation_judge(validation).winner;
+    if (validation->meaningless || validation->timer->sees_operation_only || winner == RH_NONE ||
+        rh_validation_fault(validation) || validation->rounds.candidate_count < LEAST_TO_REFIT)
+        return 0;
+    return fmax(rh_comparison_error(rh_validation_compare(validation, winner)),
+                rh_validation_accuracy(validation).median_error);
+}
+
+static bool refit(tuning *t, const rh_validation *validation, rh_refit_result *result,
+                  rh_error *error) {
+    const rh_request *request = t->request;
+    int count = validation->rounds.candidate_count;
+    rh_timed_schedules timed = {validation->timer->starts_together ? 1 : validation->steps, count,
+                                validation->schedules, RH_NEW(&result->arena, double, count),
+                                RH_NEW(&result->arena, double, count)};
+    RH_TRY(rh_arena_ok(&result->arena, error));
+    for (int i = 0; i < count; i++) {
+        rh_estimate time = rh_validation_compare(validation, i).measured_us;
+        timed.times_us[i] = fmax(1e-6, time.median);
+        timed.errors[i] = (time.high - time.low) / 4 / timed.times_us[i];
     }
-    return ok && rh_validation_is_clean(&validation, error);
+    double seconds = request->search.seconds > 0 ? request->search.seconds : RH_DEFAULT_SECONDS;
+    rh_refit_options options = {PART_FOR_REFIT * seconds, request->search.seed};
+    return rh_refit(t->inputs.graph, &t->inputs.machine, &t->inputs.calibration, &timed, options,
+                    &request->observer, result, error);
+}
+
+/* The last winner runs again, since times compare only within a launch. */
+static bool take_new_candidates(tuning *t, pass *p, const rh_validation *earlier, rh_error *error) {
+    const rh_request *request = t->request;
+    rh_schedule *schedules[RH_MAX_CANDIDATES];
+    rh_schedule *winner = earlier->schedules[rh_validation_judge(earlier).winner];
+    int count = 0, top = rh_top_count(request->search.top), teaching = top / 4;
+    RH_TRY(rh_list_finalists(&t->inputs, &p->search, top - teaching, request->search.jobs,
+                             &request->observer, schedules, &count, error));
+    if (rh_find_schedule(schedules, count, winner) == count) {
+        count -= count > top;
+        schedules[count++] = winner;
+    }
+    RH_TRY(rh_add_teaching(&t->inputs, &p->search, (int)fmin(teaching, 1 + top - count),
+                           request->search.seed, schedules, &count, error));
+    return rh_take_schedules(schedules, count, &p->validation, error);
+}
+
+/* What the first pass found of forgotten dependences holds for the later ones too. */
+static void inherit_checks(const rh_validation *first, rh_validation *later) {
+    if (rh_validation_fault(later)) return;
+    later->checks_dependences = first->checks_dependences;
+    later->checked = first->checked;
+    later->check_cut_short = first->check_cut_short;
+    later->inputs_are_constant |= first->inputs_are_constant;
+}
+
+/* The folder keeps the last pass until this one is whole. */
+static bool run_later_pass(tuning *t, pass *p, bool *is_saved, rh_error *error) {
+    const rh_request *request = t->request;
+    const char *folder = request->output;
+    rh_search_options searching = request->search;
+    searching.seconds = PART_FOR_NEW_SEARCH * rh_search_limit_s(&request->search);
+    rh_validation_options options;
+    RH_TRY(search(t, p, searching, error));
+    RH_TRY(take_new_candidates(t, p, &p[-1].validation, error));
+    RH_TRY(validate(t, p, &options, error));
+    inherit_checks(&t->passes->validation, &p->validation);
+    t->last++;
+    *is_saved = rh_results_replace_figures(folder, &t->inputs, error) &&
+                rh_results_save_refit(folder, &p->refit, error) &&
+                rh_results_save_search(folder, t->inputs.graph, &p->search, error) &&
+                (!folder || add_quick_rules(request, &t->inputs, &p->search, error)) &&
+                rh_results_save_validation(folder, t->inputs.graph, &p->validation, &p->search,
+                                           options.unfinished.text, error);
+    return true;
+}
+
+/* Ends where the error is small, or where no other figures would predict better. */
+static bool learn_from_errors(tuning *t, bool *is_saved, rh_error *error) {
+    const rh_request *request = t->request;
+    int most = request->refits < 0 ? DEFAULT_REFITS : request->refits;
+    while (*is_saved && t->last < most && !rh_should_stop(&request->observer)) {
+        pass *p = &t->passes[t->last + 1];
+        double mistake = error_to_mend(&p[-1].validation);
+        if (mistake <= LARGE_ERROR) break;
+        rh_tell(&request->observer, RH_NOTE_STAGE, "the predictions were off by %.0f%%",
+                100 * mistake);
+        RH_TRY(refit(t, &p[-1].validation, &p->refit, error));
+        if (!p->refit.moved_count) break;
+        RH_TRY(run_later_pass(t, p, is_saved, error));
+    }
+    return true;
+}
+
+/* A failure in a later pass leaves the result of the one before it. */
+static bool tune(tuning *t, rh_writer *output, rh_error *error) {
+    const rh_request *request = t->request;
+    bool is_saved = false;
+    RH_TRY(rh_require_simulator(error));
+    RH_TRY(rh_folder_lock_take(&t->lock, request->output, error));
+    RH_TRY(run_first_pass(t, &is_saved, error));
+    rh_error failure = {0};
+    bool has_ended = !is_saved || learn_from_errors(t, &is_saved, &failure);
+    if (failure.status != RH_OK) *error = failure;
+    is_saved = is_saved && rh_save_results_page(request->output, error);
+    if (rh_prints_json(request, is_saved, error))
+        write_json(t, output);
+    else
+        print_text(t, &output->text);
+    if (!has_ended)
+        rh_error_append(error, "\nThe result is that of the last validation that ended.");
+    return is_saved && has_ended && rh_validation_is_clean(&t->passes[t->last].validation, error);
 }
 
 /* After a failure, says how to go on from what was saved. */
 static bool run(const rh_request *request, rh_writer *output, rh_error *error) {
-    rh_item saved = RH_ITEM_COUNT;
-    bool ok = tune(request, &saved, output, error);
+    RH_CLEANUP(close_tuning) tuning t = {request, .saved = RH_ITEM_COUNT};
+    bool ok = tune(&t, output, error);
+    rh_item saved = t.saved;
     if (!request->output || saved == RH_ITEM_COUNT) return ok;
     rh_path typed = rh_path_as_typed(request->output);
     RH_CLEANUP(rh_text_free) rh_text command = {0};
@@ -145,7 +303,7 @@ const rh_command rh_tune_command = {
     .subject = "GRAPH",
     .usage = "[--machine M] [-o DIR]",
     .summary = "Measures, calibrates, searches and validates",
-    .flags =
-        RH_FLAGS_OUTPUT | RH_FLAGS_GRAPH | RH_FLAGS_SEARCH | RH_FLAGS_CANDIDATES | RH_FLAGS_ROUNDS,
+    .flags = RH_FLAGS_OUTPUT | RH_FLAGS_GRAPH | RH_FLAGS_SEARCH | RH_FLAGS_CANDIDATES |
+             RH_FLAGS_ROUNDS | RH_FLAGS_TUNE,
     .run = run,
 };

@@ -30,12 +30,16 @@ static bool take_candidates(const rh_request *request, const rh_inputs *inputs,
                             rh_search_result *search, rh_validation *validation, rh_error *error) {
     const rh_observer *observer = &request->observer;
     bool has_search = search->top.count > 0;
-    if (request->sample && request->schedules.count)
-        return RH_REFUSE(error, "--sample draws its own schedules, so it takes no --schedule");
-    if (!request->sample && has_search && !request->schedules.count)
+    bool draws = request->sample || request->teach;
+    if (request->sample && request->teach)
+        return RH_REFUSE(error, "--sample and --teach each draw the schedules; give one of them");
+    if (draws && request->schedules.count)
+        return RH_REFUSE(error, "--%s draws its own schedules, so it takes no --schedule",
+                         request->sample ? "sample" : "teach");
+    if (!draws && has_search && !request->schedules.count)
         return rh_take_finalists(inputs, search, request->search.top, 0, observer, validation,
                                  error);
-    if (!request->sample) return take_schedules(request, inputs->graph, validation, error);
+    if (!draws) return take_schedules(request, inputs->graph, validation, error);
     /* This search is bounded by a count, so that a seed always gives the same sample. */
     rh_search_options options = {.seconds = RH_DEFAULT_SECONDS,
                                  .evaluations = SAMPLE_SEARCH_EVALUATIONS,
@@ -44,8 +48,14 @@ static bool take_candidates(const rh_request *request, const rh_inputs *inputs,
     if (!has_search)
         RH_TRY(rh_run_search(&inputs->problem, &inputs->calibration, options, observer, search,
                              error));
-    return rh_take_sample(inputs, search, request->sample, options.seed, observer, validation,
-                          error);
+    if (request->sample)
+        return rh_take_sample(inputs, search, request->sample, options.seed, observer, validation,
+                              error);
+    rh_schedule *schedules[RH_MAX_CANDIDATES] = {search->baseline.schedule};
+    int count = 1;
+    RH_TRY(rh_add_teaching(inputs, search, request->teach - 1, options.seed, schedules, &count,
+                           error));
+    return rh_take_schedules(schedules, count, validation, error);
 }
 
 /* A folder that was validated into another must not go on offering what was shown wrong. */
@@ -137,7 +147,7 @@ static bool run(const rh_request *request, rh_writer *output, rh_error *error) {
 const rh_command rh_validate_command = {
     .name = "validate",
     .subject = "GRAPH|DIR",
-    .usage = "[--machine M] [--schedule S... | --sample N]",
+    .usage = "[--machine M] [--schedule S... | --sample N | --teach N]",
     .summary = "Checks and times schedules, or a search's finalists, for real",
     .flags = RH_FLAGS_OUTPUT | RH_FLAGS_GRAPH | RH_FLAGS_SCHEDULES | RH_FLAGS_CANDIDATES |
              RH_FLAGS_ROUNDS | RH_FLAGS_SAMPLE | RH_FLAGS_TRACE,

@@ -13,19 +13,21 @@ static const struct {
     const char *name;
     fate fates[RH_NEW_SWEEP + 1]; /* by what is coming; before a sweep, all go */
 } ITEMS[RH_ITEM_COUNT] = {
-    [RH_ITEM_MACHINE] = {"machine.json", {GOES, IS_COPIED, IS_COPIED}},
-    [RH_ITEM_TOPOLOGY] = {"topology.xml", {GOES, IS_COPIED, IS_COPIED}},
-    [RH_ITEM_GRAPH] = {RH_GRAPH_FILE, {GOES, IS_COPIED, IS_COPIED}},
-    [RH_ITEM_CHECKPOINT] = {"checkpoint", {GOES, STAYS, STAYS}},
-    [RH_ITEM_SHARDS] = {".shards", {GOES, STAYS, STAYS}},
-    [RH_ITEM_SAMPLE] = {"sample.json", {GOES, GOES, IS_COPIED}},
-    [RH_ITEM_SEARCH] = {RH_SEARCH_FILE, {GOES, GOES, IS_COPIED}},
-    [RH_ITEM_RULES] = {"rules.json", {GOES, GOES, IS_COPIED}},
-    [RH_ITEM_WINNER] = {RH_WINNER_FILE, {GOES, GOES, IS_COPIED}},
-    [RH_ITEM_VALIDATION] = {RH_VALIDATION_FILE, {GOES, GOES, GOES}},
-    [RH_ITEM_TIMELINES] = {"timelines.json", {GOES, GOES, GOES}},
-    [RH_ITEM_PAGE] = {"report.html", {GOES, GOES, IS_COPIED}},
-    [RH_ITEM_SWEEP] = {"sweep.json", {GOES, GOES, STAYS}},
+    [RH_ITEM_MACHINE] = {"machine.json", {GOES, IS_COPIED, IS_COPIED, GOES}},
+    [RH_ITEM_TOPOLOGY] = {"topology.xml", {GOES, IS_COPIED, IS_COPIED, IS_COPIED}},
+    [RH_ITEM_GRAPH] = {RH_GRAPH_FILE, {GOES, IS_COPIED, IS_COPIED, GOES}},
+    [RH_ITEM_UNREFITTED] = {"before-refit", {GOES, STAYS, STAYS, STAYS}},
+    [RH_ITEM_REFIT] = {"refit.json", {GOES, IS_COPIED, IS_COPIED, GOES}},
+    [RH_ITEM_CHECKPOINT] = {"checkpoint", {GOES, STAYS, STAYS, GOES}},
+    [RH_ITEM_SHARDS] = {".shards", {GOES, STAYS, STAYS, GOES}},
+    [RH_ITEM_SAMPLE] = {"sample.json", {GOES, GOES, IS_COPIED, IS_COPIED}},
+    [RH_ITEM_SEARCH] = {RH_SEARCH_FILE, {GOES, GOES, IS_COPIED, IS_COPIED}},
+    [RH_ITEM_RULES] = {"rules.json", {GOES, GOES, IS_COPIED, GOES}},
+    [RH_ITEM_WINNER] = {RH_WINNER_FILE, {GOES, GOES, IS_COPIED, IS_COPIED}},
+    [RH_ITEM_VALIDATION] = {RH_VALIDATION_FILE, {GOES, GOES, GOES, IS_COPIED}},
+    [RH_ITEM_TIMELINES] = {"timelines.json", {GOES, GOES, GOES, IS_COPIED}},
+    [RH_ITEM_PAGE] = {"report.html", {GOES, GOES, IS_COPIED, IS_COPIED}},
+    [RH_ITEM_SWEEP] = {"sweep.json", {GOES, GOES, STAYS, STAYS}},
 };
 
 const char *rh_item_name(rh_item item) { return ITEMS[item].name; }

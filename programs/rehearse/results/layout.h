@@ -10,6 +10,8 @@ typedef enum {
     RH_ITEM_MACHINE,
     RH_ITEM_TOPOLOGY,
     RH_ITEM_GRAPH,
+    RH_ITEM_UNREFITTED,
+    RH_ITEM_REFIT,
     RH_ITEM_CHECKPOINT,
     RH_ITEM_SHARDS,
     RH_ITEM_SAMPLE,
@@ -54,7 +56,13 @@ bool rh_previous_keep(const char *folder, bool is_finished, rh_word_list going, 
 bool rh_is_previous(const char *name);
 
 /** What is about to be written. */
-typedef enum { RH_NEW_RUN, RH_RESUMED_SEARCH, RH_NEW_VALIDATION, RH_NEW_SWEEP } rh_new_results;
+typedef enum {
+    RH_NEW_RUN,
+    RH_RESUMED_SEARCH,
+    RH_NEW_VALIDATION,
+    RH_NEW_REFIT,
+    RH_NEW_SWEEP
+} rh_new_results;
 
 /** Puts aside all that would contradict the new results, with copies of what they build on. */
 bool rh_results_put_aside(const char *folder, rh_new_results coming, const rh_observer *observer,

@@ -40,6 +40,32 @@ bool rh_results_save_search(const char *folder, const rh_graph *graph,
     return rh_writer_save(&writer, rh_item_path(folder, RH_ITEM_SEARCH).text, error);
 }
 
+bool rh_results_save_refit(const char *folder, const rh_refit_result *refit, rh_error *error) {
+    if (!folder) return true;
+    rh_writer writer = {0};
+    rh_refit_write(refit, &writer, NULL);
+    return rh_writer_save(&writer, rh_item_path(folder, RH_ITEM_REFIT).text, error);
+}
+
+bool rh_results_replace_figures(const char *folder, const rh_inputs *inputs, rh_error *error) {
+    static const rh_item kept[] = {RH_ITEM_MACHINE,    RH_ITEM_TOPOLOGY, RH_ITEM_GRAPH,
+                                   RH_ITEM_SAMPLE,     RH_ITEM_SEARCH,   RH_ITEM_WINNER,
+                                   RH_ITEM_VALIDATION, RH_ITEM_TIMELINES};
+    if (!folder) return true;
+    rh_path aside = rh_item_path(folder, RH_ITEM_UNREFITTED);
+    bool is_first = !rh_is_folder(aside.text);
+    RH_TRY(rh_folder_make(aside.text, error));
+    for (int i = 0; is_first && i < RH_COUNT(kept); i++) {
+        RH_CLEANUP(rh_text_free) rh_text text = {0};
+        if (!rh_has_item(folder, kept[i])) continue;
+        RH_TRY(rh_file_read(rh_item_path(folder, kept[i]).text, &text, error));
+        RH_TRY(rh_file_write(rh_item_path(aside.text, kept[i]).text, &text, error));
+    }
+    unlink(rh_item_path(folder, RH_ITEM_RULES).text);
+    RH_TRY(rh_results_save_calibration(folder, inputs, error));
+    return rh_graph_save(inputs->graph, rh_item_path(folder, RH_ITEM_GRAPH).text, error);
+}
+
 bool rh_results_save_winner(const char *folder, const rh_graph *graph, const rh_schedule *winner,
                             rh_error *error) {
     if (!folder) return true;

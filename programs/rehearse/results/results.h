@@ -7,6 +7,7 @@
 #ifndef RH_PROGRAMS_REHEARSE_RESULTS_RESULTS_H
 #define RH_PROGRAMS_REHEARSE_RESULTS_RESULTS_H
 
+#include "calibrate/refit/refit.h"
 #include "programs/rehearse/results/layout.h"
 #include "search/rules/rules.h"
 #include "search/search.h"
@@ -55,6 +56,12 @@ bool rh_results_save_calibration(const char *folder, const rh_inputs *inputs, rh
 
 bool rh_results_save_search(const char *folder, const rh_graph *graph,
                             const rh_search_result *search, rh_error *error);
+
+bool rh_results_save_refit(const char *folder, const rh_refit_result *refit, rh_error *error);
+
+/** For a run that has refitted what it saved itself. The first time, that is kept in a folder of
+ *  its own. The new graph and machine then take its place. */
+bool rh_results_replace_figures(const char *folder, const rh_inputs *inputs, rh_error *error);
 
 /** NULL for no winner. */
 bool rh_results_save_winner(const char *folder, const rh_graph *graph, const rh_schedule *winner,

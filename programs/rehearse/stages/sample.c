@@ -1,4 +1,5 @@
-/* Chooses schedules from across the whole range of predicted times, to test the model on. */
+/* Chooses schedules to test the model on, from across the whole range of predicted times, or to
+ * refit it to. */
 #include "programs/rehearse/stages/stages.h"
 #include "search/space/priorities.h"
 #include "simulate/evaluator.h"
@@ -6,7 +7,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { DRAWN_PER_PICK = 16, MOST_DRAWN = 4000, DRAWS_PER_PLACE = 8 };
+enum { DRAWN_PER_PICK = 16, MOST_DRAWN = 4000, DRAWS_PER_PLACE = 8, TEACHING_STEPS = 3 };
 
 /* The baseline, the search's best, then schedules drawn at random. */
 typedef struct {
@@ -103,5 +104,23 @@ bool rh_take_sample(const rh_inputs *inputs, rh_search_result *search, int wante
         validation->has_baseline = true;
         validation->rounds.reference = i;
     }
+    return true;
+}
+
+bool rh_add_teaching(const rh_inputs *inputs, rh_search_result *search, int wanted, uint64_t seed,
+                     rh_schedule **schedules, int *count, rh_error *error) {
+    population p = {.room = (int)fmin(MOST_DRAWN, DRAWN_PER_PICK * (wanted + 1))};
+    RH_TRY(fill(&p, &inputs->problem, search, seed, error));
+    rh_schedule **all = RH_NEW(&search->arena, rh_schedule *, *count + p.count);
+    RH_TRY(rh_arena_ok(&search->arena, error));
+    int total = *count;
+    for (int i = 0; i < *count; i++) all[i] = schedules[i];
+    for (int i = 0; i < p.count; i++)
+        if (rh_find_schedule(schedules, *count, p.schedules[i]) == *count)
+            all[total++] = p.schedules[i];
+    rh_problem problem = inputs->loop;
+    problem.options.steps = (int)fmin(problem.options.steps, TEACHING_STEPS);
+    RH_TRY(rh_pick_teaching(&problem, &inputs->calibration, all, total, *count, wanted, error));
+    for (; wanted && *count < total; wanted--, ++*count) schedules[*count] = all[*count];
     return true;
 }

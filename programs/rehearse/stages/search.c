@@ -1,4 +1,5 @@
 /* Searches a problem, and explains the search by design rules. */
+#include "base/os/clock.h"
 #include "model/graph/findings.h"
 #include "programs/rehearse/stages/stages.h"
 
@@ -18,6 +19,9 @@ bool rh_run_search(const rh_problem *problem, const rh_calibration *calibration,
     options.calibration = calibration;
     rh_tell(observer, RH_NOTE_STAGE, "searching the schedules of %s", problem->graph->name);
     RH_TRY(rh_search(problem, &options, observer, search, error));
+    double start_s = rh_clock_s();
+    RH_TRY(rh_search_predict(*problem, calibration, search, error));
+    search->seconds += rh_clock_s() - start_s;
     rh_assumptions_find(&search->assumptions, problem, calibration, &search->arena);
     return rh_arena_ok(&search->arena, error);
 }

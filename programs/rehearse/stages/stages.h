@@ -91,9 +91,23 @@ bool rh_save_rules(const rh_rules *rules, const rh_graph *graph, const char *pat
 /** Reads a schedule into the graph's arena. `most_streams` is 0 for any. NULL on failure. */
 rh_schedule *rh_read_schedule(rh_graph *graph, const char *path, int most_streams, rh_error *error);
 
-/** Starts a validation whose candidates are the baseline and at most `top` finalists. */
+/** Starts a validation of these schedules, of which the first is the baseline. */
+bool rh_take_schedules(rh_schedule *const *schedules, int count, rh_validation *validation,
+                       rh_error *error);
+
+/** Lists the baseline and at most `top` finalists. `schedules` has room for RH_MAX_CANDIDATES. */
+bool rh_list_finalists(const rh_inputs *inputs, const rh_search_result *search, int top, int jobs,
+                       const rh_observer *observer, rh_schedule **schedules, int *count,
+                       rh_error *error);
+
+/** Starts a validation of those. */
 bool rh_take_finalists(const rh_inputs *inputs, const rh_search_result *search, int top, int jobs,
                        const rh_observer *observer, rh_validation *validation, rh_error *error);
+
+/** Adds to a list up to `wanted` schedules, those whose times would tell a refit most besides. They
+ *  lie in the search's arena. */
+bool rh_add_teaching(const rh_inputs *inputs, rh_search_result *search, int wanted, uint64_t seed,
+                     rh_schedule **schedules, int *count, rh_error *error);
 
 /** Starts a validation of up to `wanted` schedules, from the search's best to the worst that are
  *  drawn at random. They lie in the search's arena. */

@@ -1,7 +1,9 @@
 /* Has the runner check and time the candidates, and predicts what it timed. */
 #include "model/graph/findings.h"
 #include "programs/rehearse/stages/stages.h"
-#include "simulate/evaluator.h"
+#include "simulate/prediction.h"
+
+#include <math.h>
 
 /* The place of the rank's first post, where its operation begins. That of a rank without
  * messages is its whole step. */
@@ -23,11 +25,32 @@ static void waive(rh_per_rank *quantity, const rh_graph *graph, const int *start
     quantity->each = each;
 }
 
+typedef struct {
+    const rh_calibration *calibration; /* NULL while the times without noise will do */
+    rh_evaluator_options evaluator;
+    const rh_observer *observer;
+    rh_validation *validation;
+} predictor;
+
+/* A few at a time, so that each has its own noise and its own interval. */
+static bool predict_some(const predictor *p, rh_problem problem, int first, int count,
+                         rh_error *error) {
+    enum { AT_A_TIME = 8 };
+    double times_us[RH_MAX_CANDIDATES];
+    rh_schedule **schedules = p->validation->schedules + first;
+    rh_prediction *predictions = p->validation->predictions + first;
+    RH_TRY(rh_simulate(problem, p->evaluator, schedules, count, times_us, p->observer, error));
+    for (int i = 0; i < count; i++) predictions[i] = (rh_prediction){.us = times_us[i]};
+    for (int i = 0; p->calibration && i < count; i += AT_A_TIME)
+        RH_TRY(rh_predict(&problem, p->calibration, schedules + i, times_us + i,
+                          (int)fmin(AT_A_TIME, count - i), predictions + i, error));
+    return true;
+}
+
 /* A barrier before the operation makes it begin as if nothing before it took any time. */
-static bool predict_after_barrier(rh_problem problem, rh_evaluator_options evaluator, int candidate,
-                                  const rh_observer *observer, rh_validation *validation,
+static bool predict_after_barrier(const predictor *p, rh_problem problem, int candidate,
                                   rh_error *error) {
-    rh_schedule *schedule = validation->schedules[candidate];
+    rh_schedule *schedule = p->validation->schedules[candidate];
     rh_graph graph = *problem.graph;
     RH_CLEANUP(rh_arena_free) rh_arena arena = {0};
     graph.ops = rh_arena_copy(&arena, graph.ops, (size_t)graph.op_count, sizeof *graph.ops);
@@ -42,13 +65,12 @@ static bool predict_after_barrier(rh_problem problem, rh_evaluator_options evalu
     }
     RH_TRY(rh_arena_ok(&arena, error));
     problem.graph = &graph;
-    return rh_simulate(problem, evaluator, &schedule, 1, &validation->predicted_us[candidate],
-                       observer, error);
+    return predict_some(p, problem, candidate, 1, error);
 }
 
 /* What the timer measures of each candidate, over so many steps. */
-static bool predict(rh_problem problem, int steps, rh_evaluator_options evaluator,
-                    const rh_observer *observer, rh_validation *validation, rh_error *error) {
+static bool predict(const predictor *p, rh_problem problem, int steps, rh_error *error) {
+    const rh_validation *validation = p->validation;
     const rh_timer *timer = validation->timer;
     int count = validation->rounds.candidate_count;
     problem.options.steps = timer->starts_together ? 1 : steps;
@@ -61,10 +83,9 @@ static bool predict(rh_problem problem, int steps, rh_evaluator_options evaluato
         problem.graph = &graph;
     }
     if (!timer->starts_together || !problem.options.times_operation)
-        return rh_simulate(problem, evaluator, validation->schedules, count,
-                           validation->predicted_us, observer, error);
+        return predict_some(p, problem, 0, count, error);
     for (int candidate = 0; candidate < count; candidate++)
-        RH_TRY(predict_after_barrier(problem, evaluator, candidate, observer, validation, error));
+        RH_TRY(predict_after_barrier(p, problem, candidate, error));
     return true;
 }
 
@@ -186,13 +207,14 @@ static bool validate(const rh_validation_options *options, const rh_inputs *inpu
                      const rh_observer *observer, rh_validation *validation, rh_error *error) {
     RH_TRY(rh_require_simulator(error));
     /* Whatever stops the simulator should stop the command before the real run is paid for. */
-    RH_TRY(predict(inputs->problem, inputs->loop.options.steps, options->evaluator, observer,
-                   validation, error));
+    predictor p = {NULL, options->evaluator, observer, validation};
+    RH_TRY(predict(&p, inputs->problem, inputs->loop.options.steps, error));
     RH_TRY(run_candidates(options, inputs, observer, validation, error));
     /* Now that it is, an interrupt waits for these few simulations. */
     rh_observer unstoppable = {.note = observer->note};
-    RH_TRY(predict(inputs->problem, validation->steps, options->evaluator, &unstoppable, validation,
-                   error));
+    p.observer = &unstoppable;
+    p.calibration = &inputs->calibration;
+    RH_TRY(predict(&p, inputs->problem, validation->steps, error));
     return find_mispredicted(inputs->problem, options->evaluator.engine, validation, error);
 }
 

@@ -24,15 +24,17 @@ static void print_row(const rh_validation *validation, rh_verdict verdict, int c
                       rh_text *text) {
     const rh_rounds *rounds = &validation->rounds;
     rh_estimate time = rh_rounds_estimate(rounds, rh_rounds_of(rounds, candidate));
-    char interval[64];
+    rh_prediction predicted = validation->predictions[candidate];
+    char interval[64], foreseen[64];
+    snprintf(foreseen, sizeof foreseen, "%.1f-%.1f", predicted.low_us, predicted.high_us);
     char gain[32] = "-";
     snprintf(interval, sizeof interval, "%.1f-%.1f", time.low, time.high);
     if (verdict.significant && candidate == verdict.winner)
         snprintf(gain, sizeof gain, "%.2fx", verdict.gain.median);
     bool is_baseline = validation->has_baseline && candidate == rounds->reference;
-    rh_text_format(text, "%3d %-9s %10.1f %10.1f %19s %6s  %s\n", candidate,
-                   is_baseline ? "baseline" : "", validation->predicted_us[candidate], time.median,
-                   interval, gain, standing(validation, verdict, candidate));
+    rh_text_format(text, "%3d %-9s %10.1f %17s %10.1f %17s %6s  %s\n", candidate,
+                   is_baseline ? "baseline" : "", predicted.us, foreseen, time.median, interval,
+                   gain, standing(validation, verdict, candidate));
 }
 
 static void print_outliers(const rh_rounds *rounds, rh_text *text) {
@@ -83,8 +85,8 @@ void rh_print_verdict(const rh_validation *validation, const rh_graph *graph, rh
                    validation->rounds.round_count, validation->steps,
                    validation->steps == 1 ? "" : "s",
                    validation->meaningless ? " (emulated device: meaningless)" : "");
-    rh_text_format(text, "%-13s %10s %10s %19s %6s  %s\n", "  candidate", "predicted", "measured",
-                   "95% interval", "gain", "verdict");
+    rh_text_format(text, "%-13s %10s %17s %10s %17s %6s  %s\n", "  candidate", "predicted",
+                   "interval", "measured", "95% interval", "gain", "verdict");
     for (int i = 0; i < validation->rounds.candidate_count; i++)
         print_row(validation, verdict, i, text);
     print_outliers(&validation->rounds, text);

@@ -125,5 +125,7 @@ bool rh_merge_shards(rh_word_list folders, int top, const rh_observer *observer,
                 m.count - m.merged, m.count, missing, m.count);
     }
     rh_arena_free(&m.scratch);
-    return ok && (rh_should_stop(observer) || avoid_races(whole, error));
+    RH_TRY(ok && (rh_should_stop(observer) || avoid_races(whole, error)));
+    return rh_search_predict(whole->inputs.problem, &whole->inputs.calibration, &whole->result,
+                             error);
 }

@@ -13,14 +13,16 @@ static void print_text(const rh_search_result *search, const rh_inputs *inputs, 
                    inputs->machine.name, search->evaluated == search->space.counted ? "all " : "",
                    search->evaluated, search->evaluated == 1 ? "" : "s", search->seconds);
     rh_search_describe_savings(search, inputs->graph, text);
-    rh_text_format(text, "  baseline    %10.1f us\n  best        %10.1f us",
-                   search->baseline.time_us, best->time_us);
+    rh_prediction slow = search->baseline.prediction, fast = best->prediction;
+    rh_text_format(text, "  baseline    %10.1f us (%.1f to %.1f)\n", slow.us, slow.low_us,
+                   slow.high_us);
+    rh_text_format(text, "  best        %10.1f us (%.1f to %.1f)", fast.us, fast.low_us,
+                   fast.high_us);
     if (search->needed_seconds > 0 && !rh_search_result_is_optimal(search) &&
-        search->baseline.time_us < LEAST_GAIN * best->time_us)
+        slow.us < LEAST_GAIN * fast.us)
         rh_text_format(text, "   too little was searched to tell");
-    else if (best->time_us > 0)
-        rh_text_format(text, "   %.2f times as fast, predicted",
-                       search->baseline.time_us / best->time_us);
+    else if (fast.us > 0)
+        rh_text_format(text, "   %.2f times as fast, predicted", slow.us / fast.us);
     rh_text_format(text, "\n  lower bound %10.1f us   ", search->lower_bound_us);
     rh_search_describe_optimality(search, inputs->graph, text);
     rh_text_format(text, "\n");

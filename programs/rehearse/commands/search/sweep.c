@@ -213,6 +213,9 @@ bool rh_run_sweep(const rh_sweep_options *options, const rh_observer *observer, 
         if (folder) each.folder = inner.text;
         RH_TRY(rh_search_resumably(each, observer, &sweep->points[i].search, error));
         RH_TRY(find_winner(sweep, i, observer, error));
+        for (rh_sweep_point *point = sweep->points; point <= sweep->points + i; point++)
+            if (point->winner.prediction.us == 0)
+                rh_predict_like_best(&point->search.result, &point->winner);
     }
     RH_TRY(conclude(sweep, error));
     sweep->has_result = true;

@@ -8,7 +8,7 @@
 
 static void print_point(const rh_sweep_point *point, int width, int winner, rh_text *text) {
     rh_text_format(text, "%*s %12.1f %12.1f %10ld %7d", width, point->values[0],
-                   point->search.result.baseline.time_us, point->winner.time_us,
+                   point->search.result.baseline.prediction.us, point->winner.prediction.us,
                    point->search.result.evaluated, winner);
     if (!point->searched)
         rh_text_format(text, "   too few schedules to tell");
@@ -99,14 +99,6 @@ void rh_sweep_print(const rh_sweep *sweep, rh_text *text) {
     rh_assumptions_print(&sweep->assumptions, text);
 }
 
-static void write_candidate(const rh_candidate *candidate, const rh_graph *graph, rh_writer *writer,
-                            const char *key) {
-    rh_write_object(writer, key, RH_MULTILINE);
-    rh_write_number(writer, "predicted_us", candidate->time_us);
-    rh_schedule_write(candidate->schedule, graph, writer, "schedule");
-    rh_write_object_end(writer);
-}
-
 static void write_ranges(const rh_sweep *sweep, rh_writer *writer) {
     rh_write_list(writer, "ranges", RH_MULTILINE);
     for (int first = 0, last; first < sweep->count; first = last + 1) {
@@ -139,9 +131,9 @@ static void write_point(const rh_sweep *sweep, const rh_sweep_point *point, rh_w
     rh_write_number(writer, "lower_bound_us", search->lower_bound_us);
     rh_write_number(writer, "evaluated", (double)search->evaluated);
     rh_search_write_shortage(search, writer);
-    write_candidate(&point->winner, graph, writer, "winner");
-    write_candidate(&search->top.items[0], graph, writer, "best");
-    write_candidate(&search->baseline, graph, writer, "baseline");
+    rh_candidate_write(&point->winner, graph, writer, "winner");
+    rh_candidate_write(&search->top.items[0], graph, writer, "best");
+    rh_candidate_write(&search->baseline, graph, writer, "baseline");
     rh_write_object_end(writer);
 }
 
