@@ -5,11 +5,13 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from intervals import Coverage
 from product import ROOT, rehearse, write_json
 from random_steps import Json, random_graph
 
 WORKLOADS = ["spmv", "halo", "cg", "fft", "sweep"]
-GRAPH_COUNT, SCHEDULE_COUNT, ROUNDS = 20, 6, 9
+GRAPH_COUNT = int(os.environ.get("REHEARSE_BENCH_GRAPHS", 20))
+SCHEDULE_COUNT, ROUNDS = 6, 9
 SAMPLE_US = 12e3
 TWO_HOSTS = f"'{ROOT}/tests/tools/two-hosts' --rate "
 PLAIN_KEYS = ("latency_us", "bandwidth_bytes_per_s", "eager_limit_bytes", "progress")
@@ -18,8 +20,8 @@ PLAIN_KEYS = ("latency_us", "bandwidth_bytes_per_s", "eager_limit_bytes", "progr
 # order and the regret.
 PLACES = {
     "shared memory": ("mpirun --allow-run-as-root -np 2", (0.05, 0.15, 0.05, 0.03)),
-    "two-hosts, 200 Mbit/s": (TWO_HOSTS + "200mbit", (0.03, 0.10, 0.03, 0.02)),
-    "two-hosts, 100 Mbit/s": (TWO_HOSTS + "100mbit", (0.03, 0.10, 0.03, 0.02)),
+    **{f"two-hosts, {rate} Mbit/s": (f"{TWO_HOSTS}{rate}mbit", (0.03, 0.07, 0.03, 0.02))
+       for rate in (200, 100, 150)},
 }
 
 
@@ -29,6 +31,7 @@ class Score:
     errors: list[float] = field(default_factory=list)
     misordered: list[bool] = field(default_factory=list)
     regrets: list[float] = field(default_factory=list)
+    coverage: Coverage = field(default_factory=Coverage)
 
     def add(self, predicted_us: list[float], candidates: list[Json]) -> None:
         measured_us = [each["measured_us"] for each in candidates]
@@ -62,6 +65,8 @@ def compare(graph: Path, launcher: str, scores: dict[str, Score]) -> None:
     again = rehearse(*validate, *steps, "--schedule", *files)["candidates"]
     plain = [rehearse("simulate", graph, "--machine", folder / "plain.json", *steps,
                       "--schedule", file) for file in files]
+    for each in timed:
+        scores["calibrated"].coverage.add(each, each["measured_us"])
     scores["calibrated"].add([each["predicted_us"] for each in timed], timed)
     scores["latency + size / bandwidth"].add([each["predicted_us"] for each in plain], timed)
     scores["a second measurement"].add([each["measured_us"] for each in again], timed)
@@ -103,6 +108,7 @@ def run() -> None:
               "  median     90th  pairs ordered   regret")
         for name, score in scores.items():
             show(name, score.figures())
+        print(f"  Calibrated, {scores['calibrated'].coverage}.")
         floor = scores["a second measurement"].figures()
         show("target", list(targets))
         show("or 1.5 times the floor", [max(t, 1.5 * f) for t, f in zip(targets, floor)])

@@ -3,8 +3,8 @@ import importlib
 import sys
 from pathlib import Path
 
-NAMES = ["accuracy", "imports", "search_speed", "search_scale", "search_quality", "search_large",
-         "search_messages", "search_pipelines", "search_jacobi",
+NAMES = ["recorded", "accuracy", "imports", "search_speed", "search_scale", "search_quality",
+         "search_large", "search_messages", "search_pipelines", "search_jacobi",
          "engines", "rules", "overlap", "timers", "guidelines", "sparse_real",
          "sparse_simulated", "emitted", "tracing", "checker", "tutorial", "page", "streams",
          "collectives"]
@@ -17,7 +17,8 @@ def main(names: list[str]) -> int:
               file=sys.stderr)
         return 2
     sys.path.append(str(Path(__file__).resolve().parents[1] / "tests/emitted"))
-    for name in names or NAMES:
+    # "recorded" runs these two itself.
+    for name in names or [name for name in NAMES if name not in ("accuracy", "overlap")]:
         print(f"\n== {name}", flush=True)
         importlib.import_module(name).run()
     return 0

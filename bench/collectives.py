@@ -7,10 +7,11 @@ from functools import partial
 from pathlib import Path
 from random import Random
 
+import product
 from collective_sweep import CALLS, PLATFORMS, Document, Setting, falls, random_setting
-from product import ROOT, rehearse, write_json
+from product import rehearse, write_json
 
-RECORDED = Path(os.environ.get("REHEARSE_SHARED", ROOT.parent / "shared")) / "recorded/collectives"
+RECORDED = product.RECORDED / "collectives"
 SETTINGS = int(os.environ.get("REHEARSE_BENCH_SETTINGS", 300))
 RANK_COUNTS = [2, 3, 4, 5, 7, 8, 12, 16, 17, 24, 31, 32, 48, 64, 100, 129]
 PLAINEST = {"allreduce": "recursive_doubling", "bcast": "binomial"}

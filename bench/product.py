@@ -1,5 +1,6 @@
 """Runs the built command for the benchmarks."""
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / "build"
+RECORDED = Path(os.environ.get("REHEARSE_SHARED", ROOT.parent / "shared")) / "recorded"
 
 
 def rehearse(*words: object, cores: set[int] | None = None) -> Any:

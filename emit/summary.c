@@ -93,7 +93,9 @@ static void summarise_link(const char *where, const rh_link *link, rh_text *text
                    : link->posts_progress ? "only in MPI calls"
                                           : "only in polls and waits");
     const char *indent = "                 ";
-    if (link->rendezvous != RH_PUSHED)
+    if (link->rendezvous == RH_OFFERED)
+        rh_text_format(text, "%sa large message leaves at once if its receive is posted\n", indent);
+    else if (link->rendezvous != RH_PUSHED)
         rh_text_format(text, "%slarge messages are %s by their receiver\n", indent,
                        link->rendezvous == RH_COPIED ? "copied" : "fetched");
     if (link->burst_bytes > 0)

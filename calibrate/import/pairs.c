@@ -94,9 +94,10 @@ bool rh_import_pairs(const rh_listings *tables, rh_machine *machine, rh_calibrat
                                          streams->rows[streams->row_count - 1].bytes);
         }
         link->ranks_to_fill = rh_fit_round(fmin(fill, RH_MAX_RANKS));
-        rh_calibration_note(calibration,
-                            "about: %.3g ranks fill the network with large messages from %s memory",
-                            link->ranks_to_fill, rh_memory_name((rh_memory)memory));
+        rh_calibration_note(
+            calibration,
+            "about: for large messages the network has %.3g times the rate of one rank's %s memory",
+            link->ranks_to_fill, rh_memory_name((rh_memory)memory));
     }
     return true;
 }

@@ -17,6 +17,7 @@ static const double MOST_CALL_FACTOR = 2.5, MOST_FACTOR = 30;
 static const double TYPICAL_CALL_US = 1, TYPICAL_DEVICE_MESSAGE_US = 3, TYPICAL_SLOWDOWN = 0.03;
 
 static const double LEAST_SHARE = 0.02;
+static const double SWITCH_MOVE = 2, ALWAYS_EAGER_BYTES = 4096;
 
 typedef struct {
     const rh_problem *problem;
@@ -57,6 +58,31 @@ static void add_slowdown(const lister *l, const char *part, const char *key, con
     if (room > 1) add_number(l, part, key, number, TYPICAL_SLOWDOWN, room);
 }
 
+static void add_switch(const lister *l, const rh_link_demand *demand, rh_figure_kind kind,
+                       const char *key, double bytes) {
+    rh_uncertain_figure *figure = add(l, kind, RH_NONE, 1, demand->key, key);
+    if (!figure) return;
+    figure->offset = (size_t)((const char *)demand->link - (const char *)l->problem->machine);
+    figure->least = 0;
+    figure->most = SWITCH_MOVE;
+    figure->bytes = bytes;
+}
+
+/* Only a calibration finds the protocol. In any other machine it was typed or assumed. */
+static void add_protocol(const lister *l, const rh_link_demand *demand) {
+    const rh_link *link = demand->link;
+    double bytes = fmax(demand->from[RH_HOST].bytes, demand->from[RH_DEVICE].bytes);
+    if (l->is_calibrated || bytes <= ALWAYS_EAGER_BYTES) return;
+    bool is_eager = bytes <= link->eager_limit_bytes;
+    add_switch(l, demand, RH_HANDSHAKES, "eager_limit_bytes",
+               is_eager ? ALWAYS_EAGER_BYTES : bytes);
+    if (link->buffered_bytes < 0)
+        add_switch(l, demand, RH_WAITING_SENDS, "buffered_bytes", ALWAYS_EAGER_BYTES);
+    if (demand->from[RH_DEVICE].op != RH_NONE && link->rendezvous != RH_OFFERED)
+        add_switch(l, demand, RH_OFFERED_BUFFERS, "rendezvous", ALWAYS_EAGER_BYTES);
+    add_switch(l, demand, RH_ASYNC_PROGRESS, "progress", 0);
+}
+
 static void add_link(const lister *l, const rh_link_demand *demand) {
     const rh_machine *machine = l->problem->machine;
     const rh_link *link = demand->link;
@@ -76,6 +102,7 @@ static void add_link(const lister *l, const rh_link_demand *demand) {
                    MOST_FACTOR);
     }
     if (link != &machine->network && link != &machine->intra_node) return;
+    add_protocol(l, demand);
     if (uses_device && l->demand.mpi_reads_device) {
         add_number(l, part, "device_send_us", &link->device_send_us, TYPICAL_DEVICE_MESSAGE_US,
                    MOST_FACTOR);

@@ -6,11 +6,16 @@
 
 enum { RH_MAX_UNCERTAIN = 64 };
 
+/** Those before RH_ALL_HOST_WORK are the machine's. */
 typedef enum {
     RH_MACHINE_NUMBER,
-    RH_LINK_OVERHEADS, /* both curves of a link */
-    RH_CALL_COSTS,     /* all the rows of a collective */
-    RH_ALL_HOST_WORK,  /* as when the processor has become slower */
+    RH_LINK_OVERHEADS,  /* both curves of a link */
+    RH_WAITING_SENDS,   /* whether an eager send is done only when its receiver has taken it */
+    RH_HANDSHAKES,      /* whether the graph's messages are on the other side of the eager limit */
+    RH_OFFERED_BUFFERS, /* whether they have a handshake that their receives begin */
+    RH_ASYNC_PROGRESS,  /* whether the link's progress is of the other kind */
+    RH_CALL_COSTS,      /* all the rows of a collective */
+    RH_ALL_HOST_WORK,   /* as when the processor has become slower */
     RH_ALL_KERNELS,
     RH_OP_TIME,
     RH_OP_LAUNCH,
@@ -25,7 +30,19 @@ typedef struct {
     int op;        /* for a call, the first that makes it */
     double spread, typical;
     double least, most; /* moves */
+    double bytes;       /* the limit that a switch sets */
 } rh_uncertain_figure;
+
+/** A switch is either unmoved or moved by `most`. */
+static inline bool rh_is_switch(const rh_uncertain_figure *figure) {
+    return figure->kind >= RH_WAITING_SENDS && figure->kind <= RH_ASYNC_PROGRESS;
+}
+
+/** The nearest move that the figure can make. */
+static inline double rh_figure_allowed(const rh_uncertain_figure *figure, double move) {
+    if (rh_is_switch(figure)) return move > figure->most / 2 ? figure->most : 0;
+    return fmax(figure->least, fmin(figure->most, move));
+}
 
 typedef struct {
     int count;

@@ -76,6 +76,13 @@ static void write_errors(rh_errors errors, rh_writer *writer, const char *key) {
     rh_write_object_end(writer);
 }
 
+static void write_value(double number, const char *word, rh_writer *writer, const char *key) {
+    if (word)
+        rh_write_string(writer, key, word);
+    else
+        rh_write_number(writer, key, number);
+}
+
 void rh_refit_write(const rh_refit_result *result, rh_writer *writer, const char *key) {
     rh_write_object(writer, key, RH_MULTILINE);
     rh_write_string(writer, "format", "rehearse-refit/1");
@@ -91,8 +98,8 @@ void rh_refit_write(const rh_refit_result *result, rh_writer *writer, const char
         rh_write_string(writer, "in", moved->op ? "graph" : "machine");
         if (moved->op) rh_write_string(writer, "op", moved->op);
         rh_write_string(writer, "key", moved->key);
-        rh_write_number(writer, "from", moved->from);
-        rh_write_number(writer, "to", moved->to);
+        write_value(moved->from, moved->from_word, writer, "from");
+        write_value(moved->to, moved->to_word, writer, "to");
         rh_write_object_end(writer);
     }
     rh_write_list_end(writer);
@@ -100,11 +107,16 @@ void rh_refit_write(const rh_refit_result *result, rh_writer *writer, const char
 }
 
 static void describe_moved(const rh_moved_figure *moved, rh_text *text) {
+    if (moved->from_word) {
+        rh_text_format(text, "  %-40s %10s -> %s\n", moved->key, moved->from_word, moved->to_word);
+        return;
+    }
     int width = moved->op ? 38 - (int)strlen(moved->op) : 40;
     rh_text_format(text, "  %s%s%-*s %10.4g -> %-10.4g", moved->op ? moved->op : "",
                    moved->op ? ": " : "", width > 0 ? width : 0, moved->key, moved->from,
                    moved->to);
-    if (moved->from > 0) rh_text_format(text, " %+.0f%%", 100 * (moved->to / moved->from - 1));
+    if (moved->from > 0 && isfinite(moved->from))
+        rh_text_format(text, " %+.0f%%", 100 * (moved->to / moved->from - 1));
     rh_text_format(text, "\n");
 }
 

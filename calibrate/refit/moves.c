@@ -25,7 +25,7 @@ static void set(const mover *m, const char *op, const char *key, double *number,
     rh_arena *arena = &m->result->arena;
     RH_APPEND(arena, m->result->moved, m->result->moved_count,
               (rh_moved_figure){op ? rh_arena_string(arena, op) : NULL, rh_arena_string(arena, key),
-                                from, *number});
+                                from, .to = *number});
 }
 
 /* Returns the factor as it is recorded. */
@@ -66,11 +66,42 @@ static void move_call(const mover *m, const rh_uncertain_figure *figure, double 
     if (m->result) scale_table(m->machine, first, note_factor(m, figure, factor));
 }
 
+static void note(const mover *m, const rh_uncertain_figure *figure, const char *key,
+                 rh_moved_figure moved) {
+    if (!m->result || (moved.from == moved.to && !moved.from_word)) return;
+    rh_arena *arena = &m->result->arena;
+    moved.key = rh_arena_format(arena, "%.*s.%s", (int)strcspn(figure->key, "."), figure->key, key);
+    RH_APPEND(arena, m->result->moved, m->result->moved_count, moved);
+}
+
+static void flip(const mover *m, const rh_uncertain_figure *figure, rh_link *link) {
+    if (figure->kind == RH_ASYNC_PROGRESS) {
+        note(m, figure, "progress",
+             (rh_moved_figure){.from_word = rh_progress_names[link->async],
+                               rh_progress_names[!link->async]});
+        link->async = !link->async;
+        return;
+    }
+    if (figure->kind == RH_OFFERED_BUFFERS) {
+        note(m, figure, "rendezvous",
+             (rh_moved_figure){.from_word = rh_rendezvous_names[link->rendezvous],
+                               rh_rendezvous_names[RH_OFFERED]});
+        link->rendezvous = RH_OFFERED;
+    }
+    bool is_buffering = figure->kind == RH_WAITING_SENDS;
+    double *limit = is_buffering ? &link->buffered_bytes : &link->eager_limit_bytes;
+    note(m, figure, is_buffering ? "buffered_bytes" : "eager_limit_bytes",
+         (rh_moved_figure){.from = *limit < 0 ? link->eager_limit_bytes : *limit, figure->bytes});
+    *limit = figure->bytes;
+}
+
 static void move_one(const mover *m, const rh_uncertain_figure *figure, double move) {
     double factor = exp(move * figure->spread);
     void *part = (char *)m->machine + figure->offset;
     rh_op *op = figure->op == RH_NONE ? NULL : &m->graph->ops[figure->op];
-    if (figure->kind == RH_MACHINE_NUMBER) {
+    if (rh_is_switch(figure)) {
+        flip(m, figure, part);
+    } else if (figure->kind == RH_MACHINE_NUMBER) {
         double *number = part;
         set(m, NULL, figure->key, number, *number > 0 ? *number * factor : move * figure->typical);
     } else if (figure->kind == RH_LINK_OVERHEADS) {

@@ -15,7 +15,7 @@
 enum {
     FOLDS = 5,
     FITS = FOLDS + 1,
-    MOST_TRIAL_STEPS = 6,
+    MOST_TRIAL_STEPS = 5,
     LEAST_FIGURES = 12,
     DEFAULT_SECONDS = 10
 };
@@ -24,7 +24,7 @@ enum {
 enum { TRIALS_A_FIGURE = 8 };
 
 /* rh_simulation_cost_us() is about this many times too cautious for small problems. */
-static const double CAUTION = 3;
+static const double CAUTION = 4;
 
 /* What the model misses of any schedule, and the least that is claimed for new predictions. */
 static const double MODEL_ERROR = 0.01, LEAST_CLAIMED_ERROR = 0.02;
@@ -140,8 +140,8 @@ static bool run_fits(refitter *r, double fit_s, uint64_t seed, const rh_observer
     long trials = (long)(CAUTION * 1e6 * fit_s / rh_trial_cost_us(&r->trial, r->timed->count));
     for (int i = 0; i < r->fit_count; i++)
         lay_out_fit(r, i,
-                    (rh_solver_task){&r->trial, &r->figures, .trials = trials,
-                                     .deadline_s = 2 * fit_s, seed, observer});
+                    (rh_solver_task){&r->trial, &r->figures, .trials = (i ? 1 : FOLDS) * trials,
+                                     .deadline_s = 2 * (i ? 1 : FOLDS) * fit_s, seed, observer});
     RH_TRY(rh_arena_ok(&r->arena, error));
     pthread_t threads[FITS];
     int started = 0;
@@ -191,6 +191,15 @@ static bool improve(refitter *r, rh_graph *graph, rh_machine *machine, rh_refit_
     return true;
 }
 
+static void keep_wanted(rh_uncertain_figures *figures, rh_refit_options options) {
+    int count = 0;
+    for (int i = 0; i < figures->count; i++)
+        if (!(figures->items[i].kind >= RH_ALL_HOST_WORK ? options.keeps_graph
+                                                         : options.keeps_machine))
+            figures->items[count++] = figures->items[i];
+    figures->count = count;
+}
+
 static void close_refitter(refitter *r) { rh_arena_free(&r->arena); }
 
 bool rh_refit(rh_graph *graph, rh_machine *machine, rh_calibration *calibration,
@@ -202,11 +211,13 @@ bool rh_refit(rh_graph *graph, rh_machine *machine, rh_calibration *calibration,
                   {graph, machine, {.steps = steps}},
                   {graph, machine, {.steps = (int)fmin(steps, MOST_TRIAL_STEPS)}},
                   .fit_count = count > 1 ? 1 + (int)fmin(count, FOLDS) : 1};
-    /* As on two cores, so that the result does not depend on how many there are. */
-    double fit_s = 2 * (options.seconds > 0 ? options.seconds : DEFAULT_SECONDS) / FITS;
+    /* As on two cores, so that the result does not depend on how many there are: one has the fit
+     * with all the schedules, and the other those without a part. */
+    double fit_s = (options.seconds > 0 ? options.seconds : DEFAULT_SECONDS) / FOLDS;
     double affordable = CAUTION * 1e6 * fit_s / rh_trial_cost_us(&r.trial, count) / TRIALS_A_FIGURE;
     rh_list_uncertain(&r.whole, calibration,
                       (int)fmax(LEAST_FIGURES, fmin(RH_MAX_UNCERTAIN, affordable)), &r.figures);
+    keep_wanted(&r.figures, options);
     RH_TRY(prepare(&r, error));
     result->schedule_count = count;
     result->figure_count = r.figures.count;
@@ -223,7 +234,7 @@ bool rh_refit(rh_graph *graph, rh_machine *machine, rh_calibration *calibration,
     RH_TRY(run_fits(&r, fit_s, options.seed, observer, error));
     RH_TRY(improve(&r, graph, machine, result, error));
     /* Each part was predicted from fewer schedules than the figures have now, and so errs more. */
-    double claimed = fmax(LEAST_CLAIMED_ERROR, 1.25 * rh_quantile(r.errors[LEFT_OUT], count, 0.8));
+    double claimed = fmax(LEAST_CLAIMED_ERROR, 1.1 * rh_quantile(r.errors[LEFT_OUT], count, 0.8));
     calibration->refit = (rh_refit_record){rh_figures_digest(graph, machine), hash_of(timed),
                                            count >= LEAST_TO_CLAIM ? claimed : 0};
     return true;

@@ -34,6 +34,7 @@ typedef struct {
     const char *key; /* its path in the op, or in the machine's file */
     double from, to; /* of times that differ by rank, the longest; of a curve or a table, 1 and the
                         factor */
+    const char *from_word, *to_word; /* in place of those, for a figure that is a name */
 } rh_moved_figure;
 
 typedef struct {
@@ -54,6 +55,7 @@ typedef struct {
 typedef struct {
     double seconds; /* 0 for the default */
     uint64_t seed;
+    bool keeps_graph, keeps_machine;
 } rh_refit_options;
 
 /** Changes the graph, which is bound to the machine, and the machine, binds them again, and records

@@ -7,16 +7,25 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_STEPS = 25, LEAST_STEPS = 3, MOST_DAMPINGS = 6, MOST_STARTS = 40 };
+enum { LEAST_STEPS = 2, MOST_DAMPINGS = 6, MOST_STARTS = 300 };
 
-/* The errors are taken to follow Student's t with so many degrees of freedom. */
-static const double FREEDOM = 4;
+/* The errors are taken to follow Student's t. A descent begins with so many degrees of freedom that
+ * it gives up on none of them, and with differences that reach over the nearest kinks. */
+typedef struct {
+    double freedom;
+    double difference; /* by which a figure is changed to find its effect */
+    int steps;
+} descent;
+
+static const descent COARSE = {400, 0.2, 7}, FINE = {4, 0.03, 20};
+
+/* A start goes on to the fine phase only if it is by then within this factor of the best. */
+static const double PROMISING = 1.5;
 
 /* A move's penalty is nearly its size up to about FAR, and grows only slowly from there. It is
  * rounded off below NEAR. */
 static const double NEAR = 0.1, FAR = 2;
 
-static const double DIFFERENCE = 0.03; /* by which a figure is changed to find its effect */
 static const double LEAST_GAIN = 0.02,
                     LEAST_WORTH = 0.25; /* in the penalty: of a step, of a move */
 
@@ -30,7 +39,9 @@ typedef struct {
     const rh_solver_task *task;
     int size;
     long trials;
-    double *slopes; /* of the residuals, by figure and then by schedule */
+    const descent *phase;
+    double least_coarse; /* penalty, of any start */
+    double *slopes;      /* of the residuals, by figure and then by schedule */
     point tried;
     double normal[RH_MAX_UNCERTAIN][RH_MAX_UNCERTAIN], gradient[RH_MAX_UNCERTAIN];
     rh_error *error;
@@ -46,7 +57,8 @@ static bool evaluate(solver *s, point *p) {
     p->penalty = 0;
     for (int i = 0; i < task->count; i++) {
         p->residuals[i] = log(fmax(1e-6, p->residuals[i]) / task->wanted_us[i]) / task->errors[i];
-        p->penalty += (FREEDOM + 1) / 2 * log1p(p->residuals[i] * p->residuals[i] / FREEDOM);
+        p->penalty += (s->phase->freedom + 1) / 2 *
+                      log1p(p->residuals[i] * p->residuals[i] / s->phase->freedom);
     }
     for (int f = 0; f < s->size; f++)
         p->penalty += FAR * log1p((size_of(p->moves[f]) - NEAR) / FAR);
@@ -59,17 +71,16 @@ static void copy_point(const solver *s, point *to, const point *from) {
     to->penalty = from->penalty;
 }
 
-static double within(const rh_uncertain_figure *figure, double move) {
-    return fmax(figure->least, fmin(figure->most, move));
-}
-
 /* The differences go up and down in turn, since a kink may lie on either side. */
 static bool find_slopes(solver *s, const point *at, int step) {
     for (int f = 0; f < s->size; f++) {
         const rh_uncertain_figure *figure = &s->task->figures->items[f];
-        double change = (figure->typical > 0 ? 3 * DIFFERENCE : DIFFERENCE / figure->spread) *
+        if (rh_is_switch(figure)) continue;
+        double change = (figure->typical > 0 ? 3 * s->phase->difference
+                                             : s->phase->difference / figure->spread) *
                         (step % 2 ? -1 : 1);
-        if (within(figure, at->moves[f] + change) != at->moves[f] + change) change = -change;
+        if (rh_figure_allowed(figure, at->moves[f] + change) != at->moves[f] + change)
+            change = -change;
         memcpy(s->tried.moves, at->moves, sizeof at->moves);
         s->tried.moves[f] += change;
         RH_TRY(evaluate(s, &s->tried));
@@ -89,12 +100,14 @@ static void form_equations(solver *s, const point *at) {
         s->normal[f][f] = weight;
         s->gradient[f] = weight * at->moves[f];
         for (int i = 0; i < count; i++) {
-            double r = at->residuals[i], part = own[i] * (FREEDOM + 1) / (FREEDOM + r * r);
+            double r = at->residuals[i],
+                   part = own[i] * (s->phase->freedom + 1) / (s->phase->freedom + r * r);
             s->gradient[f] += part * r;
             for (int g = 0; g <= f; g++) s->normal[f][g] += part * s->slopes[g * count + i];
         }
         const rh_uncertain_figure *figure = &s->task->figures->items[f];
-        if (at->moves[f] == (s->gradient[f] > 0 ? figure->least : figure->most))
+        if (rh_is_switch(figure) ||
+            at->moves[f] == (s->gradient[f] > 0 ? figure->least : figure->most))
             s->normal[f][f] = 1e30;
     }
 }
@@ -115,7 +128,7 @@ static void take_step(solver *s, const point *at, double damping) {
     for (int f = s->size - 1; f >= 0; f--) {
         for (int k = f + 1; k < s->size; k++) step[f] -= lower[k][f] * step[k];
         step[f] /= lower[f][f];
-        s->tried.moves[f] = within(&s->task->figures->items[f], at->moves[f] + step[f]);
+        s->tried.moves[f] = rh_figure_allowed(&s->task->figures->items[f], at->moves[f] + step[f]);
     }
 }
 
@@ -124,10 +137,11 @@ static bool is_over(const solver *s) {
            rh_should_stop(s->task->observer);
 }
 
-static bool descend(solver *s, point *at, int least_steps) {
+static bool descend(solver *s, const descent *phase, point *at, int least_steps) {
+    s->phase = phase;
     double damping = 1;
     RH_TRY(evaluate(s, at));
-    for (int step = 0, idle = 0; step < MOST_STEPS && idle < 2; step++) {
+    for (int step = 0, idle = 0; step < phase->steps && idle < 2; step++) {
         if (rh_should_stop(s->task->observer) || (step >= least_steps && is_over(s))) break;
         RH_TRY(find_slopes(s, at, step));
         form_equations(s, at);
@@ -145,8 +159,18 @@ static bool descend(solver *s, point *at, int least_steps) {
     return true;
 }
 
+static bool try_start(solver *s, point *at, point *best, int least_steps) {
+    RH_TRY(descend(s, &COARSE, at, least_steps));
+    s->least_coarse = fmin(s->least_coarse, at->penalty);
+    if (at->penalty > PROMISING * s->least_coarse) return true;
+    RH_TRY(descend(s, &FINE, at, least_steps));
+    if (at->penalty < best->penalty) copy_point(s, best, at);
+    return true;
+}
+
 /* Takes back the moves that explain next to nothing. */
 static bool prune(solver *s, point *best) {
+    s->phase = &FINE;
     for (int f = 0; f < s->size; f++) {
         if (best->moves[f] == 0) continue;
         memcpy(s->tried.moves, best->moves, sizeof best->moves);
@@ -164,7 +188,11 @@ static void draw_start(const solver *s, const point *best, int start, rh_random 
         double normal = 2 * (rh_random_fraction(random) + rh_random_fraction(random) +
                              rh_random_fraction(random) - 1.5);
         bool keeps = start % 2 == 0 && rh_random_below(random, 4) > 0;
-        at->moves[f] = keeps ? best->moves[f] : within(&s->task->figures->items[f], 1.5 * normal);
+        const rh_uncertain_figure *figure = &s->task->figures->items[f];
+        if (rh_is_switch(figure)) keeps = start % 2 == 0 && rh_random_below(random, 2);
+        at->moves[f] =
+            keeps ? best->moves[f]
+                  : rh_figure_allowed(figure, rh_is_switch(figure) ? 1 + normal : 1.5 * normal);
     }
 }
 
@@ -176,12 +204,18 @@ bool rh_solve(const rh_solver_task *task, double *moves, rh_error *error) {
     point best = {.residuals = RH_NEW(&arena, double, task->count)};
     point at = {.residuals = RH_NEW(&arena, double, task->count)};
     RH_TRY(rh_arena_ok(&arena, error));
-    RH_TRY(descend(&s, &best, LEAST_STEPS));
+    s.least_coarse = best.penalty = INFINITY;
+    RH_TRY(try_start(&s, &at, &best, LEAST_STEPS));
+    for (int f = 0; f < size && !is_over(&s); f++) {
+        if (!rh_is_switch(&task->figures->items[f])) continue;
+        memset(at.moves, 0, sizeof at.moves);
+        at.moves[f] = task->figures->items[f].most;
+        RH_TRY(try_start(&s, &at, &best, 0));
+    }
     rh_random random = {task->seed};
     for (int start = 1; start < MOST_STARTS && !is_over(&s); start++) {
         draw_start(&s, &best, start, &random, &at);
-        RH_TRY(descend(&s, &at, 0));
-        if (at.penalty < best.penalty) copy_point(&s, &best, &at);
+        RH_TRY(try_start(&s, &at, &best, 0));
     }
     RH_TRY(prune(&s, &best));
     memcpy(moves, best.moves, sizeof best.moves);

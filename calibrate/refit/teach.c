@@ -11,8 +11,8 @@
 #include <math.h>
 #include <string.h>
 
-enum { LEAST_DRAWS = 8, MOST_DRAWS = 64 };
-static const double BUDGET_US = 2e6; /* by rh_trial_cost_us() */
+enum { LEAST_DRAWS = 8, MOST_DRAWS = 128, MOST_STEPS = 3 };
+static const double BUDGET_US = 5e6; /* by rh_trial_cost_us() */
 static const double TIMING_ERROR = 0.01;
 
 typedef struct {
@@ -36,8 +36,8 @@ static bool vary(const rh_problem *problem, const rh_calibration *calibration,
     for (int draw = 0; draw < draws; draw++) {
         double moves[RH_MAX_UNCERTAIN];
         for (int f = 0; f < figures.count; f++)
-            moves[f] = fmax(figures.items[f].least,
-                            fmin(figures.items[f].most, 3.5 * (rh_random_fraction(&random) - 0.5)));
+            moves[f] =
+                rh_figure_allowed(&figures.items[f], 4.5 * (rh_random_fraction(&random) - 0.5));
         RH_TRY(rh_simulate_moved(problem, &figures, moves, schedules, count, times_us, error));
         for (int i = 0; i < count; i++) variations[i].logs[draw] = log(fmax(1e-6, times_us[i]));
     }
@@ -67,7 +67,9 @@ bool rh_pick_teaching(const rh_problem *problem, const rh_calibration *calibrati
     variation *variations = RH_NEW(&arena, variation, count);
     double *times_us = RH_NEW(&arena, double, count);
     RH_TRY(rh_arena_ok(&arena, error));
-    RH_TRY(vary(problem, calibration, schedules, count, variations, times_us, error));
+    rh_problem brief = *problem;
+    if (brief.options.steps > MOST_STEPS) brief.options.steps = MOST_STEPS;
+    RH_TRY(vary(&brief, calibration, schedules, count, variations, times_us, error));
     for (int place = 0; place < known + wanted && place < count; place++) {
         int least_known = place;
         for (int i = place; place >= known && i < count; i++)

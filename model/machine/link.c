@@ -3,6 +3,9 @@
 
 #include <math.h>
 
+const char *const rh_progress_names[] = {"in_calls", "async"};
+const char *const rh_rendezvous_names[] = {"pushed", "fetched", "copied", "offered"};
+
 static bool has_curves(const rh_link *link, rh_memory memory) {
     return link->one_way[memory].piece_count || link->gap[memory].piece_count;
 }
@@ -56,7 +59,7 @@ static double sent_at_once_us(const rh_link *link, double wire_us) {
 }
 
 static double handshake_us(const rh_message_cost *cost) {
-    return cost->eager ? 0 : 2 * cost->signal_us;
+    return cost->eager || cost->offered ? 0 : 2 * cost->signal_us;
 }
 
 static double total_us(const rh_link *link, const rh_message_cost *cost) {
@@ -76,9 +79,10 @@ static rh_message_cost cost_on_wire(const rh_link *link, rh_memory memory, doubl
                             .wire_us = gap->piece_count ? edited_us(gap, edit, bytes, 0)
                                                         : rh_transfer_us(line, bytes),
                             .latency_us = line.latency_us};
+    cost.offered = !cost.eager && link->rendezvous == RH_OFFERED;
     if (!one_way->piece_count) return cost;
     /* With a handshake, a request and an answer cross the link before the data do. */
-    double measured_us = edited_us(one_way, edit, bytes, cost.eager ? 1 : 3);
+    double measured_us = edited_us(one_way, edit, bytes, cost.eager || cost.offered ? 1 : 3);
     cost.signal_us = fmin(cost.signal_us, measured_us / 3);
     double data_us = measured_us - handshake_us(&cost);
     cost.wire_us = fmin(cost.wire_us, data_us + rh_link_burst_us(link));

@@ -17,12 +17,16 @@ typedef struct {
 /** Of each slowdown, so that a host that has all three still gets on. */
 #define RH_MAX_SLOWDOWN 0.3
 
-/** What moves a message above the eager limit, once its receiver has seen the request. */
+/** What moves a message above the eager limit, once its two ends have met. */
 typedef enum {
     RH_PUSHED,  /* the link, when the sender has seen the answer */
     RH_FETCHED, /* the link, with no help from the sender */
-    RH_COPIED   /* the receiver's processor */
+    RH_COPIED,  /* the receiver's processor */
+    RH_OFFERED  /* as pushed, but a receive answers as it is posted, and needs no request */
 } rh_rendezvous;
+
+/** As a machine file has them: by `async`, and by rh_rendezvous. */
+extern const char *const rh_progress_names[2], *const rh_rendezvous_names[RH_OFFERED + 1];
 
 typedef struct {
     rh_transfer_cost host;
@@ -55,6 +59,7 @@ typedef struct {
 typedef struct {
     bool eager;
     bool copied;       /* by its receiver, in `receive_us`: it uses no wire */
+    bool offered;      /* whether it needs an answer, but no request */
     bool buffered;     /* whether its send is done without the receiver's taking it */
     double signal_us;  /* of its request, and again of the answer */
     double wire_us;    /* for which it keeps its rank's later messages waiting, but for a burst */

@@ -75,7 +75,8 @@ rh_message_cost rh_machine_message_cost(const rh_machine *machine, const rh_op *
     all.send_us += repeats * each.send_us;
     all.receive_us += repeats * each.receive_us;
     /* A request, and an answer or a release, lie between one message and the next. */
-    double signals_us = each.eager && each.buffered ? 0 : (2 - each.eager) * each.signal_us;
+    double signals_us =
+        each.eager && each.buffered ? 0 : (2 - (each.eager || each.offered)) * each.signal_us;
     *(each.copied ? &all.receive_us : &all.latency_us) += repeats * (each.latency_us + signals_us);
     return all;
 }

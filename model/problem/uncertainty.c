@@ -23,7 +23,7 @@ static const double DRIFT = 1.5;
 static const double MODEL_BELOW = 0.04, MODEL_ABOVE = 0.07, MODEL_ON_GPU = 0.08;
 
 /* No library beats its best algorithm by much, however little is known of its choice. */
-static const double MOST_SPREAD_BELOW = 0.25;
+static const double MOST_SPREAD_BELOW = 0.35;
 
 static uint64_t add_number(uint64_t hash, double value) {
     uint64_t bits = 0;

@@ -161,13 +161,17 @@ interface Search {
   needed_seconds?: number;
   unconfirmed?: boolean;
   reduced?: { ranks: number; simulated: number };
-  best: { predicted_us: number };
-  baseline: { predicted_us: number };
+  best: Prediction & { noiseless_us?: number };
+  baseline: Prediction;
 }
 
-interface Candidate {
-  schedule: Schedule;
+interface Prediction {
   predicted_us: number;
+  predicted_interval_us?: [number, number];
+}
+
+interface Candidate extends Prediction {
+  schedule: Schedule;
   measured_us: number;
   interval_us: [number, number];
   correct: boolean;

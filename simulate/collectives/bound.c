@@ -44,10 +44,11 @@ static void add_message(bound *b, const rh_message *message, const rh_link *link
     double signal_us = link->in_order ? 0 : cost->signal_us + hops_us;
     double time_us =
         cost->eager ? from->began_us : rh_later(from->began_us + signal_us, to->began_us);
+    if (cost->offered) time_us = rh_later(from->began_us, to->began_us + signal_us);
     if (cost->copied)
         time_us += cost->receive_us;
     else
-        time_us += (cost->eager ? 0 : signal_us) + sending_us + cost->latency_us +
+        time_us += (cost->eager || cost->offered ? 0 : signal_us) + sending_us + cost->latency_us +
                    hops_us * rh_latency_count(message->repeats, cost->eager);
     time_us -= ROUNDING_US;
     if (!cost->buffered) from->done_us = rh_later(from->done_us, time_us);

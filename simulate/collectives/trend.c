@@ -14,7 +14,7 @@ enum { NEIGHBOURS = 2 };
 static const double LATENCY_BOUND = 8;
 
 /* Standard deviations: of a time between two jobs, and what each doubling beyond them adds. */
-static const double SPREAD_BETWEEN = 0.06, SPREAD_A_DOUBLING = 0.08;
+static const double SPREAD_BETWEEN = 0.06, SPREAD_A_DOUBLING = 0.075, MOST_SPREAD = 0.7;
 
 void rh_trends_free(rh_trends *trends) {
     rh_index_map_free(&trends->known);
@@ -153,8 +153,11 @@ static double continued_us(const trend *t, double bytes, double *spread) {
     double added_us = fmax(units * rh_median(growths, count) * from_us,
                            ahead * growth(t, least_bytes) * time_us(t, top, least_bytes));
     double scatter_us = units * from_us * (growths[count - 1] - growths[0]) / 2;
-    *spread =
-        hypot(SPREAD_A_DOUBLING * ahead + SPREAD_BETWEEN / 2, scatter_us / (from_us + added_us));
+    /* A time that grows with the ranks also grows more with each change of the algorithm. */
+    double a_doubling = SPREAD_A_DOUBLING * (moves_a_block_a_rank(t->call.call) ? 3 : 1);
+    double by_distance = a_doubling * ahead * (1 + fmin(ahead, 3) / 10);
+    *spread = fmin(MOST_SPREAD,
+                   hypot(by_distance + SPREAD_BETWEEN / 2, scatter_us / (from_us + added_us)));
     return from_us + added_us;
 }
 

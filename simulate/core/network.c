@@ -94,7 +94,8 @@ static void complete_one(rh_simulation *simulation, rh_sim_request *request, rh_
 
 /* Whether its sender has to see the CTS before the data move. */
 static bool needs_sender(const rh_transfer *transfer) {
-    return !transfer->cost->link->async && transfer->cost->link->rendezvous == RH_PUSHED;
+    return !transfer->cost->link->async &&
+           (transfer->cost->link->rendezvous == RH_PUSHED || transfer->cost->offered);
 }
 
 static rh_ticks *arrivals_of(const rh_simulation *simulation, int index) {
@@ -181,7 +182,8 @@ static void post_receive(rh_simulation *simulation, rh_sim_request *request, int
         return;
     }
     request->outstanding++;
-    if (!transfer->cost->eager && --transfer->unanswered >= 0) answer(simulation, index);
+    if (transfer->cost->offered || (!transfer->cost->eager && --transfer->unanswered >= 0))
+        answer(simulation, index);
 }
 
 /* Returns when the sender has handed all of it over. */
@@ -192,6 +194,19 @@ static rh_ticks send_data(rh_simulation *simulation, int index) {
                              : rh_now(simulation);
     rh_send_queue_add(simulation, rh_packet_of(index, RH_ON_ARRIVAL), start);
     return by_host ? start + transfer->cost->send_cost : start;
+}
+
+static void complete_send(rh_simulation *simulation, const rh_transfer *transfer, rh_ticks time) {
+    if (transfer->cost->copied)
+        simulation->network->endpoints[transfer->from].uncopied -= transfer->cost->receive_cost;
+    complete_one(simulation, request_of(simulation, transfer->cost->op, transfer->from, 0), time);
+}
+
+/* Its send is posted, and has the answer. */
+static void release(rh_simulation *simulation, int index) {
+    const rh_transfer *transfer = &simulation->network->transfers[index];
+    rh_ticks handed_over = send_data(simulation, index);
+    if (transfer->cost->buffered) complete_send(simulation, transfer, handed_over);
 }
 
 /* An RTS needs no event where it is certain what its receiver will be doing when it comes, and the
@@ -231,13 +246,11 @@ static void post_send(rh_simulation *simulation, rh_sim_request *request, int in
     }
     int turn = simulation->network->endpoints[transfer->from].handshake_count++;
     transfer->turn = (unsigned)turn & RH_SUBJECT_MASK;
-    if (!foresee_rts(simulation, index)) send_signal(simulation, transfer->from, index, RH_ON_RTS);
-}
-
-static void complete_send(rh_simulation *simulation, const rh_transfer *transfer, rh_ticks time) {
-    if (transfer->cost->copied)
-        simulation->network->endpoints[transfer->from].uncopied -= transfer->cost->receive_cost;
-    complete_one(simulation, request_of(simulation, transfer->cost->op, transfer->from, 0), time);
+    if (transfer->cost->offered) {
+        if (--transfer->unanswered >= 0) release(simulation, index);
+    } else if (!foresee_rts(simulation, index)) {
+        send_signal(simulation, transfer->from, index, RH_ON_RTS);
+    }
 }
 
 /* Its last byte has left. */
@@ -295,8 +308,8 @@ static void act_on(rh_simulation *simulation, rh_packet event) {
         if (++transfer->unanswered <= 0) answer(simulation, event.subject);
     } else if (event.kind == RH_ON_CTS) {
         if (needs_sender(transfer)) read_signal(simulation, transfer->from, transfer);
-        rh_ticks handed_over = send_data(simulation, event.subject);
-        if (transfer->cost->buffered) complete_send(simulation, transfer, handed_over);
+        if (!transfer->cost->offered || ++transfer->unanswered <= 0)
+            release(simulation, event.subject);
     } else {
         complete_send(simulation, transfer, rh_now(simulation));
     }

@@ -75,7 +75,7 @@ static bool lay_out_ops(layout *l, rh_error *error) {
 
 static void add_packing(const rh_op *op, rh_sim_cost *cost) {
     cost->pack_cost = rh_packing_cost(op, cost->bytes);
-    if (cost->eager || cost->copied) return;
+    if (cost->eager || cost->copied || cost->offered) return;
     cost->head_duration = rint(cost->duration * fmin(1, cost->link->head_bytes / cost->bytes));
 }
 
@@ -110,7 +110,8 @@ static rh_sim_cost cost_in_ticks(const layout *l, const rh_op *op, int index, co
         .unpack_cost = rh_to_ticks(rh_machine_packing_us(l->machine, key->copying.unpacked_bytes)),
         .eager = us.eager,
         .buffered = us.buffered,
-        .copied = us.copied};
+        .copied = us.copied,
+        .offered = us.offered};
     if (op->packing_bytes_per_s > 0) add_packing(op, &cost);
     add_route(key->route, op->message_stretch, &cost);
     if (cost.via_nccl) return cost;

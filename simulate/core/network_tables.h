@@ -7,10 +7,10 @@
 /** What a message costs, and how it travels. Equal messages of an op mostly share one. */
 typedef struct {
     rh_ticks duration, latency;
-    int op;                       /* that sends it */
-    bool eager, buffered, copied; /* as in rh_message_cost */
-    bool taken;                   /* whether it is there only once its receiver has acted on it */
-    bool in_second_chain;         /* at its receiver */
+    int op;                                /* that sends it */
+    bool eager, buffered, copied, offered; /* as in rh_message_cost */
+    bool taken;           /* whether it is there only once its receiver has acted on it */
+    bool in_second_chain; /* at its receiver */
     bool leaves_node, via_nccl;
     int repeats; /* as in rh_message */
     const rh_link *link;
@@ -33,7 +33,8 @@ typedef struct {
      */
     int posted, landed;
     unsigned turn : RH_SUBJECT_BITS; /* how many handshakes its rank had begun before this one */
-    signed int unanswered : 4;       /* the RTSs that were seen, less the receives for them */
+    signed int unanswered : 4; /* the RTSs that were seen, less the receives for them; or if it
+is offered, the CTSs less the sends */
 } rh_transfer;
 
 /** An event without its time. In a send queue it is the data of a transfer, its RTS or its CTS, by

@@ -15,7 +15,7 @@ enum { LEAST_RANKS = 8 };
 
 static bool is_indifferent_to_ties(const rh_link *link) {
     return link->posts_progress && !link->in_order && !rh_link_costs_hosts(link) &&
-           link->rendezvous != RH_COPIED && link->buffered_bytes < 0 &&
+           link->rendezvous <= RH_FETCHED && link->buffered_bytes < 0 &&
            !rh_link_depends_on_traffic(link);
 }
 

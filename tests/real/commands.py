@@ -21,7 +21,8 @@ PATIENCE_S = 120
 PR_SET_CHILD_SUBREAPER = 36
 
 FEW_ROUNDS = ["--rounds", "8", "--steps", "2"]
-SHORT_TUNING = ["--rounds", "8", "--top", "2", "--evaluations", "40", "--jobs", "1"]
+SHORT_TUNING = ["--rounds", "8", "--top", "2", "--evaluations", "40", "--jobs", "1",
+                "--refits", "0"]
 SMALL_SPMV = ["spmv", "--set", "rows=200", "--set", "entries=5", "--set", "half_width=20"]
 
 # The paper figures of the tests are for these two. Messages cost 10 us and 1 ns a byte.

@@ -35,6 +35,14 @@ class Calibrate(CommandTest):
         self.assertIn("oversubscribed, with 2 ranks a core", run.stderr)
         self.assertIn("oversubscribed", " ".join(self.read("machine.json")["notes"]))
 
+    def test_collectives_are_timed_on_smaller_jobs_too(self):
+        self.environment["OMPI_MCA_mpi_yield_when_idle"] = "1"
+        machine = self.result("calibrate", "--device", "emulated", "--ranks", 4, "--seconds", 2)
+        self.assertEqual({row["ranks"] for row in machine["collectives"]["allreduce"]["nccl"]},
+                         {2, 4})
+        self.assertEqual({row["ranks"] for forms in machine["collectives"].values()
+                          for row in forms.get("blocking", [])}, {2, 4})
+
     def test_emulated_device_is_probed_but_called_meaningless(self):
         run = self.rehearse("calibrate", "--device", "emulated", "--ranks", 1, "-o", "machine.json")
         self.assertIn("meaningless", run.stderr)

@@ -27,6 +27,20 @@ class Tune(CommandTest):
                             "--steps", search["steps"])
         self.assertAlmostEqual(again["predicted_us"], search["baseline"]["predicted_us"], places=2)
 
+    def test_a_large_error_is_refitted_and_the_first_results_are_kept(self):
+        """The typed link is a hundred times too slow for any shared memory."""
+        slow = self.machine(network={"latency_us": 1000, "bandwidth_bytes_per_s": 1e9})
+        result = self.result("tune", self.write("graph.json", GRAPH), "--machine", slow, "--top", 4,
+                             "--rounds", 8, "--seconds", 1, "--refits", 1, "-o", "out")
+        (refit,) = result["refits"]
+        self.assertIn("network.latency_us", [moved["key"] for moved in refit["changed"]])
+        self.assertEqual(self.read("out/before-refit/machine.json")["network"]["latency_us"], 1000)
+        self.assertLess(self.read("out/machine.json")["network"]["latency_us"], 1000)
+        self.assertEqual(self.read("out/validate.json"), result["validate"])
+        first = self.read("out/before-refit/validate.json")
+        self.assertIn(first["candidates"][first["winner"]]["schedule"],
+                      [each["schedule"] for each in result["validate"]["candidates"]])
+
     def test_the_search_is_for_a_loop_unless_each_step_is_timed_alone(self):
         inputs = [self.write("graph.json", GRAPH), "--machine", self.machine(), *SHORT_TUNING]
         for flags, steps in (([], 12), (["--steps", 3], 3), (["--timer", "barrier"], 1)):

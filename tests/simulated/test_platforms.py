@@ -14,7 +14,7 @@ class Platforms(Case):
                                "--json", *flags)
 
     def test_each_takes_any_number_of_ranks_by_name_and_says_where_its_figures_come_from(self):
-        self.assertEqual(len(PATHS), 4)
+        self.assertEqual(len(PATHS), 5)
         for path in PATHS:
             for side in (2, 9):
                 with self.subTest(name=path.stem, side=side):

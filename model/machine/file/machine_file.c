@@ -20,16 +20,12 @@ static const rh_file_field curves_at_fields[] = {
     {"us", COST(latency_us), RH_TIME_RANGE, .is_always_written = true},
     {"bytes_per_s", COST(bandwidth_bytes_per_s), RH_BANDWIDTH_RANGE}};
 
-static const char *const progress_names[] = {"in_calls", "async"};
-static const char *const rendezvous_names[] = {
-    [RH_PUSHED] = "pushed", [RH_FETCHED] = "fetched", [RH_COPIED] = "copied"};
-
 static const rh_file_field link_fields[] = {
     {"latency_us", LINK(host.latency_us), RH_TIME_RANGE, .is_always_written = true},
     {"bandwidth_bytes_per_s", LINK(host.bandwidth_bytes_per_s), RH_BANDWIDTH_RANGE},
     {"device", LINK(device), RH_FIELD_WORDS(rh_transfer_fields)},
-    {"progress", LINK(async), RH_FIELD_WORDS(progress_names), .is_always_written = true},
-    {"rendezvous", LINK(rendezvous), RH_FIELD_WORDS(rendezvous_names)},
+    {"progress", LINK(async), RH_FIELD_WORDS(rh_progress_names), .is_always_written = true},
+    {"rendezvous", LINK(rendezvous), RH_FIELD_WORDS(rh_rendezvous_names)},
     {"eager_limit_bytes", LINK(eager_limit_bytes), .range = {0, 1e30, true}},
     {"poll_us", LINK(poll_us), RH_TIME_RANGE},
     {"device_send_us", LINK(device_send_us), RH_TIME_RANGE},

@@ -17,6 +17,17 @@ static bool check_flags(const rh_request *request, bool is_folder, rh_error *err
                                                  "with its \"steps\" and \"candidates\"");
 }
 
+static bool read_only(const char *only, rh_refit_options *options, rh_error *error) {
+    static const char *const names[] = {"machine", "graph"};
+    if (!only) return true;
+    int row = rh_words_find(RH_WORDS(names), only);
+    options->keeps_graph = row == 0;
+    options->keeps_machine = row == 1;
+    if (row >= 0) return true;
+    RH_REFUSE(error, "--only cannot be \"%s\"", only);
+    return rh_words_suggest(RH_WORDS(names), only, error);
+}
+
 static bool run(const rh_request *request, rh_writer *output, rh_error *error) {
     RH_CLEANUP(rh_folder_lock_release) rh_folder_lock lock = {0};
     RH_CLEANUP(rh_inputs_free) rh_inputs inputs = {0};
@@ -26,6 +37,8 @@ static bool run(const rh_request *request, rh_writer *output, rh_error *error) {
     bool is_folder = rh_is_folder(subject);
     const char *folder = request->output || !is_folder ? request->output : subject;
     RH_TRY(check_flags(request, is_folder, error));
+    rh_refit_options options = {request->search.seconds, .seed = request->search.seed};
+    RH_TRY(read_only(request->only, &options, error));
     RH_TRY(rh_folder_lock_take(&lock, folder, error));
     RH_TRY(is_folder ? rh_inputs_load(subject, &request->input, observer, &inputs, error)
                      : rh_inputs_get(&request->input, &request->launch, observer, &inputs, error));
@@ -33,7 +46,6 @@ static bool run(const rh_request *request, rh_writer *output, rh_error *error) {
     rh_path own = rh_item_path(subject, RH_ITEM_VALIDATION);
     RH_TRY(rh_timed_schedules_read(request->measured ? request->measured : own.text, inputs.graph,
                                    &timed, &refit.arena, error));
-    rh_refit_options options = {request->search.seconds, request->search.seed};
     RH_TRY(rh_refit(inputs.graph, &inputs.machine, &inputs.calibration, &timed, options, observer,
                     &refit, error));
 

@@ -60,10 +60,11 @@ static bool run(const rh_request *request, rh_writer *output, rh_error *error) {
     if (request->json) {
         write_json(&inputs.problem, p, &assumptions, output);
     } else {
-        rh_text_format(&output->text, "%s on %s: %.1f us a step (%.1f to %.1f), predicted, for\n",
-                       graph->name, inputs.problem.machine->name, p.prediction.us,
-                       p.prediction.low_us, p.prediction.high_us);
+        rh_text_format(&output->text, "%s on %s: %.1f us a step, predicted, for\n", graph->name,
+                       inputs.problem.machine->name, p.prediction.us);
         rh_summarise_schedule(p.schedule, graph, &output->text);
+        rh_text_format(&output->text, "A measured time should lie between %.1f and %.1f us.\n",
+                       p.prediction.low_us, p.prediction.high_us);
         rh_assumptions_print(&assumptions, &output->text);
     }
     return true;

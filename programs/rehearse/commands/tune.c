@@ -187,7 +187,7 @@ static bool refit(tuning *t, const rh_validation *validation, rh_refit_result *r
         timed.errors[i] = (time.high - time.low) / 4 / timed.times_us[i];
     }
     double seconds = request->search.seconds > 0 ? request->search.seconds : RH_DEFAULT_SECONDS;
-    rh_refit_options options = {PART_FOR_REFIT * seconds, request->search.seed};
+    rh_refit_options options = {PART_FOR_REFIT * seconds, .seed = request->search.seed};
     return rh_refit(t->inputs.graph, &t->inputs.machine, &t->inputs.calibration, &timed, options,
                     &request->observer, result, error);
 }

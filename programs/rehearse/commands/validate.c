@@ -6,22 +6,28 @@
 
 enum { SAMPLE_SEARCH_EVALUATIONS = 3000 };
 
-/* The user's schedules, or without any the baseline. */
-static bool take_schedules(const rh_request *request, rh_graph *graph, rh_validation *validation,
-                           rh_error *error) {
+/* The user's schedules or those of them that teach most, or without any the baseline. */
+static bool take_schedules(const rh_request *request, const rh_inputs *inputs,
+                           rh_validation *validation, rh_error *error) {
+    rh_graph *graph = inputs->graph;
     int count = request->schedules.count;
-    rh_schedule *baseline = rh_schedule_baseline(graph, &graph->arena, error);
-    RH_TRY(baseline && rh_validation_init(validation, count ? count : 1, RH_MAX_ROUNDS, error));
-    validation->schedules[0] = baseline;
-    validation->has_baseline = !count;
-    for (int i = 0; i < count; i++) {
-        RH_TRY(validation->schedules[i] = rh_read_schedule(graph, request->schedules.items[i],
-                                                           request->input.streams, error));
-        if (validation->has_baseline || !rh_schedule_equal(validation->schedules[i], baseline))
-            continue;
-        validation->has_baseline = true;
-        validation->rounds.reference = i;
+    rh_schedule **schedules = RH_NEW(&graph->arena, rh_schedule *, count + 1);
+    RH_TRY(rh_arena_ok(&graph->arena, error));
+    rh_schedule *baseline = schedules[0] = rh_schedule_baseline(graph, &graph->arena, error);
+    RH_TRY(baseline);
+    for (int i = 0; i < count; i++)
+        RH_TRY(schedules[i] = rh_read_schedule(graph, request->schedules.items[i],
+                                               request->input.streams, error));
+    if (request->teach && request->teach < count) {
+        RH_TRY(rh_pick_teaching(&inputs->loop, &inputs->calibration, schedules, count, 0,
+                                request->teach, error));
+        count = request->teach;
     }
+    count += !count;
+    RH_TRY(rh_take_schedules(schedules, count, validation, error));
+    int place = rh_find_schedule(schedules, count, baseline);
+    validation->has_baseline = place < count;
+    if (validation->has_baseline) validation->rounds.reference = place;
     return true;
 }
 
@@ -33,13 +39,13 @@ static bool take_candidates(const rh_request *request, const rh_inputs *inputs,
     bool draws = request->sample || request->teach;
     if (request->sample && request->teach)
         return RH_REFUSE(error, "--sample and --teach each draw the schedules; give one of them");
-    if (draws && request->schedules.count)
-        return RH_REFUSE(error, "--%s draws its own schedules, so it takes no --schedule",
-                         request->sample ? "sample" : "teach");
+    if (request->sample && request->schedules.count)
+        return RH_REFUSE(error, "--sample draws its own schedules, so it takes no --schedule");
     if (!draws && has_search && !request->schedules.count)
         return rh_take_finalists(inputs, search, request->search.top, 0, observer, validation,
                                  error);
-    if (!draws) return take_schedules(request, inputs->graph, validation, error);
+    if (!draws || request->schedules.count)
+        return take_schedules(request, inputs, validation, error);
     /* This search is bounded by a count, so that a seed always gives the same sample. */
     rh_search_options options = {.seconds = RH_DEFAULT_SECONDS,
                                  .evaluations = SAMPLE_SEARCH_EVALUATIONS,

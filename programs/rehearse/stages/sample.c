@@ -7,7 +7,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { DRAWN_PER_PICK = 16, MOST_DRAWN = 4000, DRAWS_PER_PLACE = 8, TEACHING_STEPS = 3 };
+enum { DRAWN_PER_PICK = 16, MOST_DRAWN = 4000, DRAWS_PER_PLACE = 8 };
 
 /* The baseline, the search's best, then schedules drawn at random. */
 typedef struct {
@@ -118,9 +118,8 @@ bool rh_add_teaching(const rh_inputs *inputs, rh_search_result *search, int want
     for (int i = 0; i < p.count; i++)
         if (rh_find_schedule(schedules, *count, p.schedules[i]) == *count)
             all[total++] = p.schedules[i];
-    rh_problem problem = inputs->loop;
-    problem.options.steps = (int)fmin(problem.options.steps, TEACHING_STEPS);
-    RH_TRY(rh_pick_teaching(&problem, &inputs->calibration, all, total, *count, wanted, error));
+    RH_TRY(
+        rh_pick_teaching(&inputs->loop, &inputs->calibration, all, total, *count, wanted, error));
     for (; wanted && *count < total; wanted--, ++*count) schedules[*count] = all[*count];
     return true;
 }

@@ -24,17 +24,15 @@ static void print_row(const rh_validation *validation, rh_verdict verdict, int c
                       rh_text *text) {
     const rh_rounds *rounds = &validation->rounds;
     rh_estimate time = rh_rounds_estimate(rounds, rh_rounds_of(rounds, candidate));
-    rh_prediction predicted = validation->predictions[candidate];
-    char interval[64], foreseen[64];
-    snprintf(foreseen, sizeof foreseen, "%.1f-%.1f", predicted.low_us, predicted.high_us);
+    char interval[64];
     char gain[32] = "-";
     snprintf(interval, sizeof interval, "%.1f-%.1f", time.low, time.high);
     if (verdict.significant && candidate == verdict.winner)
         snprintf(gain, sizeof gain, "%.2fx", verdict.gain.median);
     bool is_baseline = validation->has_baseline && candidate == rounds->reference;
-    rh_text_format(text, "%3d %-9s %10.1f %17s %10.1f %17s %6s  %s\n", candidate,
-                   is_baseline ? "baseline" : "", predicted.us, foreseen, time.median, interval,
-                   gain, standing(validation, verdict, candidate));
+    rh_text_format(text, "%3d %-9s %10.1f %10.1f %19s %6s  %s\n", candidate,
+                   is_baseline ? "baseline" : "", validation->predictions[candidate].us,
+                   time.median, interval, gain, standing(validation, verdict, candidate));
 }
 
 static void print_outliers(const rh_rounds *rounds, rh_text *text) {
@@ -44,6 +42,20 @@ static void print_outliers(const rh_rounds *rounds, rh_text *text) {
     rh_text_format(text, "Outliers: %d of %d samples, from %d launch%s.\n", outliers,
                    rounds->candidate_count * rounds->round_count, rounds->launch_count,
                    rounds->launch_count == 1 ? "" : "es");
+}
+
+static void print_intervals(const rh_validation *validation, int winner, rh_text *text) {
+    if (validation->meaningless || winner == RH_NONE) return;
+    int count = validation->rounds.candidate_count, held = 0;
+    for (int i = 0; i < count; i++) {
+        double us = rh_validation_compare(validation, i).measured_us.median;
+        held += validation->predictions[i].low_us <= us && us <= validation->predictions[i].high_us;
+    }
+    rh_prediction predicted = validation->predictions[winner];
+    rh_text_format(
+        text,
+        "Predicted intervals: %.1f-%.1f for candidate %d; they held %d of %d measured times.\n",
+        predicted.low_us, predicted.high_us, winner, held, count);
 }
 
 static void print_accuracy(rh_accuracy accuracy, rh_text *text) {
@@ -85,12 +97,13 @@ void rh_print_verdict(const rh_validation *validation, const rh_graph *graph, rh
                    validation->rounds.round_count, validation->steps,
                    validation->steps == 1 ? "" : "s",
                    validation->meaningless ? " (emulated device: meaningless)" : "");
-    rh_text_format(text, "%-13s %10s %17s %10s %17s %6s  %s\n", "  candidate", "predicted",
-                   "interval", "measured", "95% interval", "gain", "verdict");
+    rh_text_format(text, "%-13s %10s %10s %19s %6s  %s\n", "  candidate", "predicted", "measured",
+                   "95% interval", "gain", "verdict");
     for (int i = 0; i < validation->rounds.candidate_count; i++)
         print_row(validation, verdict, i, text);
     print_outliers(&validation->rounds, text);
     print_accuracy(rh_validation_accuracy(validation), text);
+    print_intervals(validation, verdict.winner, text);
     print_mispredicted(&validation->mispredicted, graph, text);
     print_checked(validation, graph, text);
     rh_text_format(text, "Verdict: ");

@@ -2,7 +2,7 @@
 import { showPlot } from "#page/charts/plot.js";
 import { extentOf, timeAxis } from "#page/charts/scale.js";
 import { showOrder } from "#page/tuning/ops.js";
-import { winnerName } from "#page/tuning/verdict.js";
+import { predictedRange, winnerName } from "#page/tuning/verdict.js";
 import { button, div, html, legend, svg, swatch, table } from "#page/ui/dom.js";
 import { change, count, joined, percent, period, time } from "#page/ui/format.js";
 
@@ -43,6 +43,7 @@ function showScatter(entries, pick) {
         const dot = svg("circle", { cx, cy, r: entry.role === "Other" ? 3.5 : 5.5, fill });
         const facts = {
           Predicted: `${time(entry.predicted_us, 4)}, ${errorOf(entry)}`,
+          ...(entry.predicted_interval_us && { "Predicted interval": predictedRange(entry) }),
           Measured: time(entry.measured_us, 4),
           "95% interval": period(...entry.interval_us),
         };
@@ -62,6 +63,7 @@ function showCandidates(entries, isTimed, pick) {
   /** @type {Record<string, (entry: Entry) => string>} */
   const times = {
     Predicted: (entry) => time(entry.predicted_us),
+    "Predicted interval": predictedRange,
     Measured: (entry) => time(entry.measured_us),
     "95% interval": (entry) => period(...entry.interval_us),
     Error: errorOf,

@@ -1,6 +1,6 @@
 /* The verdict on a tuning run, which never claims more than was measured. */
 import { html } from "#page/ui/dom.js";
-import { capitalised, count, counted, figure, joined, percent, time } from "#page/ui/format.js";
+import { capitalised, count, counted, figure, joined, percent, period, time } from "#page/ui/format.js";
 
 const LARGE_ERROR = 0.25;
 
@@ -46,12 +46,23 @@ function predictedTitle(search) {
     : "No schedule is predicted to beat the baseline";
 }
 
+/** @type {(prediction: Prediction) => string} */
+export const predictedRange = ({ predicted_interval_us }) =>
+  predicted_interval_us ? period(...predicted_interval_us) : "";
+
+/** @type {(name: string, prediction: Prediction) => Figure} */
+const predictedFigure = (name, prediction) => ({
+  name,
+  value: time(prediction.predicted_us),
+  detail: joined(", ", "predicted", predictedRange(prediction)),
+});
+
 /** @type {(name: string, candidate?: Candidate) => Figure | undefined} */
 const measuredFigure = (name, candidate) =>
   candidate && {
     name,
     value: time(candidate.measured_us),
-    detail: `measured; ${time(candidate.predicted_us)} predicted`,
+    detail: joined(", ", `measured; ${time(candidate.predicted_us)} predicted`, predictedRange(candidate)),
   };
 
 /** @type {(tuning: Tuning) => Headline["figures"]} */
@@ -67,14 +78,14 @@ function timeFigures(tuning) {
     ];
   }
   return [
-    search && { name: "Baseline", value: time(search.baseline.predicted_us), detail: "predicted" },
-    search && { name: "Best found", value: time(search.best.predicted_us), detail: "predicted" },
+    search && predictedFigure("Baseline", search.baseline),
+    search && predictedFigure("Best found", search.best),
   ];
 }
 
 /** @type {(search: Search) => number} */
 const leftToGain = ({ best, lower_bound_us }) =>
-  Math.max(0, 1 - lower_bound_us / best.predicted_us || 0);
+  Math.max(0, 1 - lower_bound_us / (best.noiseless_us ?? best.predicted_us) || 0);
 
 /**
  * What the search has proven, and within which limits.

@@ -14,10 +14,7 @@ static void print_text(const rh_search_result *search, const rh_inputs *inputs, 
                    search->evaluated, search->evaluated == 1 ? "" : "s", search->seconds);
     rh_search_describe_savings(search, inputs->graph, text);
     rh_prediction slow = search->baseline.prediction, fast = best->prediction;
-    rh_text_format(text, "  baseline    %10.1f us (%.1f to %.1f)\n", slow.us, slow.low_us,
-                   slow.high_us);
-    rh_text_format(text, "  best        %10.1f us (%.1f to %.1f)", fast.us, fast.low_us,
-                   fast.high_us);
+    rh_text_format(text, "  baseline    %10.1f us\n  best        %10.1f us", slow.us, fast.us);
     if (search->needed_seconds > 0 && !rh_search_result_is_optimal(search) &&
         slow.us < LEAST_GAIN * fast.us)
         rh_text_format(text, "   too little was searched to tell");
@@ -26,6 +23,9 @@ static void print_text(const rh_search_result *search, const rh_inputs *inputs, 
     rh_text_format(text, "\n  lower bound %10.1f us   ", search->lower_bound_us);
     rh_search_describe_optimality(search, inputs->graph, text);
     rh_text_format(text, "\n");
+    rh_text_format(text,
+                   "  intervals   %.1f to %.1f us for the baseline, %.1f to %.1f for the best\n",
+                   slow.low_us, slow.high_us, fast.low_us, fast.high_us);
     if (search->evaluated != search->space.counted && search->space.counted)
         rh_text_format(text, "  space       %10ld distinct\n", search->space.counted);
     else if (search->evaluated != search->space.counted)
