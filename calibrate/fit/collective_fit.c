@@ -33,7 +33,12 @@ static double estimate_us(const fitter *f, rh_collective_cost cost) {
     return rh_lone_call_us(f->machine, f->samples->call, cost, f->error);
 }
 
+/* Between two ranks, Open MPI's non-blocking allreduce is a reduce and a broadcast at every size.
+ */
 static int usual_algorithm(const fitter *f, double bytes) {
+    rh_lone_call call = f->samples->call;
+    if (call.call == RH_ALLREDUCE && call.ranks == 2 && call.form & RH_NONBLOCKING)
+        return rh_words_find(rh_call_algorithms(RH_ALLREDUCE), "reduce_bcast");
     if (f->samples->call.call == RH_ALLREDUCE && f->samples->call.ranks == 2 &&
         bytes >= SPLIT_FROM_BYTES)
         return rh_words_find(rh_call_algorithms(RH_ALLREDUCE), "halving_doubling");
@@ -79,6 +84,10 @@ static void pick_algorithm(const fitter *f, double time_us, rh_collective_cost *
         times_us[best->algorithm] = estimate_us(f, *best);
     best->algorithm = usual_algorithm(f, best->bytes);
     double least = misfit(times_us[best->algorithm], time_us) - CLEAR_GAIN;
+    /* Among so few ranks, time that is left over is rather the hosts' than more messages'. */
+    if (f->samples->call.ranks < LEAST_TELLING_RANKS && times_us[best->algorithm] <= time_us &&
+        best->bytes < SPLIT_FROM_BYTES)
+        least = 0;
     for (int algorithm = 0; algorithm < count; algorithm++) {
         double its_misfit = misfit(times_us[algorithm], time_us);
         if (!(its_misfit < least)) continue;

@@ -77,19 +77,25 @@ static void overheads(const rh_pair *pair, const rh_link *link, int bytes, doubl
     MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
-/* As in a loop of steps: one swap after another. */
+/* As in a loop of steps: the two buffers lie side by side, as those from malloc() do, and the work
+ * between two swaps lets the ranks fall out of step. Each makes a swap slower by up to a tenth. */
 static void exchange(const rh_pair *pair, const rh_link *link, int bytes, double *times_us) {
+    enum { ODD_BYTES = 2064 };
     (void)link;
-    int count =
-        (int)fmax(1, fmin(MOST_IN_STREAM, VISIT_US / 10 / rh_pair_expected_us(pair, bytes)));
-    double start_us = rh_clock_us();
-    for (int i = 0; i < count; i++) {
+    double expected_us = rh_pair_expected_us(pair, bytes), sum_us = 0;
+    int count = (int)fmax(2, fmin(MOST_IN_STREAM, VISIT_US / 10 / expected_us));
+    bool fits = 2 * (bytes + ODD_BYTES) <= RH_PROBE_BYTES;
+    char *out = fits ? pair->in + ODD_BYTES : pair->out, *in = fits ? out + bytes + 16 : pair->in;
+    for (int i = 0; i <= count; i++) {
         MPI_Request requests[2];
-        MPI_Irecv(pair->in, bytes, MPI_BYTE, pair->peer, RH_PROBE_DATA, pair->comm, &requests[0]);
-        MPI_Isend(pair->out, bytes, MPI_BYTE, pair->peer, RH_PROBE_DATA, pair->comm, &requests[1]);
+        double start_us = rh_clock_us();
+        MPI_Irecv(in, bytes, MPI_BYTE, pair->peer, RH_PROBE_DATA, pair->comm, &requests[0]);
+        MPI_Isend(out, bytes, MPI_BYTE, pair->peer, RH_PROBE_DATA, pair->comm, &requests[1]);
         MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+        if (i) sum_us += rh_clock_us() - start_us;
+        rh_stay_away(fmax(1, expected_us));
     }
-    if (pair->leads) times_us[RH_EXCHANGE] = (rh_clock_us() - start_us) / count;
+    times_us[RH_EXCHANGE] = sum_us / count;
 }
 
 static experiment *const experiments[] = {ping_pong, stream, overheads, exchange};

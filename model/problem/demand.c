@@ -17,15 +17,20 @@ static bool is_paid_for(const rh_op *op, const rh_problem *problem,
     rh_call_form form =
         rh_collective_known_form(costs, op->call, rh_machine_call_form(problem->machine, op));
     rh_collective_tables tables = rh_collective_tables_of(costs, op->call, form);
-    if (!tables.count || !rh_collective_table_ranks(tables.items)) return false;
+    if (!tables.count) return false;
     const rh_collective_table *largest = &tables.items[tables.count - 1];
+    double measured_bytes =
+        rh_collective_table_ranks(largest)
+            ? largest->sizes[largest->count - 1].bytes
+            : rh_calibration_sizes(calibration, "collectives.%s.%s", rh_call_name(op->call),
+                                   rh_call_form_name(form))
+                  .most;
     const rh_membership *end = op->memberships + problem->graph->ranks;
     for (const rh_membership *m = op->memberships; m < end; m++)
         if (m->shape.ranks && !m->place &&
-            rh_team_block_bytes(&(rh_team){.shape = m->shape}) >
-                largest->sizes[largest->count - 1].bytes)
+            rh_team_block_bytes(&(rh_team){.shape = m->shape}) > measured_bytes)
             return false;
-    return true;
+    return measured_bytes > 0 || rh_collective_table_ranks(largest);
 }
 
 static void add_messages(const rh_graph *graph, int op, const rh_machine *machine, bool is_paid,

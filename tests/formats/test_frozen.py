@@ -39,6 +39,14 @@ class Typed(Frozen):
                          without(FULL["schedule"], "$schema", "name"))
 
 
+def without_intervals(value):
+    """A merge gives the old predictions theirs."""
+    if isinstance(value, dict):
+        return {key: without_intervals(inner) for key, inner in value.items()
+                if key != "predicted_interval_us"}
+    return [without_intervals(inner) for inner in value] if isinstance(value, list) else value
+
+
 class Results(Frozen):
     def test_the_winner_takes_the_time_worked_out_on_paper(self):
         found = self.folder.result("simulate", "results/graph.json", "--machine",
@@ -52,9 +60,9 @@ class Results(Frozen):
         self.folder.write("results/search.json",
                           {**RESULTS["search"], "shard": {"index": 0, "count": 1}})
         self.folder.result("merge", "results", "-o", "out", "--json")
-        merged = self.folder.read("out/search.json")
+        merged = without_intervals(self.folder.read("out/search.json"))
         self.assertEqual({key: merged[key] for key in RESULTS["search"]}, RESULTS["search"])
-        self.assertCountEqual(self.folder.read("out/sample.json")["sample"],
+        self.assertCountEqual(without_intervals(self.folder.read("out/sample.json"))["sample"],
                               RESULTS["sample"]["sample"])
 
     def test_rules_are_learnt_from_the_measured_times(self):

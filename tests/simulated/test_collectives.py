@@ -223,12 +223,12 @@ class Fits(Predicting):
                 self.assert_time(lone("bcast", size_bytes, 64), on,
                                  6 * (4 + size_bytes / 2000 + 0.1))
 
-    def test_sizes_that_were_fitted_among_different_ranks_are_refused(self):
+    def test_the_sizes_of_one_job_must_stand_together(self):
         on = cluster(collectives=library("bcast", *self.SIZES, ranks=4))
         on["collectives"]["bcast"]["blocking"][1]["ranks"] = 8
         run = self.folder.run("simulate", *self.folder.inputs(lone("bcast", 8, 4), on))
         self.assertEqual(run.returncode, 2)
-        self.assertRegex(run.stderr, r'blocking\[1\].*"ranks" must be the same')
+        self.assertRegex(run.stderr, r"blocking\[2\].*list those together")
 
 
 if __name__ == "__main__":

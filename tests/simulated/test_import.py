@@ -122,7 +122,7 @@ class MadeTables(Importing):
                             (LATENCY.replace("3.26", "-3.26"), "line 7: is no sound row"),
                             (LATENCY.replace("4197.30", "4,197.30"), "line 14: is no sound row"),
                             (osu("MPI Latency", one_way_us, []), "has no rows"),
-                            (osu("MPI Multi Latency", one_way_us), "cannot be imported"),
+                            (osu("MPI_Put Latency", one_way_us), "cannot be imported"),
                             ("srun osu_latency H D\n" + LATENCY, "between host and device")]:
             with self.subTest(cause):
                 done = self.folder.run("calibrate", "--import",
@@ -179,7 +179,7 @@ class MadeTables(Importing):
             return STREAM.replace("Bandwidth", "Multiple Bandwidth / Message Rate").replace(
                 "# Size", f"# [ pairs: {pairs} ] [ window size: 64 ]\n# Size")
         self.assertEqual(self.load(rates(1))["network"], self.load(STREAM)["network"])
-        self.assertIn("one pair", " ".join(self.load(LATENCY, rates(16))["notes"]))
+        self.assertIn("node_gap", self.load(LATENCY, rates(16))["network"])
 
     def test_the_latency_test_of_many_pairs_is_a_ping_pong_among_two_ranks(self):
         text = osu("MPI Multi Latency", one_way_us)
@@ -194,15 +194,16 @@ class MadeTables(Importing):
             self.assertEqual(done.returncode, 2)
             self.assertRegex(done.stderr, f"line 15: OSU MPI {title} disagrees with .* line 1:")
 
-    def test_of_a_collectives_tables_the_largest_job_counts_in_any_order(self):
+    def test_of_a_collectives_tables_each_job_counts_in_any_order(self):
         def job(ranks, factor):
             return f"mpirun -np {ranks} -ppn 1 x\n" + osu(
                 "MPI Allreduce Latency", lambda size: factor * one_way_us(size))
-        expected = self.load(LATENCY, job(8, 4))["collectives"]
+        small, large = (self.load(LATENCY, each)["collectives"]["allreduce"]["blocking"]
+                        for each in (job(2, 9), job(8, 4)))
         for jobs in ((job(8, 4), job(2, 9)), (job(2, 9), job(8, 4))):
             imported = self.load(LATENCY, *jobs)
-            self.assertEqual(imported["collectives"], expected)
-            self.assertIn("allreduce: of its 2 tables, only", " ".join(imported["notes"]))
+            self.assertEqual(imported["collectives"]["allreduce"]["blocking"], small + large)
+            self.assertIn("allreduce: fitted to 2 and 8 ranks", " ".join(imported["notes"]))
         done = self.folder.run("calibrate", "--import",
                                self.folder.write("t.txt", (job(8, 4) + job(8, 40)).encode()))
         self.assertEqual(done.returncode, 2)
