@@ -1,4 +1,5 @@
 """Each workload on two hosts: its baseline, the textbook overlapped order, and the tuned winner."""
+import os
 import statistics
 import tempfile
 from pathlib import Path
@@ -41,16 +42,17 @@ def compare(workload: str, folder: Path) -> None:
     gains = [statistics.median(slow / fast for slow, fast in
                                zip(other["samples_us"], timed[2]["samples_us"]))
              for other in timed[:2]]
+    own = tuned["validate"]["candidates"][tuned["validate"]["winner"]]
     print(f"{workload:8}", *(f"{each['measured_us']:8.0f}" for each in timed),
-          f"{timed[2]['predicted_us']:10.0f} {gains[0]:14.2f} {gains[1]:14.2f}  {standing}",
+          f"{timed[2]['predicted_us']:10.0f} {own['predicted_us'] / own['measured_us'] - 1:+8.1%} "
+          f"{len(tuned['refits']):7} {gains[0]:14.2f} {gains[1]:14.2f}  {standing}",
           flush=True)
 
 
 def run() -> None:
-    print(f"Microseconds a step, median of {ROUNDS} rounds. Targets: 1.3 over spmv's baseline,")
-    print("sweep ahead of its own and predicted within 5%, and never significantly behind the")
-    print("textbook order.")
-    print("workload baseline textbook   winner  predicted  over baseline  over textbook")
-    for workload in TEXTBOOK:
+    print(f"Microseconds a step, median of {ROUNDS} rounds. Targets: each winner predicted")
+    print("within 5%, and never significantly behind the textbook order.")
+    print("workload baseline textbook   winner  predicted  in tune  refits  over baseline  over textbook")
+    for workload in os.environ.get("REHEARSE_BENCH_WORKLOADS", ",".join(TEXTBOOK)).split(","):
         with tempfile.TemporaryDirectory() as folder:
             compare(workload, Path(folder))

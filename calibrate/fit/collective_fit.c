@@ -84,9 +84,11 @@ static void pick_algorithm(const fitter *f, double time_us, rh_collective_cost *
         times_us[best->algorithm] = estimate_us(f, *best);
     best->algorithm = usual_algorithm(f, best->bytes);
     double least = misfit(times_us[best->algorithm], time_us) - CLEAR_GAIN;
-    /* Among so few ranks, time that is left over is rather the hosts' than more messages'. */
-    if (f->samples->call.ranks < LEAST_TELLING_RANKS && times_us[best->algorithm] <= time_us &&
-        best->bytes < SPLIT_FROM_BYTES)
+    /* Among so few ranks, two algorithms can take one time with messages on different sides of the
+     * eager limit, and the wrong one would mislead at the sizes nearby. */
+    double ratio = times_us[best->algorithm] / time_us;
+    if (f->samples->call.ranks < LEAST_TELLING_RANKS && ratio < CLEARLY_SLOWER &&
+        best->bytes <= SPLIT_FROM_BYTES)
         least = 0;
     for (int algorithm = 0; algorithm < count; algorithm++) {
         double its_misfit = misfit(times_us[algorithm], time_us);

@@ -36,6 +36,13 @@ void rh_fit_keep(rh_calibration *calibration, const char *name, const rh_size_sa
         rh_calibration_add_sample(calibration, samples[i].bytes, samples[i].time_us);
 }
 
+double rh_fit_jitter(double *times_us, int count) {
+    for (int i = 0; i + 1 < count; i++)
+        times_us[i] =
+            times_us[i] > 0 && times_us[i + 1] > 0 ? fabs(log(times_us[i + 1] / times_us[i])) : 0;
+    return fmin(1, RH_DEVIATIONS_PER_MAD / sqrt(2) * rh_median(times_us, count - 1));
+}
+
 bool rh_fit_overlap(double first_us, double second_us, double together_us) {
     return together_us < fmax(first_us, second_us) + fmin(first_us, second_us) / 2;
 }

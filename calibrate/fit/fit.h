@@ -81,6 +81,10 @@ double rh_fit_share(double op_us, double filler_us, double filler_beside_us);
  * record an event and wait for it. */
 double rh_fit_host_sync_us(const rh_gpu *gpu, double round_trip_us);
 
+/** The standard deviation of at least two times in a row, as a fraction. It goes by the difference
+ *  from each to the next, which leaves out a slow drift. Overwrites the times. */
+double rh_fit_jitter(double *times_us, int count);
+
 /** Adds a series with its samples, and the errors of the fit to them. */
 void rh_fit_keep(rh_calibration *calibration, const char *name, const rh_size_sample *samples,
                  int count, double median_error, double worst_error);

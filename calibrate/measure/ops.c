@@ -14,6 +14,7 @@
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { PACKING_TRIALS = 7, LARGEST_TIMED_BYTES = 64 << 20 };
 enum { BYTES, TIME_US, TOTAL_COUNT };
@@ -177,20 +178,13 @@ static void store_kernel(const meter *m, record *r, rh_op *op) {
     rh_kernel_pool(&sum, op);
 }
 
-/* From the differences between one step and the next, which leave out a slow drift. */
-static double noise_of(const double *times_us, int count) {
-    double changes[MOST_SAMPLES];
-    for (int i = 1; i < count; i++)
-        changes[i - 1] =
-            times_us[i] > 0 && times_us[i - 1] > 0 ? fabs(log(times_us[i] / times_us[i - 1])) : 0;
-    return RH_DEVIATIONS_PER_MAD / sqrt(2) * rh_median(changes, count - 1);
-}
-
 static void store_noise(const meter *m, const record *r, rh_op *op) {
     bool is_own = rh_op_runs_on_rank(op, m->step->rank);
-    double sums[] = {is_own ? noise_of(r->samples[RH_TRIAL_ALONE], m->sample_count) : 0, is_own};
+    double times_us[MOST_SAMPLES];
+    memcpy(times_us, r->samples[RH_TRIAL_ALONE], sizeof times_us);
+    double sums[] = {is_own ? rh_fit_jitter(times_us, m->sample_count) : 0, is_own};
     MPI_Allreduce(MPI_IN_PLACE, sums, RH_COUNT(sums), MPI_DOUBLE, MPI_SUM, m->step->comm);
-    op->noise = rint(1e3 * fmin(1, sums[0] / fmax(1, sums[1]))) / 1e3;
+    op->noise = rint(1e3 * sums[0] / fmax(1, sums[1])) / 1e3;
 }
 
 static bool store(meter *m, int index) {

@@ -1,7 +1,9 @@
 /* Runs the probes one after another, while the ranks that have no part in one sleep. */
 #include "calibrate/probes/probes.h"
 
+#include "base/os/clock.h"
 #include "calibrate/probes/gpu.h"
+#include "runtime/synthetic/work.h"
 
 #include <string.h>
 
@@ -79,6 +81,23 @@ static void probe_node_link(const calibrator *c, const rh_placement *placement) 
     rh_idle_barrier(c->step->comm);
 }
 
+/* All ranks work at once, as in a step. */
+static double probe_work_noise(MPI_Comm comm) {
+    enum { SAMPLES = 101, WORK_US = 200 };
+    rh_work work = {0};
+    double times_us[SAMPLES];
+    rh_work_size(&work);
+    MPI_Barrier(comm);
+    for (int i = 0; i < SAMPLES; i++) {
+        double start_us = rh_clock_us();
+        rh_work_for(&work, WORK_US);
+        times_us[i] = rh_clock_us() - start_us;
+    }
+    double noise = rh_fit_jitter(times_us, SAMPLES);
+    MPI_Allreduce(MPI_IN_PLACE, &noise, 1, MPI_DOUBLE, MPI_SUM, comm);
+    return rh_fit_round(noise / rh_size_of(comm));
+}
+
 bool rh_calibrate(rh_step *step, const rh_placement *placement, rh_pace pace, rh_machine *machine,
                   rh_calibration *calibration, rh_error *error) {
     *machine = rh_machine_blank();
@@ -100,6 +119,7 @@ bool rh_calibrate(rh_step *step, const rh_placement *placement, rh_pace pace, rh
 
     rh_record_rank_bindings(step, calibration);
     double core_part = rh_probe_core_part(step->comm);
+    machine->work_noise = probe_work_noise(step->comm);
     probe_link_to(&c, placement->near_rank, &machine->intra_node);
     probe_link_to(&c, placement->far_rank, &machine->network);
     probe_node_link(&c, placement);

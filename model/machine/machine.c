@@ -8,6 +8,7 @@ rh_machine rh_machine_blank(void) {
     return (rh_machine){
         .name = "machine",
         .nodes = 1,
+        .work_noise = -1,
         .ranks_per_node = 1,
         .network = link,
         .intra_node = link,

@@ -59,7 +59,8 @@ typedef struct {
     rh_gpu gpu;
     rh_nccl_costs nccl;
     rh_collective_costs collectives;
-    double noise; /* the standard deviation of a repeated time, as a fraction; 0 if unknown */
+    double noise;      /* the standard deviation of a repeated time, as a fraction; 0 if unknown */
+    double work_noise; /* the same of an op that has none of its own; negative for `noise` */
 } rh_machine;
 
 /** One node with one rank, where nothing costs anything. */
@@ -98,7 +99,8 @@ static inline int rh_machine_nodes_used(const rh_machine *machine, int ranks) {
 /** The standard deviation of an op's time from one step to the next, as a fraction. */
 static inline double rh_op_noise(const rh_op *op, const rh_machine *machine) {
     if (!rh_op_has_body(op)) return 0;
-    return op->noise >= 0 ? op->noise : machine->noise;
+    if (op->noise >= 0) return op->noise;
+    return machine->work_noise >= 0 ? machine->work_noise : machine->noise;
 }
 
 /** A rank's GPU, numbered through all nodes; it is never above the rank. A node's ranks take its

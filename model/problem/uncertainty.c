@@ -101,7 +101,8 @@ rh_uncertainty rh_uncertainty_of(const rh_problem *problem, const rh_calibration
 
 static double spread_of(const rh_op *op, const rh_machine *machine, const rh_uncertainty *u,
                         rh_error_source source) {
-    if (source == RH_FROM_WORK) return DRIFT * rh_op_noise(op, machine);
+    if (source == RH_FROM_WORK)
+        return rh_op_has_body(op) ? fmax(DRIFT * rh_op_noise(op, machine), machine->noise) : 0;
     if (source == RH_FROM_GPU_CALLS) return rh_op_is_on_stream(op) ? u->gpu_calls : 0;
     if (!rh_op_sends(op)) return 0;
     return rh_op_has_call(op) && !u->is_refitted ? hypot(op->cost_spread, DRIFT * machine->noise)

@@ -176,16 +176,18 @@ static bool read_costs(const rh_json *json, const cJSON *object, rh_machine *mac
     RH_TRY(rh_collective_costs_from_json(json, rh_json_at(object, "collectives"),
                                          &machine->collectives));
     yield_to_topology(machine);
+    RH_TRY(rh_json_number(json, rh_json_at(object, "work_noise"), (rh_range){0, 1, false},
+                          &machine->work_noise));
     return rh_json_number(json, rh_json_at(object, "noise"), (rh_range){0, 1, false},
                           &machine->noise);
 }
 
 bool rh_machine_from_json(const rh_json *json, const cJSON *object, rh_machine *machine,
                           rh_calibration *calibration) {
-    static const char *const keys[] = {"format",  "name",       "nodes", "ranks_per_node",
-                                       "network", "intra_node", "gpu",   "collectives",
-                                       "noise",   "measured",   "notes", "placement",
-                                       "samples", "topology",   "nccl",  "refit"};
+    static const char *const keys[] = {
+        "format",  "name",        "nodes", "ranks_per_node", "network",   "intra_node",
+        "gpu",     "collectives", "noise", "measured",       "notes",     "placement",
+        "samples", "topology",    "nccl",  "refit",          "work_noise"};
     rh_calibration unwanted;
     if (!calibration) calibration = &unwanted;
     memset(calibration, 0, sizeof *calibration);
@@ -252,6 +254,7 @@ void rh_machine_write(const rh_machine *machine, const rh_calibration *calibrati
         rh_fields_write(&machine->nccl, &blank.nccl, RH_WORDS(nccl_fields), writer, "nccl",
                         RH_MULTILINE);
     if (machine->noise > 0) rh_write_number(writer, "noise", machine->noise);
+    if (machine->work_noise >= 0) rh_write_number(writer, "work_noise", machine->work_noise);
     if (calibration) rh_setup_write(&calibration->setup, writer, "measured");
     rh_collective_costs_write(&machine->collectives, !calibration, writer, "collectives");
     if (calibration) rh_calibration_write(calibration, writer);
