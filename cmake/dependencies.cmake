@@ -1,7 +1,13 @@
-# Finds the libraries. Only cJSON is required: what needs SimGrid or MPI is left out without it.
+# Finds the libraries. Only cJSON and zlib are required: what needs SimGrid or MPI is left out without it.
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(CJSON REQUIRED IMPORTED_TARGET libcjson)
+pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 find_package(Threads REQUIRED)
+
+pkg_check_modules(SQLITE IMPORTED_TARGET sqlite3>=3.26)
+if(NOT SQLITE_FOUND)
+  message(STATUS "Building without SQLite: this Rehearse will not read Nsight Systems' profiles")
+endif()
 
 if(REHEARSE_SIMGRID)
   pkg_check_modules(SIMGRID IMPORTED_TARGET simgrid>=3.32 expat)
@@ -27,7 +33,7 @@ if(REHEARSE_MPI AND MPI_C_FOUND)
 
   pkg_check_modules(LIBDW IMPORTED_TARGET libdw>=0.171)
   if(NOT LIBDW_FOUND)
-    message(STATUS "Building without libdw: the checker will give addresses, not files and lines")
+    message(STATUS "Building without libdw: the checker and traces will give addresses, not files and lines")
   endif()
 
   # MPICH's MPI_STATUSES_IGNORE is the address 1, which GCC takes for an array that is too short.

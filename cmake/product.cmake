@@ -29,14 +29,19 @@ rehearse_part(rh_simulate FOLDERS simulate EXCEPT simulate/engines/simgrid
   USES rh_model Threads::Threads)
 rehearse_part(rh_search FOLDERS search USES rh_simulate)
 rehearse_part(rh_emit FOLDERS emit USES rh_model)
-rehearse_part(rh_trace FOLDERS trace USES rh_model)
+rehearse_part(rh_trace FOLDERS trace USES rh_model PkgConfig::ZLIB)
+if(SQLITE_FOUND)
+  target_compile_definitions(rh_trace PRIVATE RH_HAS_SQLITE)
+  target_link_libraries(rh_trace PRIVATE PkgConfig::SQLITE)
+endif()
+rehearse_part(rh_advise FOLDERS advise USES rh_trace rh_simulate)
 rehearse_part(rh_page FOLDERS report USES rh_trace)
 rehearse_part(rh_fit FOLDERS calibrate/fit calibrate/import calibrate/refit USES rh_simulate)
 rehearse_part(rh_timers FOLDERS runtime/timing/timers USES rh_base)
 rehearse_part(rh_verdict FOLDERS validate/verdict validate/guidelines EXCEPT validate/guidelines/run
   USES rh_model rh_timers)
 rehearse_part(rh_commands FOLDERS programs/rehearse EXCEPT programs/rehearse/main.c
-  USES rh_fit rh_search rh_page rh_verdict rh_emit)
+  USES rh_fit rh_search rh_advise rh_page rh_verdict rh_emit)
 target_sources(rh_commands PRIVATE intercept/check/finding.c)
 target_compile_definitions(rh_commands PRIVATE RH_MPIRUN="${REHEARSE_MPIRUN}"
   PUBLIC RH_VERSION="${PROJECT_VERSION}")
@@ -100,8 +105,10 @@ rehearse_interceptor(trace intercept/record)
 
 rehearse_interceptor(check intercept/check)
 if(LIBDW_FOUND)
-  target_compile_definitions(rehearse-check PRIVATE RH_HAS_LIBDW)
-  target_link_libraries(rehearse-check PRIVATE PkgConfig::LIBDW)
+  foreach(library rehearse-trace rehearse-check)
+    target_compile_definitions(${library} PRIVATE RH_HAS_LIBDW)
+    target_link_libraries(${library} PRIVATE PkgConfig::LIBDW)
+  endforeach()
 endif()
 
 # Makes a program offer the public functions to the workloads that it loads.

@@ -2,7 +2,7 @@
  *
  * The file that includes this defines BLOCKING(function, title, parameters, arguments, ...), and
  * POSTING() with `is_persistent` after the title. The rest of a row is an rh_mpi_call from `flow`
- * on, which only the checker reads. IN_TURN(), without that rest, is for the calls that make
+ * on; the tracer takes the sizes from it. IN_TURN(), without that rest, is for the calls that make
  * windows, open files and reach other jobs, which take their turn among the collective calls. */
 // clang-format off
 /* Parameters, and the same as arguments. N is the type of counts, and AT that of offsets. */

@@ -37,4 +37,8 @@ bool rh_page_save_tuning(const rh_tuning_run *run, const char *path, rh_error *e
 bool rh_page_save_trace(const rh_analysis *analysis, const char *title, const char *path,
                         rh_error *error);
 
+/** Writes the page around `data`, a JSON object as web/data.d.ts describes it, and frees `data`.
+ *  The file is written whole or not at all. */
+bool rh_page_save(rh_writer *data, const char *path, rh_error *error);
+
 #endif

@@ -2,7 +2,7 @@
 #ifndef RH_REPORT_VIEWS_H
 #define RH_REPORT_VIEWS_H
 
-#include "trace/analysis/analysis.h"
+#include "report/report.h"
 
 /** Write "heat", the work by rank and time; "matrix", the traffic between blocks of
  *  ranks; and "calls", the call tree without its smallest branches. */
@@ -28,9 +28,5 @@ void rh_write_digits(rh_writer *writer, const char *key, rh_text *digits);
 
 /** Times are encoded in nanoseconds. Round both ends of a stretch, so that no error adds up. */
 static inline double rh_whole_ns(double us) { return round(us * 1e3); }
-
-/** Writes the page around `data`, a JSON object as web/data.d.ts describes it, and frees `data`.
- *  The file is written whole or not at all. */
-bool rh_page_save(rh_writer *data, const char *path, rh_error *error);
 
 #endif

@@ -23,7 +23,7 @@
 
 /** The last character is the format's version. */
 #define RH_TRACE_MAGIC \
-    { 'R', 'H', 'T', 'R', 'A', 'C', 'E', '1' }
+    { 'R', 'H', 'T', 'R', 'A', 'C', 'E', '2' }
 
 typedef enum {
     RH_ACTIVITY_WORK,       /* the program's own code, its regions and its kernels */
@@ -70,11 +70,17 @@ typedef enum {
     RH_RECORD_END,      /* `value` counts the calls, `wide` is the time */
     RH_RECORD_START,    /* of the persistent request `wide` */
     RH_RECORD_FREE,     /* of request `wide` */
-    /* An rh_envelope follows each of the rest. `value` is an rh_mode, `wide` the request. */
+    /* An rh_envelope follows each of the next five. `value` is an rh_mode, `wide` the request. */
     RH_RECORD_SEND,
     RH_RECORD_RECEIVE,
     RH_RECORD_COLLECTIVE,
-    RH_RECORD_DONE /* the peer and tag are those of the status */
+    RH_RECORD_DONE, /* the peer and tag are those of the status */
+    /* Version 2 adds the rest. */
+    RH_RECORD_EDGE,    /* a block that the collective after it sends to one peer */
+    RH_RECORD_SITE,    /* the name in slot `value` is called from the address `wide` */
+    RH_RECORD_NO_CORE, /* of the work since the last call, `wide` nanoseconds had no core */
+    RH_RECORD_SOURCE,  /* `wide` bytes of an rh_source_record follow */
+    RH_RECORD_GRID     /* `wide` bytes of an rh_grid_record follow */
 } rh_record_type;
 
 typedef enum { RH_MODE_BLOCKING, RH_MODE_IMMEDIATE, RH_MODE_PERSISTENT } rh_mode;
@@ -104,7 +110,24 @@ typedef struct {
     uint64_t context; /* the same on all ranks of a communicator */
     uint64_t bytes;
     int32_t self, peer; /* in the communicator; the peer is negative if there is none */
-    int32_t tag, unused;
+    int32_t tag;
+    int32_t packing_mb_per_s; /* 0 for a datatype without gaps; negative if it was not timed */
 } rh_envelope;
+/* In that of a collective, `bytes` is a block as a graph counts it, and `peer` the root. */
+
+/** What lies at an address. These come at the end of a rank, so a crash loses them. */
+typedef struct {
+    uint64_t address;
+    uint32_t line;   /* 0 without debugging information; the file is then an object and an offset */
+    char text[1012]; /* the function and then the file, each with its NUL */
+} rh_source_record;
+
+enum { RH_MOST_RECORDED_AXES = 6 };
+
+/** A Cartesian communicator of all ranks. */
+typedef struct {
+    int32_t sizes[RH_MOST_RECORDED_AXES]; /* 0 after the last axis */
+    int32_t wraps[RH_MOST_RECORDED_AXES];
+} rh_grid_record;
 
 #endif

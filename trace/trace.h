@@ -28,6 +28,16 @@ typedef struct {
     rh_activity activity;
 } rh_trace_region;
 
+/** Where a program made a call. */
+typedef struct {
+    const char *function; /* "" if unknown */
+    const char *file;     /* or, where `line` is 0, an object file and an offset in it */
+    int line;
+} rh_trace_site;
+
+/** The region in which a rank that was at work had no core. */
+#define RH_NO_CORE "(waiting for a core)"
+
 /** Region 0 has no spans: it stands for the time outside all of them. */
 enum { RH_OUTSIDE = 0 };
 
@@ -41,6 +51,7 @@ typedef struct {
     int parent; /* a span, or RH_ABSENT */
     int depth;  /* 0 without a parent */
     int calls;  /* more than 1 for polls in a row */
+    int site;   /* or RH_ABSENT */
 } rh_span;
 
 /** A row of a timeline. Its spans are in order of their start, parents first. */
@@ -71,12 +82,51 @@ typedef struct {
     double sent_us, received_us, bytes;
     int from, to;
     rh_calls send, receive;
+    int packing_mb_per_s, unpacking_mb_per_s; /* as in an rh_envelope */
 } rh_trace_message;
 
 /** One collective operation, with the calls of each rank that was seen to take part. */
 typedef struct {
     int first_member, member_count; /* in `members` */
 } rh_trace_collective;
+
+/** What one member gave to a collective. */
+typedef struct {
+    double bytes; /* of a block, as a graph counts it */
+    int place;    /* its rank in the communicator */
+    bool is_root;
+    int first_edge, edge_count; /* in `edges`, if it sent to some members only */
+    int region; /* of a persistent one, the call that made it; otherwise RH_OUTSIDE */
+} rh_trace_block;
+
+typedef struct {
+    double bytes;
+    int place; /* of the member that it went to */
+} rh_trace_edge;
+
+typedef enum {
+    RH_DEVICE_KERNEL, /* or a memset, or a copy within the device */
+    RH_DEVICE_TO_HOST,
+    RH_DEVICE_TO_DEVICE,
+    RH_DEVICE_NCCL
+} rh_device_op_kind;
+
+/** Something that ran on a stream. */
+typedef struct {
+    double issued_us, bytes; /* the first counts from its own start */
+    float share;             /* of the device's thread slots; 0 if unknown */
+    rh_device_op_kind kind;
+    int span, launch; /* on its stream, and on the host; the second may be RH_ABSENT */
+    bool is_in_graph, has_priority;
+    int call, team_size; /* of NCCL: an rh_call, or RH_ABSENT; 0 if unknown */
+    uint64_t team;
+} rh_device_op;
+
+/** That a host's call, or another op, waited for an op on a stream. */
+typedef struct {
+    int span;   /* of what waited */
+    int needed; /* in `device_ops`; RH_ABSENT if a call waited for room in the queue of launches */
+} rh_device_wait;
 
 /** What a trace can lack. A figure that depends on it is unknown, which is not the same as 0. */
 typedef enum {
@@ -107,6 +157,15 @@ typedef struct {
     rh_trace_message *messages; /* by receiver */
     rh_trace_collective *collectives;
     rh_calls *members;
+    rh_trace_block *blocks; /* by member */
+    int site_count, edge_count, device_op_count, device_wait_count;
+    rh_trace_site *sites;
+    rh_trace_edge *edges;
+    rh_device_op *device_ops; /* each rank's together, in the order of issue */
+    rh_device_wait *device_waits;
+    rh_grid_record grid; /* the program's last Cartesian communicator of all ranks, or zeros */
+    int world_size;      /* of the run, with the ranks whose files are missing */
+    bool knows_blocks;   /* whether the sizes of collectives were recorded */
     const char **warnings;      /* what is missing or doubtful, in sentences */
     rh_folder_names later_jobs; /* in the folder that was read; they are no part of this trace */
     bool lacks[RH_GAP_COUNT];
@@ -152,6 +211,9 @@ rh_lane_walk rh_walk_lane(const rh_trace *trace, int lane, double start_us, doub
 
 /** Gives the next stretch, or false at the end. The stretches leave no gap, and none is empty. */
 bool rh_walk_next(rh_lane_walk *walk, rh_stretch *stretch);
+
+/** The region of each step that PyTorch's profiler marks. */
+#define RH_PROFILER_STEP "ProfilerStep"
 
 /** Whether the path is a trace file, or a folder with some directly in it. */
 bool rh_is_trace(const char *path);

@@ -7,22 +7,29 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <time.h>
+#include <unistd.h>
 
 enum { MOST_BETWEEN_POLLS_NS = 1000, MOST_POLLS = 1 << 30 };
+
+/* A shorter stretch is not worth asking the system about. */
+enum { LEAST_WITHOUT_CORE_NS = 20000 };
 
 typedef struct lane {
     rh_lane_block *block;
     char *next, *end; /* both NULL once there is no room */
     uint32_t number;
     rh_record *fruitless; /* the end of such a poll, if nothing was recorded since */
-    const char *poll;
+    const void *poll;     /* its caller */
     uint32_t poll_count;
+    bool communicates; /* in the innermost call */
+    int delay_source;
+    int64_t last_ns, delay_ns, work_delay_ns; /* the second as of the first; the third unlogged */
     uint64_t names[RH_NAME_SLOTS]; /* what each slot stands for now */
     struct lane *idle;             /* the next in the list of those whose threads have ended */
 } lane;
 
 static _Thread_local lane *own __attribute__((tls_model("initial-exec")));
-static atomic_bool is_started;
+static atomic_bool is_started, watches_cores;
 static pthread_key_t thread_end;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static lane *idle_lanes;
@@ -44,6 +51,9 @@ static void take_block(lane *l) {
 static void retire(void *ended) {
     lane *l = ended;
     own = NULL;
+    if (l->delay_source > 0) close(l->delay_source);
+    l->delay_source = 0;
+    l->last_ns = 0;
     pthread_mutex_lock(&lock);
     l->idle = idle_lanes;
     idle_lanes = l;
@@ -92,17 +102,55 @@ static void define(lane *l, uint32_t slot, const char *name, rh_activity activit
     append(l, (rh_record){RH_RECORD_NAME, slot, (int64_t)bytes}, &record, bytes);
 }
 
+/* Asks again if the thread lost its core over the asking, since the two times must agree. */
+static int64_t note_delay(lane *l, int64_t time_ns) {
+    int64_t asked_ns, delay_ns;
+    int tries = 3;
+    do {
+        asked_ns = time_ns;
+        delay_ns = rh_time_without_core_ns(&l->delay_source);
+        time_ns = now_ns();
+    } while (time_ns - asked_ns > LEAST_WITHOUT_CORE_NS && --tries);
+    if (l->last_ns && !l->communicates) l->work_delay_ns += delay_ns - l->delay_ns;
+    l->delay_ns = delay_ns;
+    return time_ns;
+}
+
+/* The time of a beginning or an end. */
+static inline int64_t stamp(lane *l) {
+    int64_t time_ns = now_ns();
+    if (!watches_cores) return time_ns;
+    if (time_ns - l->last_ns > LEAST_WITHOUT_CORE_NS) time_ns = note_delay(l, time_ns);
+    return l->last_ns = time_ns;
+}
+
+void rh_log_watch_cores(void) { watches_cores = true; }
+
 static inline void begin(lane *l, uint64_t key, const char *name, rh_activity activity,
-                         int64_t time_ns) {
+                         const void *site, int64_t time_ns) {
     uint32_t slot = key % RH_NAME_SLOTS;
-    if (l->names[slot] != key) define(l, slot, name, activity);
+    if (l->names[slot] != key) {
+        define(l, slot, name, activity);
+        if (site) append(l, (rh_record){RH_RECORD_SITE, slot, (int64_t)(uintptr_t)site}, NULL, 0);
+        if (site) rh_site_keep(site);
+    }
     l->names[slot] = key;
+    if (l->work_delay_ns > LEAST_WITHOUT_CORE_NS)
+        append(l, (rh_record){RH_RECORD_NO_CORE, 0, l->work_delay_ns}, NULL, 0);
+    l->work_delay_ns = 0;
+    l->communicates = activity == RH_ACTIVITY_MESSAGES || activity == RH_ACTIVITY_COLLECTIVE;
     append(l, (rh_record){RH_RECORD_BEGIN, slot, time_ns}, NULL, 0);
 }
 
-void rh_log_call(const char *name, rh_activity activity) {
+static inline void begin_call(lane *l, const char *name, rh_activity activity, const void *caller,
+                              int64_t time_ns) {
+    const void *site = caller ? rh_fortran_caller(caller) : NULL;
+    begin(l, rh_hash((uintptr_t)name << 20, (uintptr_t)site), name, activity, site, time_ns);
+}
+
+void rh_log_call(const char *name, rh_activity activity, const void *caller) {
     lane *l = own_lane();
-    if (l) begin(l, (uintptr_t)name, name, activity, now_ns());
+    if (l) begin_call(l, name, activity, caller, stamp(l));
 }
 
 void rh_log_region(const char *name) {
@@ -114,35 +162,39 @@ void rh_log_region(const char *name) {
         memcpy(&word, name + left - taken, taken);
         key = rh_hash(key, word);
     }
-    begin(l, rh_hash(key, strlen(name)), name, RH_ACTIVITY_WORK, now_ns());
+    begin(l, rh_hash(key, strlen(name)), name, RH_ACTIVITY_WORK, NULL, stamp(l));
 }
 
 void rh_log_end(void) {
     lane *l = own_lane();
-    if (l) append(l, (rh_record){RH_RECORD_END, 1, now_ns()}, NULL, 0);
+    if (!l) return;
+    append(l, (rh_record){RH_RECORD_END, 1, stamp(l)}, NULL, 0);
+    l->communicates = false;
 }
 
-void rh_log_poll(const char *name) {
+void rh_log_poll(const char *name, const void *caller) {
     lane *l = own_lane();
     if (!l) return;
-    int64_t time_ns = now_ns();
-    if (l->fruitless && l->poll == name && time_ns - l->fruitless->wide < MOST_BETWEEN_POLLS_NS &&
+    int64_t time_ns = stamp(l);
+    if (l->fruitless && l->poll == caller && time_ns - l->fruitless->wide < MOST_BETWEEN_POLLS_NS &&
         l->poll_count < MOST_POLLS) {
         l->next = (char *)l->fruitless;
         *l->fruitless = (rh_record){0};
         l->fruitless = NULL;
         l->poll_count++;
+        l->communicates = true;
         return;
     }
-    begin(l, (uintptr_t)name, name, RH_ACTIVITY_MESSAGES, time_ns);
-    l->poll = name;
+    begin_call(l, name, RH_ACTIVITY_MESSAGES, caller, time_ns);
+    l->poll = caller;
     l->poll_count = 1;
 }
 
 void rh_log_poll_end(bool has_found) {
     lane *l = own_lane();
     if (!l) return;
-    rh_record *end = append(l, (rh_record){RH_RECORD_END, l->poll_count, now_ns()}, NULL, 0);
+    rh_record *end = append(l, (rh_record){RH_RECORD_END, l->poll_count, stamp(l)}, NULL, 0);
+    l->communicates = false;
     if (!has_found) l->fruitless = end;
 }
 
@@ -152,6 +204,11 @@ void rh_log_operation(rh_record_type type, rh_mode mode, uint64_t request,
     if (l)
         append(l, (rh_record){type, mode, (int64_t)request}, envelope,
                envelope ? sizeof *envelope : 0);
+}
+
+void rh_log_sized(rh_record_type type, const void *rest, size_t bytes) {
+    lane *l = own_lane();
+    if (l) append(l, (rh_record){type, 0, (int64_t)bytes}, rest, bytes);
 }
 
 static void stop_recording(void) {

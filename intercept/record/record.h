@@ -4,7 +4,8 @@
  * completed, and logs the end. Each thread appends those records, laid out as in trace/format.h, to
  * a block of its own (log.c) in the process's file (file.c). Between MPI's start and end
  * (world.c), where the clocks are compared, the tracer sends no message: communicators get their
- * names by a hash (contexts.c), and sends are matched with receives when the trace is read. */
+ * names by a hash (contexts.c), and sends are matched with receives when the trace is read. A call
+ * site is only an address until the end, when sites.c looks its line up. */
 #ifndef RH_INTERCEPT_RECORD_RECORD_H
 #define RH_INTERCEPT_RECORD_RECORD_H
 
@@ -59,8 +60,11 @@ void rh_copies_save(void);
 /** Opens the file. What comes before is not recorded. */
 void rh_log_start(void);
 
-/** `name` is a constant, and is known by its address. */
-void rh_log_call(const char *name, rh_activity activity);
+/** In a wrapper: where it was called. */
+#define RH_CALLER __builtin_return_address(0)
+
+/** `name` is a constant, and is known by its address. `caller` may be NULL. */
+void rh_log_call(const char *name, rh_activity activity, const void *caller);
 
 /** Begins a region of work, which is known by its text. */
 void rh_log_region(const char *name);
@@ -70,12 +74,31 @@ void rh_log_end(void);
 
 /** As rh_log_call() and rh_log_end(), but polls that follow a fruitless one at once share its span.
  */
-void rh_log_poll(const char *name);
+void rh_log_poll(const char *name, const void *caller);
 void rh_log_poll_end(bool has_found);
 
 /** `envelope` is NULL for the types that have none. */
 void rh_log_operation(rh_record_type type, rh_mode mode, uint64_t request,
                       const rh_envelope *envelope);
+
+/** Adds a record that is followed by so many bytes, a multiple of 8. */
+void rh_log_sized(rh_record_type type, const void *rest, size_t bytes);
+
+/** From now on, notes how long each stretch of work had to wait for a core. */
+void rh_log_watch_cores(void);
+
+/** Collective over a node's ranks. Whether they outnumber the cores that they may use. */
+bool rh_ranks_outnumber_cores(MPI_Comm node);
+
+/** How long the calling thread has waited for a core so far. `*source` starts as 0. */
+int64_t rh_time_without_core_ns(int *source);
+
+/** Remembers a call site; and, at the end, describes each. */
+void rh_site_keep(const void *address);
+void rh_sites_describe(void (*take)(const rh_source_record *source, size_t bytes));
+
+/** For an envelope: how fast MPI packs such items. With NULL for the buffer, nothing is timed. */
+int32_t rh_packing_mb_per_s(const void *buffer, MPI_Count count, MPI_Datatype type);
 
 /** A communicator's name, on which all its ranks agree without a message. */
 typedef struct {
@@ -101,7 +124,7 @@ uint64_t rh_context_derive(uint64_t context);
  *  recorded, if it succeeded. */
 #define RH_WRAP_AS(function, title, activity, parameters, arguments, note) \
     RH_WRAPPER_OF(function, parameters) {                                  \
-        rh_log_call(title, activity);                                      \
+        rh_log_call(title, activity, RH_CALLER);                                    \
         int result = P##function arguments;                                \
         if (result == MPI_SUCCESS) (note);                                 \
         rh_log_end();                                                      \
@@ -116,7 +139,7 @@ uint64_t rh_context_derive(uint64_t context);
 /** Defines MPI_name as a poll that has found something if `has_found`. */
 #define RH_WRAP_POLL(name, parameters, arguments, has_found)   \
     RH_WRAPPER_OF(MPI_##name, parameters) {                    \
-        rh_log_poll("MPI_" #name);                             \
+        rh_log_poll("MPI_" #name, RH_CALLER);                           \
         int result = PMPI_##name arguments;                    \
         rh_log_poll_end(result == MPI_SUCCESS && (has_found)); \
         return result;                                         \

@@ -94,7 +94,7 @@ static void note_batch(batch *b, int count, const int *indices) {
     RH_API int MPI_##name(RH_SPREAD parameters, MPI_Status *statuses) {                  \
         batch b;                                                                         \
         remember(&b, count, requests, statuses, statuses == (ignored));                  \
-        (is_poll) ? rh_log_poll(__func__) : rh_log_call(__func__, RH_ACTIVITY_MESSAGES); \
+        (is_poll) ? rh_log_poll(__func__, RH_CALLER) : rh_log_call(__func__, RH_ACTIVITY_MESSAGES, RH_CALLER); \
         int result = PMPI_##name(RH_SPREAD arguments, b.statuses);                       \
         int done_count = result == MPI_SUCCESS ? (done) : 0;                             \
         if (done_count == MPI_UNDEFINED) done_count = 0;                                 \
@@ -123,7 +123,7 @@ COMPLETION(Testsome, true, (int count, MPI_Request requests[], int *done, int in
 // clang-format on
 
 RH_API int MPI_Request_free(MPI_Request *request) {
-    rh_log_call(__func__, RH_ACTIVITY_OTHER_MPI);
+    rh_log_call(__func__, RH_ACTIVITY_OTHER_MPI, RH_CALLER);
     bool is_exchange = request && take_exchange(*request, &(int){0}, &(int){0});
     for (int i = 0; request && i <= is_exchange; i++)
         rh_log_operation(RH_RECORD_FREE, RH_MODE_BLOCKING, RH_KEY(*request), NULL);

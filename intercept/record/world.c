@@ -23,7 +23,7 @@ static rh_clock_reading read_clocks(void) {
 /* The launcher's and the library's start are no part of the program's run: the call gets no time.
  */
 static void note_moment(const char *call) {
-    rh_log_call(call, RH_ACTIVITY_OTHER_MPI);
+    rh_log_call(call, RH_ACTIVITY_OTHER_MPI, NULL);
     rh_log_end();
 }
 
@@ -40,9 +40,14 @@ static void start(MPI_Comm all) {
     PMPI_Comm_split_type(job, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
     PMPI_Comm_rank(node, &rank_on_node);
     PMPI_Comm_split(job, rank_on_node ? MPI_UNDEFINED : 0, 0, &leaders);
+    if (rh_ranks_outnumber_cores(node)) rh_log_watch_cores();
     rh_trace_file_set_clock(0, read_clocks());
     PMPI_Barrier(job);
     if (has_earlier_calls) note_moment(RH_EARLIER_CALLS);
+}
+
+static void log_source(const rh_source_record *source, size_t bytes) {
+    rh_log_sized(RH_RECORD_SOURCE, source, bytes);
 }
 
 /* The call's span is the wait for the last rank. */
@@ -50,13 +55,14 @@ static void finish(const char *call) {
     static bool has_finished;
     if (has_finished) return;
     has_finished = true;
-    rh_log_call(call, RH_ACTIVITY_COLLECTIVE);
+    rh_log_call(call, RH_ACTIVITY_COLLECTIVE, NULL);
     PMPI_Barrier(job);
     rh_log_operation(RH_RECORD_COLLECTIVE, RH_MODE_BLOCKING, 0, &(rh_envelope){0});
     rh_log_end();
     rh_trace_file_set_clock(1, read_clocks());
     PMPI_Comm_free(&node);
     if (leaders != MPI_COMM_NULL) PMPI_Comm_free(&leaders);
+    rh_sites_describe(log_source);
     rh_trace_file_mark_ended();
 }
 
@@ -65,7 +71,7 @@ static void finish_in_world(void) { finish("MPI_Finalize"); }
 /* Returns whether a session has begun the trace already; then the call is timed like any other. */
 static bool enter_init(const char *call) {
     rh_intercept_prepare();
-    if (job != MPI_COMM_NULL) rh_log_call(call, RH_ACTIVITY_OTHER_MPI);
+    if (job != MPI_COMM_NULL) rh_log_call(call, RH_ACTIVITY_OTHER_MPI, NULL);
     return job != MPI_COMM_NULL;
 }
 
@@ -91,7 +97,7 @@ RH_API int MPI_Init_thread(int *argc, char ***argv, int required, int *provided)
 
 RH_API int MPI_Finalize(void) {
     if (job != MPI_COMM_WORLD && job != MPI_COMM_NULL) {
-        rh_log_call(__func__, RH_ACTIVITY_OTHER_MPI);
+        rh_log_call(__func__, RH_ACTIVITY_OTHER_MPI, RH_CALLER);
         rh_sessions_end_with_world();
         rh_log_end();
     }
@@ -106,7 +112,7 @@ RH_API int MPI_Comm_get_parent(MPI_Comm *parent) {
 }
 
 RH_API int MPI_Abort(MPI_Comm comm, int code) {
-    rh_log_call(__func__, RH_ACTIVITY_OTHER_MPI);
+    rh_log_call(__func__, RH_ACTIVITY_OTHER_MPI, RH_CALLER);
     rh_copies_save();
     int result = PMPI_Abort(comm, code);
     rh_log_end();
@@ -125,7 +131,7 @@ static void finish_in_session(void) { finish("MPI_Session_finalize"); }
 RH_API int MPI_Session_init(MPI_Info info, MPI_Errhandler handler, MPI_Session *session) {
     static const rh_session_hooks hooks = {start_in_session, finish_in_session};
     if (job == MPI_COMM_NULL) rh_intercept_prepare();
-    rh_log_call(__func__, RH_ACTIVITY_OTHER_MPI);
+    rh_log_call(__func__, RH_ACTIVITY_OTHER_MPI, RH_CALLER);
     int result = PMPI_Session_init(info, handler, session);
     if (result == MPI_SUCCESS) rh_sessions_opened(info, &hooks);
     rh_log_end();
@@ -139,7 +145,7 @@ RH_WRAP(Session_finalize, RH_ACTIVITY_OTHER_MPI, (MPI_Session * session), (sessi
 RH_API int MPI_Comm_create_from_group(MPI_Group group, const char *tag, MPI_Info info,
                                       MPI_Errhandler handler, MPI_Comm *made) {
     bool is_timed = job != MPI_COMM_NULL;
-    if (is_timed) rh_log_call(__func__, RH_ACTIVITY_OTHER_MPI);
+    if (is_timed) rh_log_call(__func__, RH_ACTIVITY_OTHER_MPI, RH_CALLER);
     int result = PMPI_Comm_create_from_group(group, tag, info, handler, made);
     if (result == MPI_SUCCESS && (job == MPI_COMM_WORLD || rh_sessions_meet(*made)))
         rh_context_adopt(*made);

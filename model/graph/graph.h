@@ -139,6 +139,11 @@ typedef struct {
 rh_graph *rh_graph_read(const char *path, rh_error *error);
 rh_graph *rh_graph_from_json(const rh_json *json, const cJSON *object);
 
+/** As rh_graph_read(), but `change` gets the graph before it is resolved. */
+typedef bool rh_graph_change(rh_graph *graph, void *context, rh_error *error);
+rh_graph *rh_graph_read_changed(const char *path, rh_graph_change *change, void *context,
+                                rh_error *error);
+
 void rh_graph_write(const rh_graph *graph, rh_writer *writer, const char *key);
 bool rh_graph_save(const rh_graph *graph, const char *path, rh_error *error);
 void rh_graph_free(rh_graph *graph);

@@ -39,7 +39,7 @@ typedef struct {
 static const flag FLAGS[] = {
     {"-o", "PATH", "the folder to save the results in", RH_FLAGS_OUTPUT, AS_TEXT, AT(output)},
     {"--machine", "M", "a machine file, a SimGrid platform, or a name such as infiniband",
-     RH_FLAGS_MACHINE | RH_FLAGS_REFIT, AS_TEXT, AT(input.machine)},
+     RH_FLAGS_MACHINE | RH_FLAGS_ADVISE | RH_FLAGS_REFIT, AS_TEXT, AT(input.machine)},
     {"--measured", "FILE", "timed schedules, as validate.json has them (default: a folder's own)",
      RH_FLAGS_REFIT, AS_TEXT, AT(measured)},
     {"--import", "FILE...",
@@ -52,16 +52,22 @@ static const flag FLAGS[] = {
     {"--eager-limit", "BYTES", "of the imported links (default: 16384)", RH_FLAGS_IMPORT, AS_INT,
      AT(import.eager_limit_bytes), 1, INT_MAX},
     {"--nodes", "N", "the machine's nodes, in place of what it says",
-     RH_FLAGS_MACHINE | RH_FLAGS_IMPORT | RH_FLAGS_REFIT, AS_INT, AT(input.nodes), 1, RH_MAX_RANKS},
+     RH_FLAGS_MACHINE | RH_FLAGS_ADVISE | RH_FLAGS_IMPORT | RH_FLAGS_REFIT, AS_INT, AT(input.nodes),
+     1, RH_MAX_RANKS},
     {"--ranks-per-node", "N", "the machine's ranks a node, in place of what it says",
-     RH_FLAGS_MACHINE | RH_FLAGS_IMPORT | RH_FLAGS_REFIT, AS_INT, AT(input.ranks_per_node), 1,
-     RH_MAX_RANKS},
+     RH_FLAGS_MACHINE | RH_FLAGS_ADVISE | RH_FLAGS_IMPORT | RH_FLAGS_REFIT, AS_INT,
+     AT(input.ranks_per_node), 1, RH_MAX_RANKS},
     {"--schedule", "FILE...", "schedule files (default: the baseline)", RH_FLAGS_SCHEDULES,
      AS_PATHS, AT(schedules)},
     {"--set", "KEY=VALUE", "a parameter of the workload; can be repeated", RH_FLAGS_SETTINGS,
      AS_SETTING, AT(input.settings)},
-    {"--ranks", "N", "ranks of a real run (default: 2, or what --launcher starts)", RH_FLAGS_LAUNCH,
-     AS_INT, AT(input.ranks), 1, RH_MAX_RANKS},
+    {"--ranks", "N",
+     "ranks of a real run (default: 2, or what --launcher starts); scales a graph file",
+     RH_FLAGS_LAUNCH, AS_INT, AT(input.ranks), 1, RH_MAX_RANKS},
+    {"--ranks", "N", "scale the run to so many ranks (default: those that were traced)",
+     RH_FLAGS_SCALE, AS_INT, AT(input.ranks), 1, RH_MAX_RANKS},
+    {"--strong", "", "when --ranks scales it, keep the work in all, and not that of each rank",
+     RH_FLAGS_SCALE | RH_FLAGS_MACHINE, AS_SWITCH, AT(input.is_strong)},
     {"--parts", "N", "measure the ranks in turn in one process, and time N (default: 512)",
      RH_FLAGS_SETTINGS, AS_INT, AT(input.parts), 1, RH_MAX_RANKS},
     {"--launcher", "WORDS", "the words before the program (default: \"mpirun -np RANKS\")",
@@ -297,13 +303,14 @@ static bool parse_plain_word(const rh_command *command, const flag *latest, cons
 bool rh_arguments_parse(const rh_command *command, char **words, rh_request *request,
                         rh_error *error) {
     const flag *latest = NULL;
+    bool takes_paths = command->flags & RH_FLAGS_PATHS;
     for (bool has_flags = true; *words && !request->command; words++) {
         if (has_flags && strcmp(*words, "--") == 0) {
             has_flags = false;
         } else if (has_flags && **words == '-') {
             RH_TRY(latest = find_flag(command, *words, error));
             RH_TRY(parse_flag(latest, &words, request, error));
-        } else if (command->flags & RH_FLAGS_COMMAND) {
+        } else if (command->flags & RH_FLAGS_COMMAND && (!has_flags || !takes_paths)) {
             request->command = words;
         } else {
             RH_TRY(parse_plain_word(command, latest, *words, request, error));
@@ -315,7 +322,7 @@ bool rh_arguments_parse(const rh_command *command, char **words, rh_request *req
     if (command->flags & RH_FLAGS_CANDIDATES && timing.rounds * timing.launches > RH_MAX_ROUNDS)
         return RH_REFUSE(error, "%d launches of %d rounds are more than the limit of %d rounds",
                          timing.launches, timing.rounds, RH_MAX_ROUNDS);
-    if (command->flags & RH_FLAGS_COMMAND && !request->command)
+    if (command->flags & RH_FLAGS_COMMAND && !takes_paths && !request->command)
         return RH_REFUSE(error, "usage: rehearse %s %s", command->name, command->usage);
     return !command->subject || request->input.subject ||
            RH_REFUSE(error, "usage: rehearse %s %s %s", command->name, command->subject,

@@ -6,10 +6,11 @@
 #include <string.h>
 
 static const rh_command *const COMMANDS[] = {
-    &rh_tune_command,  &rh_calibrate_command, &rh_measure_command,    &rh_search_command,
-    &rh_merge_command, &rh_simulate_command,  &rh_validate_command,   &rh_refit_command,
-    &rh_rules_command, &rh_trace_command,     &rh_report_command,     &rh_show_command,
-    &rh_emit_command,  &rh_check_command,     &rh_guidelines_command, &rh_doctor_command};
+    &rh_advise_command,     &rh_infer_command,  &rh_tune_command,  &rh_calibrate_command,
+    &rh_measure_command,    &rh_search_command, &rh_merge_command, &rh_simulate_command,
+    &rh_validate_command,   &rh_refit_command,  &rh_rules_command, &rh_trace_command,
+    &rh_report_command,     &rh_show_command,   &rh_emit_command,  &rh_check_command,
+    &rh_guidelines_command, &rh_doctor_command};
 enum { COMMAND_COUNT = sizeof COMMANDS / sizeof(rh_command *) };
 
 static void explain(rh_text *text) {

@@ -14,15 +14,15 @@ endif()
 
 project(RehearseFuzz LANGUAGES C)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libcjson expat)
-add_compile_definitions(_GNU_SOURCE)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libcjson expat sqlite3 zlib)
+add_compile_definitions(_GNU_SOURCE RH_HAS_SQLITE)
 add_compile_options(-std=c11 -O1 -gline-tables-only
   -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
 add_link_options(-fsanitize=fuzzer,address,undefined)
 
 # The parsers, and what takes their results.
 get_filename_component(top ../.. ABSOLUTE)
-set(patterns base/*.c calibrate/fit/*.c calibrate/import/*.c examples/sparse/matrix*.c model/*.c
+set(patterns advise/*.c base/*.c calibrate/fit/*.c calibrate/import/*.c examples/sparse/matrix*.c model/*.c
   report/*.c search/*.c simulate/*.c trace/*.c)
 list(TRANSFORM patterns PREPEND ${top}/)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})

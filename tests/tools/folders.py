@@ -14,6 +14,7 @@ from typing import Iterator
 LIBRARIES = {
     "cJSON": "cjson/", "SimGrid": "simgrid|xbt|smpi/", "expat": "expat", "hwloc": "hwloc",
     "libdw": "elfutils/|dwarf", "MPI": r"mpi\b", "FFTW": "fftw", "Kokkos": "Kokkos",
+    "SQLite": "sqlite3", "zlib": "zlib",
     "CUDA": "cuda|cusparse|cufft|cublas|nccl|nvml|nvtx|thrust/|cub/",
 }
 
@@ -22,7 +23,7 @@ MODEL = BASE + ["model/"]
 SIMULATE = MODEL + ["simulate/"]
 RUNTIME = MODEL + ["mpi/", "runtime/", "MPI"]
 PARTS = SIMULATE + ["search/", "runtime/", "calibrate/", "validate/", "intercept/", "trace/",
-                    "report/", "emit/"]
+                    "report/", "emit/", "advise/"]
 
 # What a folder may use besides itself and the public headers. The longest match decides.
 MAY_USE = {
@@ -35,6 +36,8 @@ MAY_USE = {
     "search/": SIMULATE,
     "emit/": MODEL,
     "trace/": MODEL,
+    "trace/read/": MODEL + ["trace/", "SQLite", "zlib"],
+    "advise/": SIMULATE + ["trace/"],
     "report/": MODEL + ["trace/"],
     "runtime/": RUNTIME,
     "runtime/devices/cuda/": RUNTIME + ["CUDA"],

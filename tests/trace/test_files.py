@@ -149,7 +149,7 @@ class Native(CommandTest):
             self.assertAlmostEqual(calls(result)["step"], 10 + 10 * length / len(whole), delta=1)
 
     def test_newer_format_is_refused(self):
-        self.path.write_bytes(self.path.read_bytes().replace(b"RHTRACE1", b"RHTRACE2"))
+        self.path.write_bytes(self.path.read_bytes().replace(b"RHTRACE2", b"RHTRACE3"))
         self.assertIn("newer", self.message("report", "run", status=WRONG_INPUT))
 
     def test_damage_never_crashes(self):

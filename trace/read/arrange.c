@@ -91,6 +91,13 @@ static void place_spans(rh_builder *builder, const int *new_lane, int *new_span)
         rh_calls *calls = &RH_ITEMS(rh_side, builder->sides)[i].calls;
         *calls = (rh_calls){new_span[calls->posted], new_span[calls->done]};
     }
+    for (int i = 0; i < trace->device_op_count; i++) {
+        rh_device_op *op = &trace->device_ops[i];
+        op->span = new_span[op->span];
+        if (op->launch != RH_ABSENT) op->launch = new_span[op->launch];
+    }
+    for (int i = 0; i < trace->device_wait_count; i++)
+        trace->device_waits[i].span = new_span[trace->device_waits[i].span];
     for (int i = 0; i < trace->span_count; i++)
         for (int place = new_span[i]; place != i; place = new_span[i]) {
             rh_span displaced = trace->spans[place];

@@ -57,6 +57,22 @@ int rh_builder_region(rh_builder *builder, const char *name, rh_activity activit
     return *known = trace->region_count - 1;
 }
 
+int rh_builder_site(rh_builder *builder, rh_trace_site site) {
+    uint64_t key = rh_hash_string(rh_hash_string((uint64_t)site.line, site.function), site.file);
+    int *known = rh_index_map_at(&builder->site_of_name, key);
+    if (*known != RH_ABSENT) return *known;
+    rh_trace *trace = builder->trace;
+    site.function = rh_arena_string(&trace->arena, site.function);
+    site.file = rh_arena_string(&trace->arena, site.file);
+    if (trace->arena.failed || !RH_APPEND(&trace->arena, trace->sites, trace->site_count, site))
+        return lack_memory(builder);
+    return *known = trace->site_count - 1;
+}
+
+void rh_builder_block(rh_builder *builder, rh_side *side, rh_trace_block block) {
+    side->detail = 1 + rh_builder_append(builder, &builder->blocks, &block, sizeof block);
+}
+
 static rh_pending_rank *latest_rank(const rh_builder *builder) {
     return &builder->ranks[builder->trace->rank_count - 1];
 }
@@ -116,7 +132,7 @@ static void advance(rh_builder *builder, rh_pending_lane *lane, double time_us) 
 int rh_builder_open(rh_builder *builder, int lane, int region, double time_us) {
     if (builder->failed) return RH_ABSENT;
     rh_pending_lane *pending = &builder->lanes[lane];
-    rh_span span = {.region = region, .lane = lane, .parent = pending->open, .calls = 1};
+    rh_span span = {.region = region, .lane = lane, .parent = pending->open, .calls = 1, .site = RH_ABSENT};
     if (span.parent != RH_ABSENT)
         span.depth = RH_ITEMS(rh_span, builder->spans)[span.parent].depth + 1;
     if (span.depth == RH_MAX_DEPTH) return exceed(builder, RH_MAX_DEPTH, "regions in one another");

@@ -22,6 +22,7 @@ typedef struct {
     rh_calls calls;
     rh_record_type type; /* RH_RECORD_SEND, _RECEIVE or _COLLECTIVE; 0 if it came to nothing */
     int next;            /* for a list that a reader keeps */
+    int detail; /* of a message, its packing; of a collective, one more than its place in `blocks` */
 } rh_side;
 
 uint64_t rh_message_key(uint64_t context, int from, int to, int tag);
@@ -49,9 +50,11 @@ typedef struct {
     rh_arena scratch;       /* lasts until the trace is finished */
     rh_pending_rank *ranks; /* as many as the trace counts, */
     rh_pending_lane *lanes; /* in the order of reading */
-    rh_text spans, sides;   /* large arrays that grow in place */
-    rh_index_map region_of_name;
+    rh_text spans, sides, blocks; /* large arrays that grow in place */
+    rh_index_map region_of_name, site_of_name;
     int world_size;           /* as the files state it, or 0 */
+    double epoch_us;          /* of the first profile, from which those of all count */
+    int profile_count;
     bool has_own_clocks;      /* each rank counts from a moment of its own */
     bool is_selective;        /* the user chose which calls to record, and whether their messages */
     bool names_communicators; /* of collective calls, where it is selective */
@@ -61,14 +64,19 @@ typedef struct {
 typedef struct {
     const char *name;      /* as in "a trace of Caliper's" */
     const char *suffix;    /* of its files' names, in any case */
-    const char *beginning; /* of its files, which counts before the name; at most 31 bytes */
+    const char *beginning; /* of its files, which counts before the name; or NULL */
+    bool unpacks;          /* whether its files may be gzipped */
+
+    /** If not NULL, a file is of this format only if its first bytes say so to this function. */
+    bool (*recognises)(const char *head, size_t length);
 
     /** Adds the ranks of one file and sets the trace's `origin`, or returns false with the
      *  builder's error set, without the file's name. */
     bool (*read)(rh_builder *builder, FILE *file, const char *path);
 } rh_trace_format;
 
-extern const rh_trace_format rh_native_format, rh_caliper_format;
+extern const rh_trace_format rh_native_format, rh_caliper_format, rh_nsight_format,
+    rh_nsight_report_format, rh_kineto_format;
 
 #define RH_ITEMS(type, array) ((type *)(void *)(array).bytes)
 #define RH_LENGTH(type, array) ((int)((array).length / sizeof(type)))
@@ -79,6 +87,11 @@ bool rh_builder_begin(rh_builder *builder);
 int rh_builder_append(rh_builder *builder, rh_text *array, const void *item, size_t size);
 
 int rh_builder_region(rh_builder *builder, const char *name, rh_activity activity);
+
+int rh_builder_site(rh_builder *builder, rh_trace_site site);
+
+/** Gives the side of a collective its block. */
+void rh_builder_block(rh_builder *builder, rh_side *side, rh_trace_block block);
 
 /** Begins a rank. The result is valid until the next, and NULL after a failure. */
 rh_pending_rank *rh_builder_rank(rh_builder *builder, const char *path);

@@ -208,4 +208,4 @@ static bool read_file(rh_builder *builder, FILE *file, const char *path) {
     return (rh_index_map_free(&r.threads) || rh_out_of_memory(builder->error)) && ok;
 }
 
-const rh_trace_format rh_caliper_format = {"Caliper's", ".cali", "__rec=", read_file};
+const rh_trace_format rh_caliper_format = {"Caliper's", ".cali", "__rec=", .read = read_file};

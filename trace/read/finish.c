@@ -131,6 +131,7 @@ static bool complete(rh_builder *builder) {
     rh_error *error = builder->error;
     RH_TRY(rh_arena_ok(&trace->arena, error));
     RH_TRY(rh_arrange(builder));
+    trace->world_size = (int)fmax(builder->world_size, trace->rank_count);
     warn_of_missing_parts(builder);
     RH_TRY(rh_match(builder));
     if (builder->has_own_clocks) RH_TRY(rh_align(builder));
@@ -145,11 +146,13 @@ static bool complete(rh_builder *builder) {
 
 rh_trace *rh_builder_finish(rh_builder *builder) {
     bool has_names = rh_index_map_free(&builder->region_of_name);
+    has_names &= rh_index_map_free(&builder->site_of_name);
     bool ok =
         !builder->failed && (has_names || rh_out_of_memory(builder->error)) && complete(builder);
     rh_arena_free(&builder->scratch);
     rh_text_free(&builder->spans);
     rh_text_free(&builder->sides);
+    rh_text_free(&builder->blocks);
     if (!ok) rh_trace_free(builder->trace);
     return ok ? builder->trace : NULL;
 }

@@ -7,6 +7,7 @@
 typedef struct {
     rh_trace *trace;
     rh_side *sides;
+    const rh_trace_block *blocks;
     int side_count, send_count;
     rh_index_map table;
     int *places; /* where the next message to each rank goes */
@@ -59,7 +60,8 @@ static void list_messages(matching *m) {
                                .from = rh_span_rank(trace, send->calls.posted),
                                .to = to,
                                .send = send->calls,
-                               .receive = receive->calls};
+                               .receive = receive->calls,
+.packing_mb_per_s = send->detail, .unpacking_mb_per_s = receive->detail};
     }
 }
 
@@ -91,10 +93,13 @@ static void list_collectives(matching *m) {
         trace->member_count += count;
     }
     trace->members = RH_NEW(&trace->arena, rh_calls, trace->member_count);
-    for (int i = 0; trace->members && i < m->side_count; i++) {
+    trace->blocks = RH_NEW(&trace->arena, rh_trace_block, trace->member_count);
+    for (int i = 0; !trace->arena.failed && i < m->side_count; i++) {
         if (m->sides[i].type != RH_RECORD_COLLECTIVE) continue;
         rh_trace_collective *c = &trace->collectives[m->sides[i].next];
-        trace->members[c->first_member + c->member_count++] = m->sides[i].calls;
+        int member = c->first_member + c->member_count++;
+        trace->members[member] = m->sides[i].calls;
+        if (m->sides[i].detail) trace->blocks[member] = m->blocks[m->sides[i].detail - 1];
     }
 }
 
@@ -102,6 +107,7 @@ bool rh_match(rh_builder *builder) {
     rh_trace *trace = builder->trace;
     matching m = {.trace = trace,
                   .sides = RH_ITEMS(rh_side, builder->sides),
+                  .blocks = RH_ITEMS(rh_trace_block, builder->blocks),
                   .side_count = RH_LENGTH(rh_side, builder->sides),
                   .places = RH_NEW(&builder->scratch, int, trace->rank_count)};
     if (!m.places) return rh_out_of_memory(builder->error);

@@ -12,6 +12,8 @@ typedef struct {
     size_t at;
     int lane;
     int regions[RH_NAME_SLOTS]; /* RH_OUTSIDE for a slot without a name */
+    int sites[RH_NAME_SLOTS];
+    double no_core_us; /* before the next beginning */
 } lane_records;
 
 typedef struct {
@@ -19,13 +21,16 @@ typedef struct {
     union {
         rh_envelope envelope;
         rh_name_record name;
+        rh_source_record source;
+        rh_grid_record grid;
     };
 } whole_record;
 
 typedef struct {
     rh_record_type type;
     rh_envelope envelope;
-    int side;
+    int side, first_edge, edge_count;
+    int region; /* of the call that made it, if it is persistent */
     int older; /* MPI gives one handle to several requests that were complete at once */
 } request;
 
@@ -34,6 +39,8 @@ typedef struct {
     const rh_rank_block *rank;
     rh_text requests;
     rh_index_map active, persistent; /* from handles to requests */
+    rh_index_map site_at;            /* by address */
+    int first_edge;                  /* that no collective has taken */
 } replay;
 
 /* The length of the record that begins the bytes; 0 if they hold no whole one. */
@@ -41,8 +48,9 @@ static size_t record_bytes(const char *bytes, size_t length) {
     rh_record record;
     if (length < sizeof record) return 0;
     memcpy(&record, bytes, sizeof record);
-    size_t rest = record.type >= RH_RECORD_SEND ? sizeof(rh_envelope) : 0;
-    if (record.type == RH_RECORD_NAME) rest = (size_t)record.wide;
+    bool has_envelope = record.type >= RH_RECORD_SEND && record.type <= RH_RECORD_EDGE;
+    size_t rest = has_envelope ? sizeof(rh_envelope) : 0;
+    if (record.type == RH_RECORD_NAME || record.type >= RH_RECORD_SOURCE) rest = (size_t)record.wide;
     bool is_whole = record.type && rest <= sizeof(rh_name_record) && sizeof record + rest <= length;
     return is_whole ? sizeof record + rest : 0;
 }
@@ -67,6 +75,12 @@ static void keep(replay *r, rh_index_map *table, int64_t handle, request kept) {
 
 static void post(replay *r, request posted, int span, bool blocks, int64_t handle) {
     rh_side side = {.bytes = (double)posted.envelope.bytes, .calls = {span, span}};
+    const rh_envelope *e = &posted.envelope;
+    side.detail = e->packing_mb_per_s;
+    if (posted.type == RH_RECORD_COLLECTIVE)
+        rh_builder_block(r->builder, &side,
+                         (rh_trace_block){side.bytes, e->self, e->peer == e->self,
+                                          posted.first_edge, posted.edge_count, posted.region});
     if (blocks || posted.type != RH_RECORD_RECEIVE) address(&side, posted.type, &posted.envelope);
     posted.side = rh_builder_append(r->builder, &r->builder->sides, &side, sizeof side);
     if (!blocks) keep(r, &r->active, handle, posted);
@@ -87,6 +101,14 @@ static void complete(replay *r, int64_t handle, int span, const rh_envelope *sta
     address(side, done.type, &done.envelope);
 }
 
+/* A collective takes the edges that came before it. */
+static request request_of(replay *r, const whole_record *w) {
+    int first = r->first_edge;
+    r->first_edge = r->builder->trace->edge_count;
+    return (request){w->record.type, w->envelope, .first_edge = first,
+                     .edge_count = r->first_edge - first};
+}
+
 static void operate(replay *r, const whole_record *w, int span) {
     int64_t handle = w->record.wide;
     if (w->record.type == RH_RECORD_START) {
@@ -98,11 +120,51 @@ static void operate(replay *r, const whole_record *w, int span) {
         complete(r, handle, span, NULL);
     } else if (w->record.type == RH_RECORD_DONE) {
         complete(r, handle, span, &w->envelope);
+    } else if (w->record.type == RH_RECORD_EDGE) {
+        rh_trace *trace = r->builder->trace;
+        RH_APPEND(&trace->arena, trace->edges, trace->edge_count,
+                  (rh_trace_edge){(double)w->envelope.bytes, w->envelope.peer});
     } else if (w->record.value == RH_MODE_PERSISTENT) {
-        keep(r, &r->persistent, handle, (request){.type = w->record.type, .envelope = w->envelope});
+        request made = request_of(r, w);
+        made.region = RH_ITEMS(rh_span, r->builder->spans)[span].region;
+        keep(r, &r->persistent, handle, made);
     } else {
-        post(r, (request){.type = w->record.type, .envelope = w->envelope}, span,
+        post(r, request_of(r, w), span,
              w->record.value == RH_MODE_BLOCKING, handle);
+    }
+}
+
+/* When the rank had no core is not known, so that time is put at the end of its work. */
+static void begin(replay *r, lane_records *lane, uint32_t slot, double time_us) {
+    rh_builder *builder = r->builder;
+    if (lane->no_core_us > 0) {
+        int region = rh_builder_region(builder, RH_NO_CORE, RH_ACTIVITY_IDLE);
+        rh_builder_open(builder, lane->lane, region, time_us - lane->no_core_us);
+        rh_builder_close(builder, lane->lane, time_us, 1);
+        lane->no_core_us = 0;
+    }
+    int span = rh_builder_open(builder, lane->lane, lane->regions[slot], time_us);
+    if (span != RH_ABSENT) RH_ITEMS(rh_span, builder->spans)[span].site = lane->sites[slot];
+}
+
+static void take_grid(rh_builder *builder, const rh_grid_record *grid) {
+    double ranks = 1;
+    for (int i = 0; i < RH_MOST_RECORDED_AXES && grid->sizes[i] > 0; i++) ranks *= grid->sizes[i];
+    if (ranks == builder->world_size) builder->trace->grid = *grid;
+}
+
+/* The sources come last, so they are read ahead. */
+static void read_sources(replay *r, const rh_text *records) {
+    for (size_t at = 0, length = 0; at < records->length; at += length) {
+        rh_record record;
+        memcpy(&record, records->bytes + at, sizeof record);
+        length = record_bytes(records->bytes + at, records->length - at);
+        if (record.type != RH_RECORD_SOURCE) continue;
+        rh_source_record source = {0};
+        memcpy(&source, records->bytes + at + sizeof record, length - sizeof record);
+        source.text[sizeof source.text - 1] = source.text[sizeof source.text - 2] = '\0';
+        rh_trace_site site = {source.text, strchr(source.text, 0) + 1, (int)(source.line & INT_MAX)};
+        *rh_index_map_at(&r->site_at, source.address) = rh_builder_site(r->builder, site);
     }
 }
 
@@ -117,17 +179,27 @@ static bool apply(replay *r, lane_records *lane, whole_record *w) {
             return false;
         ((char *)&w->name)[w->record.wide - 1] = '\0';
         lane->regions[value] = rh_builder_region(builder, w->name.text, w->name.activity);
+        lane->sites[value] = RH_ABSENT;
         return true;
+    case RH_RECORD_SITE:
+        if (value >= RH_NAME_SLOTS) return false;
+        lane->sites[value] = *rh_index_map_at(&r->site_at, (uint64_t)w->record.wide);
+        return true;
+    case RH_RECORD_NO_CORE:
+        if (isfinite(builder->lanes[lane->lane].now_us))
+            lane->no_core_us = (double)w->record.wide / 1e3;
+        return true;
+    case RH_RECORD_SOURCE: return true;
+    case RH_RECORD_GRID: take_grid(builder, &w->grid); return w->record.wide == sizeof w->grid;
     case RH_RECORD_BEGIN:
         if (value >= RH_NAME_SLOTS || lane->regions[value] == RH_OUTSIDE) return false;
-        rh_builder_open(builder, lane->lane, lane->regions[value],
-                        common_time_us(r->rank, w->record.wide));
+        begin(r, lane, value, common_time_us(r->rank, w->record.wide));
         return true;
     case RH_RECORD_END:
         rh_builder_close(builder, lane->lane, common_time_us(r->rank, w->record.wide), (int)value);
         return value <= INT_MAX;
     default:
-        if (w->record.type > RH_RECORD_DONE || open == RH_ABSENT) return false;
+        if (w->record.type > RH_RECORD_EDGE || open == RH_ABSENT) return false;
         operate(r, w, open);
         return true;
     }
@@ -158,7 +230,8 @@ static bool replay_rank(rh_builder *builder, const rh_rank_block *rank, lane_rec
                         int lane_count) {
     if (!(fabs(common_time_us(rank, INT64_MAX)) + fabs(common_time_us(rank, 0)) < 1e18))
         return RH_REFUSE(builder->error, "is damaged: its clock makes no sense");
-    replay r = {.builder = builder, .rank = rank};
+    replay r = {.builder = builder, .rank = rank, .first_edge = builder->trace->edge_count};
+    for (int i = 0; i < lane_count; i++) read_sources(&r, &lanes[i].records);
     whole_record record = {0};
     bool ok = true;
     for (lane_records *lane; ok && (lane = earliest(lanes, lane_count));) {
@@ -172,7 +245,8 @@ static bool replay_rank(rh_builder *builder, const rh_rank_block *rank, lane_rec
     rh_text_free(&r.requests);
     bool has_active = rh_index_map_free(&r.active),
          has_persistent = rh_index_map_free(&r.persistent);
-    return ok && ((has_active && has_persistent) || rh_out_of_memory(builder->error));
+    bool has_sites = rh_index_map_free(&r.site_at);
+    return ok && ((has_active && has_sites && has_persistent) || rh_out_of_memory(builder->error));
 }
 
 typedef struct {
@@ -217,6 +291,7 @@ static bool read_rank(reading *r, const rh_block_head *head) {
     rh_arena *arena = &builder->trace->arena;
     r->rank->rank.number = block->rank;
     r->rank->rank.host = rh_arena_format(arena, "%.*s", (int)sizeof block->host, block->host);
+    builder->trace->knows_blocks = head->magic[sizeof head->magic - 1] > '1';
     if (!builder->trace->origin)
         builder->trace->origin =
             rh_arena_format(arena, "%.*s", (int)sizeof block->origin, block->origin);
@@ -292,4 +367,4 @@ static bool read_file(rh_builder *builder, FILE *file, const char *path) {
     return ok;
 }
 
-const rh_trace_format rh_native_format = {"Rehearse's", RH_TRACE_SUFFIX, "RHTRACE", read_file};
+const rh_trace_format rh_native_format = {"Rehearse's", RH_TRACE_SUFFIX, "RHTRACE", .read = read_file};

@@ -184,7 +184,8 @@ static void write_baseline(const rh_graph *graph, rh_writer *writer) {
     rh_write_object_end(writer);
 }
 
-static bool read_graph(const rh_json *json, const cJSON *object, rh_graph *graph) {
+static bool read_graph(const rh_json *json, const cJSON *object, rh_graph *graph,
+                       rh_graph_change *change, void *context) {
     static const char *const keys[] = {"ranks",    "ops",      "format",  "name",
                                        "channels", "workload", "checked", "shown_wrong",
                                        "warning",  "drain",    "baseline"};
@@ -200,21 +201,33 @@ static bool read_graph(const rh_json *json, const cJSON *object, rh_graph *graph
     graph->runs_ahead = !drains;
     RH_TRY(read_channels(json, rh_json_at(object, "channels"), graph));
     RH_TRY(rh_ops_from_json(json, rh_json_at(object, "ops"), RH_NONE, graph));
+    if (change) RH_TRY(change(graph, context, json->error));
     RH_TRY(rh_graph_resolve(graph, json->error));
     RH_TRY(read_baseline(json, rh_json_at(object, "baseline"), graph));
     return rh_findings_from_json(json, object, graph);
 }
 
-rh_graph *rh_graph_from_json(const rh_json *json, const cJSON *object) {
+static rh_graph *changed_graph(const rh_json *json, const cJSON *object, rh_graph_change *change,
+                               void *context) {
     rh_graph *graph = rh_graph_create(json->source, json->error);
-    if (graph && read_graph(json, object, graph)) return graph;
+    if (graph && read_graph(json, object, graph, change, context)) return graph;
     rh_graph_free(graph);
     return NULL;
 }
 
-rh_graph *rh_graph_read(const char *path, rh_error *error) {
+rh_graph *rh_graph_from_json(const rh_json *json, const cJSON *object) {
+    return changed_graph(json, object, NULL, NULL);
+}
+
+rh_graph *rh_graph_read_changed(const char *path, rh_graph_change *change, void *context,
+                                rh_error *error) {
     RH_CLEANUP(rh_json_free) rh_json json = {0};
-    return rh_json_read(&json, path, error) ? rh_graph_from_json(&json, json.root) : NULL;
+    return rh_json_read(&json, path, error) ? changed_graph(&json, json.root, change, context)
+                                            : NULL;
+}
+
+rh_graph *rh_graph_read(const char *path, rh_error *error) {
+    return rh_graph_read_changed(path, NULL, NULL, error);
 }
 
 void rh_graph_write(const rh_graph *graph, rh_writer *writer, const char *key) {

@@ -38,6 +38,8 @@ enum {
     RH_FLAGS_FOR_SHARDS = 1 << 21,
     RH_FLAGS_REFIT = 1 << 22,
     RH_FLAGS_TUNE = 1 << 23,
+    RH_FLAGS_SCALE = 1 << 28,
+    RH_FLAGS_ADVISE = 1 << 29,
     RH_FLAGS_GRAPH = RH_FLAGS_LAUNCH | RH_FLAGS_SETTINGS | RH_FLAGS_MACHINE
 };
 
@@ -59,7 +61,7 @@ typedef struct {
 extern const rh_command rh_tune_command, rh_calibrate_command, rh_measure_command,
     rh_search_command, rh_merge_command, rh_simulate_command, rh_validate_command, rh_refit_command,
     rh_guidelines_command, rh_rules_command, rh_trace_command, rh_report_command, rh_show_command,
-    rh_emit_command, rh_check_command, rh_doctor_command;
+    rh_emit_command, rh_check_command, rh_doctor_command, rh_infer_command, rh_advise_command;
 
 /** Parses the words after the command's name, which end in NULL. The caller frees the request's
  *  arena in any case. */

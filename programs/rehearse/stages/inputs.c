@@ -30,13 +30,24 @@ bool rh_inputs_read_machine(const rh_input_options *options, rh_inputs *inputs, 
     return read_machine(path.text, options, inputs, error);
 }
 
+/* A description that was shown wrong is so at any size. */
+static bool scale_graph(const char *path, const rh_input_options *options, rh_inputs *inputs,
+                        rh_error *error) {
+    if (inputs->graph->findings.fault) return true;
+    rh_graph_free(inputs->graph);
+    inputs->graph = rh_graph_read_scaled(path, options->ranks, options->is_strong, error);
+    return inputs->graph;
+}
+
 /* Refuses flags that contradict the file. */
-static bool read_graph(const char *path, const rh_input_options *options,
+static bool read_graph(const char *path, const rh_input_options *options, bool may_scale,
                        const rh_observer *observer, rh_inputs *inputs, rh_error *error) {
     double start_s = rh_clock_s();
-    const rh_graph *graph = inputs->graph = rh_graph_read(path, error);
+    RH_TRY(inputs->graph = rh_graph_read(path, error));
+    if (may_scale && options->ranks && options->ranks != inputs->graph->ranks)
+        RH_TRY(scale_graph(path, options, inputs, error));
     inputs->spent_s += rh_clock_s() - start_s;
-    if (!graph) return false;
+    const rh_graph *graph = inputs->graph;
     if (graph->findings.warning)
         rh_tell(observer, RH_NOTE_WARNING, "%s: %s", graph->source, graph->findings.warning);
     if (options->settings.setting_count && !graph->origin.name)
@@ -50,13 +61,16 @@ static bool read_graph(const char *path, const rh_input_options *options,
 bool rh_inputs_get_graph(const rh_input_options *options, const rh_launch_options *launch,
                          const rh_observer *observer, rh_inputs *inputs, rh_error *error) {
     const char *subject = options->subject;
+    RH_TRY(rh_check_strong(options, error));
+    if (options->is_strong && rh_names_workload(subject))
+        return RH_REFUSE(error, "--strong scales a graph file, and %s is a workload", subject);
     if (rh_names_workload(subject))
         return rh_run_measurement(options, launch, observer, inputs, error);
     const char *suffix = strrchr(subject, '.');
     if (suffix && strcmp(suffix, ".mtx") == 0)
         return RH_REFUSE(error, "%s: a matrix goes with a workload, as in: spmv --set matrix=%s",
                          subject, subject);
-    return read_graph(subject, options, observer, inputs, error);
+    return read_graph(subject, options, true, observer, inputs, error);
 }
 
 bool rh_inputs_bind(rh_inputs *inputs, const rh_input_options *options, const rh_observer *observer,
@@ -91,7 +105,8 @@ bool rh_inputs_load(const char *folder, const rh_input_options *options,
         RH_TRY(rh_inputs_read_machine(options, inputs, error));
     else
         RH_TRY(read_machine(rh_item_path(folder, RH_ITEM_MACHINE).text, options, inputs, error));
-    RH_TRY(read_graph(rh_item_path(folder, RH_ITEM_GRAPH).text, options, observer, inputs, error));
+    RH_TRY(read_graph(rh_item_path(folder, RH_ITEM_GRAPH).text, options, false, observer, inputs,
+                      error));
     RH_TRY(rh_inputs_bind(inputs, options, observer, error));
     /* A stored result stays readable, whatever costs its machine lacked. */
     bool is_as_stored = !options->machine && !options->nodes && !options->ranks_per_node;

@@ -9,6 +9,7 @@
 #ifndef RH_PROGRAMS_REHEARSE_STAGES_STAGES_H
 #define RH_PROGRAMS_REHEARSE_STAGES_STAGES_H
 
+#include "advise/inference.h"
 #include "programs/rehearse/launch/launch.h"
 #include "programs/rehearse/results/results.h"
 #include "trace/analysis/analysis.h"
@@ -23,6 +24,7 @@ typedef struct {
     int steps, streams;
     rh_origin settings; /* of a workload */
     int ranks, parts;
+    bool is_strong; /* whether a graph that is scaled keeps its work in all, and not a rank's */
     const char *device;
     bool will_be_validated; /* so that measuring need not look for forgotten dependences */
 } rh_input_options;
@@ -66,6 +68,24 @@ bool rh_run_calibration(const rh_calibration_run_options *options, const rh_laun
 /** The device that was asked for; else the one that the graph was measured on; else "none" for a
  *  machine without GPUs; else "auto". */
 const char *rh_device_for(const char *asked_for, const rh_inputs *inputs);
+
+/* Tracing and inference. */
+
+/** Takes the folder, puts an earlier trace aside, and runs the command traced. Succeeds if that
+ * left a trace, however it ended. With `is_quiet` its output goes to standard error. */
+bool rh_run_traced(char **command, bool is_quiet, const char *folder, const rh_observer *observer,
+                   rh_folder_lock *lock, int *wait_status, rh_error *error);
+
+/** For a wait status that is not 0. Returns false. */
+bool rh_explain_traced_failure(char **command, int wait_status, const rh_observer *observer,
+                               rh_error *error);
+
+/** Refuses --strong without ranks to scale to. */
+bool rh_check_strong(const rh_input_options *options, rh_error *error);
+
+/** Reads the profiles, tells of what they lack, and begins the inference, at the options' ranks. */
+bool rh_run_inference(rh_word_list paths, const rh_input_options *options,
+                      const rh_observer *observer, rh_inference *inference, rh_error *error);
 
 /* The search. */
 
