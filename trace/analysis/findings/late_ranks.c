@@ -4,6 +4,10 @@
 /* Lateness is a finding from this part of the run on. */
 static const double LEAST_PART = 0.08;
 
+/* A slow rank's finding points to a stretch that holds this part of its extra work, if the extra
+ * work is so many times as dense there as in the rest of the run. */
+static const double LEAST_PART_IN_STRETCH = 1.0 / 3, LEAST_DENSITY = 2;
+
 static const struct {
     rh_finding_kind finding;
     const char *noun, *object;
@@ -68,6 +72,39 @@ static bool is_unexplained(const rh_study *study, const rh_outlier *outlier) {
     return outlier->excess_us > 0 && !study->is_explained[outlier->rank];
 }
 
+/* Narrows the finding to the slices in which the rank most exceeds its average extra work. */
+static void locate_extra_work(const rh_study *study, int rank, rh_trace_finding *f) {
+    const rh_analysis *a = study->analysis;
+    double run_us = study->trace->end_us, rate = f->stake_us / run_us;
+    double start_us = 0, extra_us = 0, work_us = 0, best_us = 0;
+    for (int i = 0; i < a->slice_count; i++) {
+        const rh_slice *slice = &a->slices[i];
+        extra_us += slice->work_us[rank] - study->typical_work_us[i];
+        work_us += slice->work_us[rank];
+        double length_us = slice->end_us - start_us, above_us = extra_us - rate * length_us;
+        if (above_us <= 0) start_us = slice->end_us, extra_us = work_us = 0;
+        if (above_us <= best_us || extra_us < LEAST_PART_IN_STRETCH * f->stake_us ||
+            extra_us * (run_us - length_us) < LEAST_DENSITY * (f->stake_us - extra_us) * length_us)
+            continue;
+        best_us = above_us;
+        f->start_us = start_us;
+        /* The slices end at a typical rank's iterations, which this rank may reach later. */
+        f->end_us = fmin(run_us, start_us + fmax(length_us, work_us));
+    }
+}
+
+/* Narrows the finding to the rank's visits to its region. */
+static void locate_region(const rh_trace *trace, int rank, rh_trace_finding *f) {
+    const rh_trace_rank *its = &trace->ranks[rank];
+    rh_lane_walk walk = rh_walk_lane(trace, its->first_lane, its->start_us, its->end_us);
+    int visits = 0;
+    for (rh_stretch s; rh_walk_next(&walk, &s);) {
+        if (s.region != f->region) continue;
+        if (!visits++) f->start_us = s.start_us;
+        f->end_us = s.end_us;
+    }
+}
+
 /* Makes one finding of the slow outliers or, where work is unknown, of those that differ in the
  * same region as the worst. Returns false when none is left. */
 static bool find_slow(rh_study *study, double *values) {
@@ -87,6 +124,8 @@ static bool find_slow(rh_study *study, double *values) {
                           .ranks = rh_study_ranks_from(study, values, 1),
                           .end_us = study->trace->end_us,
                           .region = worst->region};
+    if (knows_work) locate_extra_work(study, worst->rank, &f);
+    if (!knows_work) locate_region(study->trace, worst->rank, &f);
     rh_text text = {0};
     rh_text_format(&text, "%s ", rh_phrase_ranks(study->trace, f.ranks, true).text);
     if (knows_work) describe_slow(study, &f, worst->rank, &text);

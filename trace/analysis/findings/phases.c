@@ -26,13 +26,25 @@ typedef struct {
     double *regions_us; /* by region */
 } searching;
 
+/* A rank that works long before the loop holds up the others' first iteration, which is no phase.
+ */
+static double last_arrival_us(const rh_analysis *a) {
+    const rh_slice *before = a->slices;
+    double last_us = 0;
+    for (int r = 0; !before->iteration_count && r < before->blamed.count; r++)
+        last_us = fmax(last_us, before->work_us[before->blamed.ranks[r]]);
+    return last_us;
+}
+
 static bool find_paces(searching *s) {
     const rh_analysis *a = s->study->analysis;
     int count = 0;
     for (int i = 0; i < a->slice_count; i++) {
         const rh_slice *slice = &a->slices[i];
         if (!slice->iteration_count) continue;
-        double length_us = slice->end_us - slice->start_us;
+        double start_us = slice->start_us;
+        if (!slice->first_iteration) start_us = fmax(start_us, last_arrival_us(a));
+        double length_us = fmax(0, slice->end_us - start_us);
         for (int r = 0; r < slice->blamed.count; r++)
             length_us = fmax(length_us, slice->work_us[slice->blamed.ranks[r]]);
         s->study->sorted[count++] = s->paces_us[i] = length_us / slice->iteration_count;
