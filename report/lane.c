@@ -37,13 +37,22 @@ static int compare_to_wait(const void *span, const void *wait) {
     return *(const int *)span - ((const rh_wait *)wait)->span;
 }
 
+const rh_wait *rh_page_find_wait(const rh_analysis *analysis, int span) {
+    if (!analysis->wait_count) return NULL;
+    return bsearch(&span, analysis->waits, (size_t)analysis->wait_count, sizeof(rh_wait),
+                   compare_to_wait);
+}
+
+const char *rh_page_track_name(rh_track track) {
+    static const char *const names[] = {
+        [RH_TRACK_THREAD] = "thread", [RH_TRACK_STREAM] = "stream", [RH_TRACK_LINK] = "link"};
+    return names[track];
+}
+
 static void add_span(lane_encoder *p, int index) {
     const rh_analysis *analysis = p->analysis;
     const rh_span *span = &analysis->trace->spans[index];
-    const rh_wait *wait = p->digits && analysis->wait_count
-                              ? bsearch(&index, analysis->waits, (size_t)analysis->wait_count,
-                                        sizeof *wait, compare_to_wait)
-                              : NULL;
+    const rh_wait *wait = p->digits ? rh_page_find_wait(analysis, index) : NULL;
     add_record(p, span, wait ? WAITING : PLAIN);
     if (!wait) return;
     rh_add_digits(p->digits, rh_whole_ns(wait->end_us) - p->latest_ns);
@@ -108,13 +117,11 @@ static void coarsen(lane_encoder *p, int most_spans, double exact_from_us) {
 
 void rh_page_write_lane(const rh_analysis *analysis, int lane, int most_spans, double exact_from_us,
                         rh_writer *writer) {
-    static const char *const tracks[] = {
-        [RH_TRACK_THREAD] = "thread", [RH_TRACK_STREAM] = "stream", [RH_TRACK_LINK] = "link"};
     rh_text digits = {0};
     lane_encoder p = {.analysis = analysis, .lane = &analysis->trace->lanes[lane]};
     rh_write_object(writer, NULL, RH_INLINE);
     rh_write_string(writer, "name", p.lane->name);
-    rh_write_string(writer, "track", tracks[p.lane->track]);
+    rh_write_string(writer, "track", rh_page_track_name(p.lane->track));
     if (p.lane->span_count > most_spans) {
         coarsen(&p, most_spans, exact_from_us);
         rh_write_object(writer, "merged", RH_INLINE);

@@ -44,7 +44,8 @@ static double typical_work_us(const rh_analysis *analysis, double *scratch) {
     return count ? rh_median(medians_us, count) : 0;
 }
 
-/* The rank's work in an iteration, over the typical. A column has the most of the slices in it. */
+/* The rank's work in an iteration, over the typical. A column has the most of the slices in it, and
+ * none where the rank is outside the loop. */
 static void encode_loads(const rh_analysis *analysis, int rank, int columns, double typical_us,
                          rh_text *digits) {
     double cells[MOST_COLUMNS] = {0};
@@ -56,7 +57,10 @@ static void encode_loads(const rh_analysis *analysis, int rank, int columns, dou
         int end = (int)fmin(fmax(round(s->end_us / width_us), first + 1), columns);
         for (int column = first; column < end; column++) cells[column] = fmax(cells[column], cell);
     }
-    for (int column = 0; column < columns; column++) rh_add_digits(digits, cells[column]);
+    /* A rank may come to the loop long after the typical one, at whose times the slices are cut. */
+    double before_us = analysis->slices->iteration_count ? 0 : analysis->slices->work_us[rank];
+    for (int column = 0; column < columns; column++)
+        rh_add_digits(digits, (column + 1) * width_us > before_us ? cells[column] : 0);
 }
 
 void rh_page_write_heat(const rh_analysis *analysis, rh_writer *writer) {

@@ -1,7 +1,7 @@
 /* Chooses the ranks that a page shows call by call, and writes their timeline. */
 #include "report/views.h"
 
-/* In a long run, a span takes about 20 bytes of the page, a message 27 and a segment of the
+/* In a long run, a span takes about 20 bytes of the page, a message 29 and a segment of the
  * critical path 14. */
 enum { MOST_RANKS = 4096, MOST_SPANS = 600000, MOST_MESSAGES = 150000, MOST_SEGMENTS = 50000 };
 
@@ -92,6 +92,16 @@ static void encode_end(const rh_trace *trace, int rank, int span, rh_text *digit
     rh_add_digits(digits, trace->spans[span].depth);
 }
 
+/* How long the receiver waited for the message to be sent: in its receive, or in a probe before. */
+static double waited_us(const rh_analysis *a, const rh_trace_message *message) {
+    for (int span = message->receive.done; span >= message->receive.done - 1; span--) {
+        const rh_wait *wait = rh_page_find_wait(a, span);
+        if (wait && wait->kind == RH_WAIT_LATE_SENDER && wait->cause == message->send.posted)
+            return wait->end_us - a->trace->spans[span].start_us;
+    }
+    return 0;
+}
+
 static int count_messages(const choice *c, double from_us, double to_us) {
     int count = 0;
     for (int i = 0; i < c->trace->message_count; i++) {
@@ -121,6 +131,7 @@ static void write_messages(const choice *c, rh_writer *writer) {
         rh_add_digits(&digits, rh_whole_ns(m->sent_us));
         rh_add_digits(&digits, rh_whole_ns(m->received_us) - rh_whole_ns(m->sent_us));
         rh_add_digits(&digits, m->bytes);
+        rh_add_digits(&digits, rh_whole_ns(waited_us(c->analysis, m)));
     }
     rh_write_digits(writer, "messages", &digits);
     rh_write_number(writer, "messages_from_us", from_us);
@@ -143,9 +154,26 @@ static void write_path(const choice *c, rh_writer *writer) {
     rh_write_digits(writer, "path", &digits);
 }
 
-static void write_region(const rh_analysis *a, int region, rh_writer *writer) {
-    rh_write_string(writer, "name", a->trace->regions[region].name);
-    rh_write_string(writer, "activity", rh_activity_name(a->trace->regions[region].activity));
+/* A region that is never on a thread gets the track of its lanes, which tells a kernel from work on
+ * the host. */
+static void write_regions(const rh_trace *trace, rh_arena *arena, rh_writer *writer) {
+    bool *is_on_thread = RH_NEW(arena, bool, trace->region_count);
+    rh_track *tracks = RH_NEW(arena, rh_track, trace->region_count);
+    if (!is_on_thread || !tracks) return;
+    is_on_thread[RH_OUTSIDE] = true;
+    for (const rh_span *s = trace->spans; s < trace->spans + trace->span_count; s++) {
+        tracks[s->region] = trace->lanes[s->lane].track;
+        is_on_thread[s->region] |= tracks[s->region] == RH_TRACK_THREAD;
+    }
+    rh_write_list(writer, "regions", RH_INLINE);
+    for (int i = 0; i < trace->region_count; i++) {
+        rh_write_object(writer, NULL, RH_INLINE);
+        rh_write_string(writer, "name", trace->regions[i].name);
+        rh_write_string(writer, "activity", rh_activity_name(trace->regions[i].activity));
+        if (!is_on_thread[i]) rh_write_string(writer, "track", rh_page_track_name(tracks[i]));
+        rh_write_object_end(writer);
+    }
+    rh_write_list_end(writer);
 }
 
 void rh_page_write_timeline(const rh_analysis *analysis, rh_writer *writer) {
@@ -164,7 +192,7 @@ void rh_page_write_timeline(const rh_analysis *analysis, rh_writer *writer) {
         choose_spread(&c);
         rh_write_object(writer, "timeline", RH_INLINE);
         rh_write_number(writer, "end_us", trace->end_us);
-        rh_analysis_write_list(analysis, writer, "regions", trace->region_count, write_region);
+        write_regions(trace, &arena, writer);
         write_ranks(&c, writer);
         write_messages(&c, writer);
         write_path(&c, writer);

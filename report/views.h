@@ -19,6 +19,12 @@ void rh_page_write_timeline(const rh_analysis *analysis, rh_writer *writer);
 void rh_page_write_lane(const rh_analysis *analysis, int lane, int most_spans, double exact_from_us,
                         rh_writer *writer);
 
+/** The wait of a span for another rank, or NULL. */
+const rh_wait *rh_page_find_wait(const rh_analysis *analysis, int span);
+
+/** "thread", "stream" or "link". */
+const char *rh_page_track_name(rh_track track);
+
 /** Adds a number, rounded, to a string that web/timeline/digits.js reads. What is below zero, or no
  * number, counts as zero. */
 void rh_add_digits(rh_text *digits, double value);

@@ -26,7 +26,7 @@ set(costly_tests library-forgotten simulated.collectives
 # All but these get the label "mpi", and are repeated with each MPI.
 set(serial_tests "^(tools|simulated|formats|fuzz)\\." "^trace\\.(analysis|files|gaps|shared)$"
   "^faults\\.(workers|locks|kills)$" "^sparse\\.(plans|exchange)$" "^docs-(names|slips|commands)$"
-  "^(page|show|emulated-device|matrix-market|memory-model|frozen-commands)$")
+  "^(page.*|show|emulated-device|matrix-market|memory-model|frozen-commands)$")
 list(JOIN serial_tests | serial_tests)
 
 # Labels: "slow" for what only `./run test-all` runs, "slow-each-mpi" if it is to do so with each

@@ -4,6 +4,10 @@
 interface Region {
   name: string;
   activity: string;
+  /** Of its lanes, if it is never on a thread. */
+  track?: Lane["track"];
+  /** In a tuning run, the op that it is a part of. */
+  op?: string;
 }
 
 interface Lane {
@@ -186,6 +190,8 @@ interface Validation {
   significant: boolean;
   gain?: number;
   gain_interval?: [number, number];
+  /** The gain is the leader's over its rival in these. Both are candidates. */
+  fresh_rounds?: { leader: number; rival: number; leader_us?: number[]; rival_us?: number[] };
   times_meaningless?: boolean;
   diagnosis?: string;
   accuracy?: {

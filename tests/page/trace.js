@@ -1,15 +1,24 @@
 /* The page of a trace. In that of tests/trace/synthetic.c on 9 ranks, rank 3 takes 1,200 us for the
  * region that takes the others 800, and of the 50 steps those from 30 to 34 take 1,600 us more. */
 import assert from "node:assert/strict";
-import { writeFileSync } from "node:fs";
+import { statSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import {
+  assertNear,
   assertUnharmed,
+  brokenWords,
+  BROWSER,
   drawn,
+  focused,
+  hiddenLinks,
   HOSTILE,
+  inNarrowWindow,
+  picture,
+  pointAt,
   press,
   rehearse,
   scratch,
+  shown,
   synthesise,
   textOf,
   tipAfter,
@@ -17,27 +26,6 @@ import {
 } from "./support.js";
 
 const TIMELINE = "#timeline canvas";
-
-/** The stretch that the timeline shows, in microseconds. */
-async function shown(page) {
-  const [, start, end, unit] = /([\d.]+)–([\d.]+) (\S+)/.exec(
-    await textOf(page, "#timeline output"),
-  );
-  return [start, end].map((value) => value * { ns: 1e-3, µs: 1, ms: 1e3, s: 1e6 }[unit]);
-}
-
-function assertNear(value, expected, tolerance) {
-  assert.ok(Math.abs(value / expected - 1) <= tolerance, `${value} is not near ${expected}`);
-}
-
-/** A point of a canvas, by fractions of the width that the data take. */
-async function pointAt(page, selector, fraction, y) {
-  await page.locator(selector).scrollIntoViewIfNeeded();
-  const box = await page.locator(selector).boundingBox();
-  return [box.x + 76 + fraction * (box.width - 92), box.y + y];
-}
-
-const picture = (page, selector) => page.locator(selector).evaluate((canvas) => canvas.toDataURL());
 
 const RUN_US = 50 * 1380 + 5 * 1600;
 
@@ -111,7 +99,7 @@ const SMALL = {
   },
 
   async "the matrix has the ring's traffic"(page) {
-    const tip = await tipAfter(page, "#messages canvas", "ArrowRight");
+    const tip = await tipAfter(page, "#messages canvas", "Shift+ArrowUp", "ArrowRight");
     assert.match(tip, /^Rank 0 to rank 1 Bytes 3.28 MB Messages 50 /);
     assert.match(await tipAfter(page, "#messages canvas", "ArrowRight"), /Messages 0 /);
   },
@@ -130,11 +118,84 @@ const SMALL = {
     assert.equal(await page.locator("#calls tbody tr").count(), 8);
   },
 
-  async "follows the system's theme and its own button"(page) {
-    const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
-    const light = [await background(), await picture(page, TIMELINE)];
+  async "the keys start at what is selected"(page) {
+    await page.locator("#findings button").first().click();
+    assert.match(await tipAfter(page, "#overview canvas", "ArrowRight"), /^Rank 3 /);
+    assert.match(await tipAfter(page, "#messages canvas", "ArrowRight"), /^Rank 3 to /);
+    assert.ok(
+      (await tipAfter(page, TIMELINE, "ArrowRight")).startsWith(`${HOSTILE} Where Rank 3,`),
+    );
+    await page.locator("#findings button", { hasText: "phase" }).click();
+    assert.match(await tipAfter(page, "#overview canvas", "ArrowRight"), / When 4[12]\.\d+–/);
+    assert.match(await tipAfter(page, TIMELINE, "ArrowRight"), / When 4[12]\.\d+–/);
+    assert.match(await tipAfter(page, "#slices svg", "ArrowRight"), /^Iteration 31 /);
+  },
+
+  async "the focus follows where Enter leads, and outlasts a table that is drawn anew"(page) {
+    await press(page, "#findings button", "Enter");
+    assert.equal(await focused(page), "overview: Heat map of ranks over time");
+    await press(page, "#ranks button", "Enter");
+    assert.equal(await focused(page), "timeline: Timeline");
+    await press(page, "#slices svg", "Home", "Enter");
+    assert.equal(await focused(page), "timeline: Timeline");
+    await press(page, "#messages td button:text-is('rank 4')", "Enter");
+    assert.equal(await focused(page), "messages: rank 4");
+    await page.locator("#calls h3", { hasText: "Rank 4," }).waitFor();
+    await press(page, "#calls td button:text-is('pack')", "Escape");
+    await page.locator("#calls h3", { hasText: "All ranks, the whole run" }).waitFor();
+    assert.equal(await focused(page), "calls: pack");
+    await page.keyboard.press("Enter");
+    await press(page, ".selection", "Enter");
+    assert.match(await focused(page), /^bar: /);
+  },
+
+  async "rounding errors read as 0, and names of any style keep their differences"(page) {
+    const [zero, ...labels] = await page.evaluate(async () => {
+      const { time } = await import("#page/ui/format.js");
+      const { Labels } = await import("#page/ui/labels.js");
+      const names = [
+        ...["float", "double"].map((type) => `Kokkos::Impl::ParallelFor<${type}>::execute`),
+        ...["X", "Y"].map((axis) => `computeFluxDivergence${axis}OnInteriorCells`),
+        ...["x", "y"].map((last) => "a".repeat(40) + last),
+      ];
+      const labels = new Labels(names);
+      return [time(3.6e-15), ...names.map((name) => labels.shorten(name, 12))];
+    });
+    assert.match(zero, /^0\sµs$/);
+    assert.match(labels.join(" "), /float.* \S*double.* \S*X.* \S*Y.* \S*x \S*y$/);
+    assert.ok(labels.every((label) => label.length <= 12));
+  },
+
+  async "Tab in the bar leaves the page where it is"(page) {
+    await page.locator(".bar a").first().focus();
+    await page.evaluate(() => scrollTo(0, 700));
+    for (let tabs = 0; tabs < 7; tabs++) await page.keyboard.press("Tab");
+    assert.equal(await focused(page), "bar: Dark");
+    assert.equal(await page.evaluate(() => scrollY), 700);
+  },
+
+  async "the keys and the buttons zoom around the current call"(page) {
+    await page.mouse.click(...(await pointAt(page, TIMELINE, 5.5 / 55.8, 42)));
+    await press(page, TIMELINE, "+", "+", "+");
+    await page.getByRole("button", { name: "Zoom in" }).click();
+    const [start, end] = await shown(page);
+    assertNear(end - start, RUN_US / 16, 0.05);
+    assertNear((start + end) / 2, 5.5 * 1380, 0.05);
+  },
+
+  async "follows the system's theme"(page, t) {
+    if (BROWSER !== "chromium") return t.skip("the driver cannot change Firefox's theme");
     await page.emulateMedia({ colorScheme: "dark" });
     await page.getByRole("button", { name: "Light" }).waitFor();
+    await page.emulateMedia({ colorScheme: "light" });
+    await page.getByRole("button", { name: "Dark" }).waitFor();
+  },
+
+  async "its own button changes the theme"(page) {
+    const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
+    await drawn(page);
+    const light = [await background(), await picture(page, TIMELINE)];
+    await page.getByRole("button", { name: "Dark" }).click();
     await drawn(page);
     assert.notEqual(await background(), light[0]);
     assert.notEqual(await picture(page, TIMELINE), light[1]);
@@ -142,10 +203,19 @@ const SMALL = {
     assert.equal(await background(), light[0]);
   },
 
-  async "fits a narrow window"(page) {
+  async "a narrow window breaks no word of a table"(page) {
+    await inNarrowWindow(page, async () => assert.deepEqual(await brokenWords(page), []));
+  },
+
+  async "a selection leaves the navigation in sight in a narrow window"(page) {
+    await page.locator("#findings button", { hasText: "phase" }).click();
+    await inNarrowWindow(page, async () => assert.deepEqual(await hiddenLinks(page), []));
+  },
+
+  async "fits a phone"(page) {
     await page.setViewportSize({ width: 420, height: 800 });
     await drawn(page);
-    assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 420);
+    assert.ok((await page.evaluate(() => document.documentElement.scrollWidth)) <= 420);
   },
 };
 
@@ -154,7 +224,7 @@ export async function testTrace(page, t) {
   rehearse("report", "<img src=x> é", "-o", "small.html");
   await visit(page, "small.html", async () => {
     for (const [name, check] of Object.entries(SMALL)) {
-      await t.test(name, () => check(page));
+      await t.test(name, (own) => check(page, own));
       await page.keyboard.press("Escape");
       assert.ok(await page.isHidden(".selection"));
       await page.locator("#calls h3", { hasText: "All ranks, the whole run" }).waitFor();
@@ -173,6 +243,7 @@ export async function testLargeTrace(page) {
     await page.getByRole("button", { name: "every call" }).click();
     const tip = await tipAfter(page, TIMELINE, "ArrowRight", "ArrowRight", "ArrowDown");
     assert.match(tip, /^MPI_Irecv .* Takes 1.00 µs$/);
+    await page.locator("#messages h3", { hasText: "among the timeline's 16 ranks" }).waitFor();
     await press(page, TIMELINE, "0");
     await page.mouse.move(...(await pointAt(page, TIMELINE, 0.9, 62)));
     assert.match(await textOf(page, ".tooltip"), /Where Rank 0.* When 6\.\d+–/);
@@ -184,9 +255,14 @@ export async function testLargeTrace(page) {
 
 export async function testLoneRank(page) {
   synthesise("lone", 4, 40);
+  truncateSync(
+    join(scratch, "lone/rank-2.trace"),
+    statSync(join(scratch, "lone/rank-2.trace")).size - 3,
+  );
   rehearse("report", "lone/rank-2.trace", "-o", "lone.html");
   await visit(page, "lone.html", async () => {
     assert.ok(await page.isVisible(".headline .notice"));
+    assert.match(await textOf(page, ".headline"), / lone\/rank-2\.trace is cut off/);
     assert.match(await tipAfter(page, "#overview canvas", "ArrowRight"), /^Rank 2 /);
     assert.match(await tipAfter(page, TIMELINE, "ArrowRight"), /^step Where Rank 2/);
     assert.equal(await page.locator("#messages").count(), 0);
@@ -224,6 +300,10 @@ export async function testRegionsAlone(page) {
       assert.match(await textOf(page, ".headline"), /an unknown number of messages/);
       assert.equal(await page.locator(".figures .value", { hasText: "Unknown" }).count(), 3);
       assert.match(await textOf(page, "#ranks tbody tr"), /( unknown){4}$/);
+      for (const finding of await page.locator("#findings button").all()) {
+        await finding.click();
+        assert.equal(await textOf(page, ".selection"), "✕ Rank 1 · 0–900 ms · solve");
+      }
       assert.equal(await page.locator("#slices, #overview").count(), 0);
     });
   }

@@ -5,14 +5,21 @@ import { cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import {
   assertUnharmed,
+  brokenWords,
+  colourAt,
+  distance,
+  hiddenLinks,
   HOSTILE,
+  inNarrowWindow,
   press,
   refusal,
   rehearse,
   scratch,
   textOf,
+  themeColour,
   tipAfter,
   visit,
+  writtenOn,
 } from "./support.js";
 
 const GRAPH = {
@@ -67,7 +74,8 @@ export async function testSearch(page) {
   assert.match(rehearse("report", "searched"), /120\.0 us, and the baseline 180\.0/);
   await visit(page, "searched/report.html", async () => {
     assert.match(await textOf(page, "h1"), /predicted to run 1\.50× as fast/);
-    assert.deepEqual(await sections(page), ["Timelines", "Graph", "Spread", "Machine"]);
+    assert.deepEqual(await sections(page), ["Timelines", "Graph", "Spread", "Rules", "Machine"]);
+    assert.match(await textOf(page, "#rules"), /To get them, run rehearse rules FOLDER/);
     assert.match(await textOf(page, ".headline"), /No schedule is faster for one step\./);
     assert.deepEqual(
       await page.locator("#assumptions li").allTextContents(),
@@ -85,7 +93,7 @@ export async function testSearch(page) {
     assert.equal(await page.locator("#graph .chosen").textContent(), "send");
     assert.equal(await page.locator("#graph .edge").count(), 3);
     await page.locator("#graph .node", { hasText: "</script>" }).click();
-    assert.equal(await textOf(page, ".selection"), `✕ ${HOSTILE}`);
+    assert.equal(await textOf(page, ".selection"), `✕ ${HOSTILE.slice(0, 27)}…`);
     assert.equal(
       await tipAfter(page, "#machine svg", "Home"),
       "One way, 1 kB Median 12.0 µs of 3 Fitted 11.0 µs",
@@ -135,6 +143,8 @@ export async function testTune(page) {
     assert.match(await tipAfter(page, "#accuracy svg", "End", "Enter"), /95% interval/);
     const tip = await tipAfter(page, "#timelines canvas", "ArrowRight", "ArrowDown", "ArrowDown");
     assert.match(tip, /Where Baseline, measured/);
+    assert.match(await textOf(page, ".figures"), /measured.* Predicted lower bound /);
+    await inNarrowWindow(page, async () => assert.deepEqual(await brokenWords(page), []));
     await assertUnharmed(page);
   });
 }
@@ -143,10 +153,21 @@ export async function testTune(page) {
 export async function testVerdicts(page) {
   const validation = read("tuned/validate.json");
   const [baseline, other] = validation.candidates;
+  const fresh_rounds = {
+    leader: 1,
+    rival: 0,
+    leader_us: [410, 390, 400],
+    rival_us: [500, 490, 520],
+  };
+  const won = { significant: true, baseline: 0, winner: 1, gain: 1.25, fresh_rounds };
   const cases = [
     [
-      { significant: true, baseline: 0, winner: 1, gain: 1.25, gain_interval: [1.2, 1.3] },
-      /The winner runs 1\.25× as fast as the baseline.* 1\.20×–1\.30×/,
+      { ...won, gain_interval: [1.2, 1.3] },
+      /The winner runs 1\.25× as fast as the baseline.* Baseline 500 µs measured in 3 fresh rounds.* Winner 400 µs .* 1\.25× 99% interval 1\.20×–1\.30×(?!;)/,
+    ],
+    [
+      { ...won, baseline: 1, gain: 1.3, gain_interval: [1.299, 1.302] },
+      /Runner-up 500 µs .* Baseline 400 µs .* 1\.299×–1\.302×; the two medians give 1\.25×/,
     ],
     [
       {
@@ -188,7 +209,7 @@ export async function testWrongSchedule(page) {
     assert.deepEqual(await page.locator("#timelines h3").allTextContents(), [
       "Baseline: the order of issue",
     ]);
-    assert.doesNotMatch(await textOf(page, ".headline"), /Best found|is faster|Lower bound/);
+    assert.doesNotMatch(await textOf(page, ".headline"), /Best found|is faster|lower bound/);
   });
 }
 
@@ -213,6 +234,85 @@ export async function testPriorities(page) {
     ]);
     const keys = ["ArrowRight", "ArrowDown", "ArrowDown", "ArrowDown"];
     assert.match(await tipAfter(page, "#timelines canvas", ...keys), /high priority.*stream 0↑/);
+  });
+}
+
+/** Needs the folder of testTune(). */
+export async function testClasses(page) {
+  const times_us = [6100, 7000, 8000, 9000, 9900];
+  const classes = times_us.map((us, at) => ({ name: `Class ${at}`, from_us: us, to_us: us + at }));
+  cpSync(join(scratch, "tuned"), join(scratch, "classes"), { recursive: true });
+  write("classes/rules.json", { ...read("tuned/rules.json"), classes, times_us });
+  rehearse("report", "classes");
+  await visit(page, "classes/report.html", async () => {
+    assert.match(
+      await textOf(page, "#spread .legend"),
+      /^Class 0, 6\.100 ms Class 1, 7\.000\d*–7\.001/,
+    );
+    for (const theme of ["Dark", "Light"]) {
+      await page.getByRole("button", { name: theme }).click();
+      const colours = await page
+        .locator("#spread .swatch")
+        .evaluateAll((all) =>
+          all.map((one) => getComputedStyle(one).backgroundColor.match(/\d+/g)),
+        );
+      assert.equal(colours.length, 5);
+      for (const [at, one] of colours.entries())
+        for (const other of colours.slice(0, at))
+          assert.ok(distance(one, other) > 60, `${theme}: ${one} is too like ${other}`);
+    }
+  });
+}
+
+/** Of a chain of 20 + 60 + 20 + 100 us, the wait for the send comes at 100, when that is long done. */
+export async function testOpsWithoutBars(page) {
+  const long = (end) => `hydro_solver_runge_kutta_stage_flux_divergence_${end}`;
+  const [first, second] = [long("block00_pack"), long("block01_pack")];
+  const ops = [
+    { name: first, kind: "cpu", time_us: 20 },
+    { name: "recv", kind: "recv", channel: "halo" },
+    { name: "send", kind: "send", channel: "halo", after: [first] },
+    { name: "received", kind: "wait", for: "recv" },
+    { name: second, kind: "cpu", time_us: 20, after: ["received", "send"] },
+    { name: "send_done", kind: "wait", for: "send", after: [second] },
+    { name: "rest", kind: "cpu", time_us: 100, after: ["send_done"] },
+  ];
+  write("chain.json", { ...GRAPH, name: "chain", ops });
+  rehearse("search", "chain.json", "--machine", "machine.json", "-o", "chain");
+  rehearse("report", "chain");
+  await visit(page, "chain/report.html", async () => {
+    const timeline = "#timelines canvas";
+    const nodes = await page.locator("#graph .node").allTextContents();
+    for (const labels of [nodes, await writtenOn(page, timeline)])
+      for (const block of ["block00", "block01"])
+        assert.ok(
+          labels.some((label) => label.includes("…") && label.includes(block)),
+          `${labels}`,
+        );
+
+    const onHost = (us) => colourAt(page, timeline, us / 200, 24 + 24 + 3);
+    await page.locator("#graph .node", { hasText: "send_done" }).click();
+    assert.match(await textOf(page, "#timelines .notice"), /^“send_done” takes no time here/);
+    assert.ok(distance(await onHost(100), await themeColour(page, "ink")) < 20);
+    assert.deepEqual(await onHost(150), await themeColour(page, "compute"));
+    assert.match(await tipAfter(page, "#graph svg", "ArrowRight"), /^rest /);
+
+    await page.locator("#graph .node", { hasText: "block01" }).click();
+    assert.ok(await page.isHidden("#timelines .notice"));
+    assert.ok((await tipAfter(page, timeline, "ArrowRight")).startsWith(second));
+    await inNarrowWindow(page, async () => assert.deepEqual(await hiddenLinks(page), []));
+  });
+}
+
+/** Needs the files of testPriorities(). */
+export async function testSimulatedKernels(page) {
+  rehearse("simulate", "kernels.json", "--machine", "gpu.json", "--trace", "kernels.trace");
+  rehearse("report", "kernels.trace", "-o", "kernels.html");
+  await visit(page, "kernels.html", async () => {
+    const box = page.locator("#calls .node", { hasText: /^a$/ }).locator("rect");
+    assert.equal(await box.getAttribute("fill"), "var(--device)");
+    const swatch = page.locator("#calls td button", { hasText: /^a$/ }).locator(".swatch");
+    assert.equal(await swatch.evaluate(({ style }) => style.background), "var(--device)");
   });
 }
 

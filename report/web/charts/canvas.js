@@ -2,6 +2,7 @@
 import { MARGIN } from "#page/charts/plot.js";
 import { scale } from "#page/charts/scale.js";
 import { html, styled, watchWidth } from "#page/ui/dom.js";
+import { cutToFit } from "#page/ui/labels.js";
 import { colour } from "#page/ui/theme.js";
 import { leaveTip, showTip } from "#page/ui/tooltip.js";
 
@@ -119,15 +120,19 @@ export class Surface {
  * @param {string} text
  * @param {number} x
  * @param {number} y
- * @param {{ ink?: string, align?: CanvasTextAlign, room?: number }} style Text is cut to fit `room`.
+ * @param {{ ink?: string, align?: CanvasTextAlign, room?: number, labels?: Labels }} style
+ *   Text is shortened to fit `room`, by `labels` if it is one of their names.
  */
-export function write(pen, text, x, y, { ink = "muted", align = "left", room = Infinity } = {}) {
-  let shown = text;
-  let length = Math.min(text.length, Math.floor(room / 5));
-  while (pen.measureText(shown).width > room) {
-    if (length < 3) return;
-    shown = `${text.slice(0, length--)}…`;
-  }
+export function write(
+  pen,
+  text,
+  x,
+  y,
+  { ink = "muted", align = "left", room = Infinity, labels } = {},
+) {
+  /** @param {string} label */
+  const fits = (label) => pen.measureText(label).width <= room;
+  const shown = labels ? labels.fit(text, fits) : cutToFit(text, fits);
   pen.fillStyle = colour(ink);
   pen.textAlign = align;
   pen.fillText(shown, x, y);

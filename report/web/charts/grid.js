@@ -17,7 +17,8 @@ import { colour } from "#page/ui/theme.js";
  * @property {() => { values: Float32Array, ramp: string[] }} paint Row by row, from 0 to 1 or NaN.
  * @property {(column: number, row: number) => Tip} describe
  * @property {(column: number, row: number) => void} pick
- * @property {(start: number, end: number) => void} [sweep] After a drag along the x axis.
+ * @property {(start: number, end: number) => void} [sweep] After a drag along the x axis, or
+ *   Space at both of its ends.
  * @property {() => { x?: Extent, ys: number[] }} marked What is selected, in the axes' terms.
  */
 
@@ -53,6 +54,8 @@ function imageOf({ columns, rows, paint }) {
 export class Grid extends Surface {
   /** @type {[column: number, row: number]} */
   #cursor = [0, 0];
+  /** @type {number | undefined} The column at which Space began a stretch. */
+  #anchor;
 
   /** @param {Cells} cells */
   constructor(cells) {
@@ -66,13 +69,47 @@ export class Grid extends Surface {
       pick: (x, y) => this.#point(x, y) && cells.pick(...this.#cursor),
       sweep: cells.sweep,
     });
-    bindKeys(this.element, { Enter: () => cells.pick(...this.#cursor) });
+    bindKeys(this.element, {
+      Enter: () => cells.pick(...this.#cursor),
+      Home: () => this.#move(-Infinity, 0),
+      End: () => this.#move(Infinity, 0),
+    });
+    if (cells.sweep) bindKeys(this.element, { " ": () => this.#markEnd() });
     for (const [key, [right, down]] of Object.entries(ARROWS))
       bindKeys(this.element, {
         [key]: () => this.#move(right, down),
         [`Shift+${key}`]: () => this.#move(16 * right, 16 * down),
       });
-    this.element.onblur = () => this.redraw();
+    this.element.onfocus = () => this.redraw();
+    this.element.onblur = () => this.followSelection();
+  }
+
+  /** Redraws, with the cursor moved into what is selected. */
+  followSelection() {
+    const { x, y, columns, rows, marked } = this.cells;
+    const { x: stretch, ys } = marked();
+    let [column, row] = this.#cursor;
+    const selected = ys.map((value) => Math.floor(scale(y.extent, [0, rows])(value)));
+    if (selected.length && !selected.includes(row)) row = selected[0];
+    const [first, end] = (stretch ?? x.extent).map(scale(x.extent, [0, columns]));
+    if (column + 1 <= first || column >= end) column = Math.min(Math.round(first), columns - 1);
+    this.#cursor = [column, row];
+    this.#anchor = undefined;
+    this.redraw();
+  }
+
+  /** The columns from the anchor to the cursor, as the edges of the first and the last. */
+  #sweptColumns() {
+    const ends = [this.#cursor[0], this.#anchor ?? this.#cursor[0]];
+    return [Math.min(...ends), Math.max(...ends) + 1];
+  }
+
+  #markEnd() {
+    const { columns, x, sweep } = this.cells;
+    const [start, end] = this.#sweptColumns().map(scale([0, columns], x.extent));
+    this.#anchor = this.#anchor === undefined ? this.#cursor[0] : undefined;
+    if (this.#anchor === undefined) sweep?.(start, end);
+    this.redraw();
   }
 
   /** @type {(x: number, y: number) => boolean} Puts the cursor there, if there is a cell. */
@@ -123,6 +160,9 @@ export class Grid extends Surface {
     for (const value of marked.ys) outline(pen, this.across, [y(value - 0.5), y(value + 0.5)]);
     const [across, down] = this.#cursorBox();
     if (this.element.matches(":focus-visible")) outline(pen, across, down);
+    if (this.#anchor === undefined) return;
+    pen.setLineDash([4, 3]);
+    outline(pen, this.#sweptColumns().map(scale([0, cells.columns], this.across)), this.down);
   }
 }
 

@@ -106,6 +106,13 @@ export class Drawing {
     this.element.append(shape);
   }
 
+  /** @param {SVGElement} shape The mark from which the arrow keys go on. */
+  goOnFrom(shape) {
+    this.#marks[this.#current]?.shape.classList.remove("current");
+    this.#current = this.#marks.findIndex((mark) => mark.shape === shape);
+    shape.classList.toggle("current", this.element.matches(":focus-visible"));
+  }
+
   /** @param {number} index */
   #stepTo(index) {
     this.#marks[this.#current]?.shape.classList.remove("current");

@@ -20,7 +20,15 @@ import { decode, Decoder } from "#page/timeline/digits.js";
  * @property {Stretch} [life] In which the first row's gaps are the program's own code.
  * @property {Row[]} rows
  */
-/** @typedef {{ from: Row, to: Row, sent: number, received: number, bytes: number }} Message */
+/**
+ * @typedef {object} Message
+ * @property {Row} from
+ * @property {Row} to
+ * @property {number} sent
+ * @property {number} received
+ * @property {number} bytes
+ * @property {number} waited By the receiver, until it was sent.
+ */
 
 const [WAITING, MERGED] = [1, 2];
 
@@ -96,8 +104,24 @@ export function messagesOf(timeline, bands) {
   }
   return decode(timeline.messages, (encoded) => {
     const [from, to, sent] = [readRow(encoded), readRow(encoded), encoded.time()];
-    return { from, to, sent, received: sent + encoded.time(), bytes: encoded.number() };
+    const [received, bytes, waited] = [sent + encoded.time(), encoded.number(), encoded.time()];
+    return { from, to, sent, received, bytes, waited };
   });
+}
+
+/** @param {Region} region What a click on it selects. */
+export const selectedBy = ({ op, name }) => op ?? name;
+
+/** @type {WeakMap<Row, { name: string, spans: Span[] }>} */
+const lastPicked = new WeakMap();
+
+/** @type {(row: Row, name: string) => Span[]} The row's spans that the name selects. */
+export function spansNamed(row, name) {
+  const known = lastPicked.get(row);
+  if (known?.name === name) return known.spans;
+  const spans = row.spans.filter(({ region }) => selectedBy(region) === name);
+  lastPicked.set(row, { name, spans });
+  return spans;
 }
 
 /**

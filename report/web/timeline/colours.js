@@ -15,7 +15,7 @@ const MEANINGS = [
 ];
 
 /** @type {(region: Region, track?: Lane["track"]) => string} */
-export function colourOf({ activity }, track = "thread") {
+export function colourOf({ activity, track: usual }, track = usual) {
   if (activity === "work") return track === "stream" ? "device" : "compute";
   if (activity === "transfer") return track === "link" ? "link" : "copy";
   if (activity === "nccl" || activity === "late") return activity;

@@ -2,11 +2,12 @@
 import { write, writeTicks } from "#page/charts/canvas.js";
 import { MARGIN } from "#page/charts/plot.js";
 import { timeAxis } from "#page/charts/scale.js";
-import { firstAfter } from "#page/timeline/bands.js";
+import { firstAfter, selectedBy, spansNamed } from "#page/timeline/bands.js";
 import { colourOf } from "#page/timeline/colours.js";
 import { colour } from "#page/ui/theme.js";
 
 /** @typedef {{ band: Band, row: Row, top: number }} Place */
+/** @typedef {{ row: Row, time: number }} Mark Points to what is too short for a bar. */
 
 export const [AXIS_HEIGHT, TITLE_HEIGHT, ROW_HEIGHT] = [24, 24, 21];
 const BAR_HEIGHT = ROW_HEIGHT - 2;
@@ -38,11 +39,12 @@ function eachInSight(items, view, paint) {
 }
 
 /** @type {(pen: Pen, view: TimelineView, row: Row, top: number) => void} */
-function drawRow(pen, view, { lane, spans, path }, top) {
-  const [x, { regionName }] = [view.xAt, view.selected];
-  eachInSight(spans, view, (span, left, width, covers) => {
+function drawRow(pen, view, row, top) {
+  const { lane, spans, path } = row;
+  const [x, { regionName }, { labels }] = [view.xAt, view.selected, view];
+  /** @type {(span: Span, left: number, width: number, isPale: boolean) => void} */
+  function drawBar(span, left, width, isPale) {
     const drawn = width > 3 ? width - 1 : width;
-    const isPale = regionName ? span.region.name !== regionName : !covers;
     pen.globalAlpha = isPale ? 0.4 : 1;
     pen.fillStyle = colour(colourOf(span.region, lane.track));
     pen.fillRect(left, top, drawn, BAR_HEIGHT);
@@ -51,8 +53,17 @@ function drawRow(pen, view, { lane, spans, path }, top) {
     if (waited > 0) pen.fillRect(left, top, waited, BAR_HEIGHT);
     pen.globalAlpha = 1;
     if (width > 28)
-      write(pen, span.region.name, left + 4, top + 9, { ink: "on-bar", room: width - 8 });
+      write(pen, span.region.name, left + 4, top + 9, { ink: "on-bar", room: width - 8, labels });
+  }
+  eachInSight(spans, view, (span, left, width, covers) => {
+    if (selectedBy(span.region) !== regionName)
+      drawBar(span, left, width, Boolean(regionName) || !covers);
   });
+  // The selected ones come last, so that each shows however short it is.
+  if (regionName)
+    eachInSight(spansNamed(row, regionName), view, (span, left, width) =>
+      drawBar(span, left, width, false),
+    );
   pen.fillStyle = colour("ink");
   drawStretches(pen, view, path, top + BAR_HEIGHT - 2.5, 2.5);
 }
@@ -62,18 +73,36 @@ function drawStretches(pen, view, parts, top, height) {
   eachInSight(parts, view, (_, left, width) => pen.fillRect(left, top, width, height));
 }
 
+/**
+ * The program's own code, which is wherever the row has no span.
+ * @type {(pen: Pen, view: TimelineView, life: Stretch, row: Row, top: number) => void}
+ */
+function drawGaps(pen, view, life, row, top) {
+  pen.fillStyle = colour(view.selected.hasGaps ? "compute" : "own");
+  drawStretches(pen, view, [life], top, BAR_HEIGHT);
+  if (!view.selected.hasGaps) return;
+  eachInSight(row.spans, view, (_, left, width, covers) => {
+    if (covers) pen.clearRect(left, top, width, BAR_HEIGHT);
+  });
+}
+
 /** @type {(pen: Pen, view: TimelineView, band: Band, top: number) => void} */
 function drawTitle(pen, view, band, top) {
   const isSelected = view.selected.ranks?.includes(band.rank);
-  pen.fillStyle = colour("chosen");
-  const above = roomAbove(band) - 4;
-  if (isSelected)
-    pen.fillRect(0, top - above, view.width, above + band.rows.length * ROW_HEIGHT + 2);
+  if (isSelected) {
+    // A tint behind the bars would read as the code between calls.
+    const above = roomAbove(band) - 4;
+    const height = above + band.rows.length * ROW_HEIGHT + 1;
+    pen.strokeStyle = pen.fillStyle = colour("accent");
+    pen.lineWidth = 1;
+    pen.strokeRect(0.5, top - above + 0.5, view.width - 1, height);
+    pen.fillRect(0, top - above, 4, height);
+  }
   pen.save();
   pen.font = `${band.isBrief ? 500 : 600} ${pen.font}`;
   const ink = isSelected ? "accent" : "ink";
   if (band.isBrief) write(pen, band.title, MARGIN.left - 8, top + 10, { ink, align: "right" });
-  else write(pen, band.title, 4, top - 10, { ink, room: view.width });
+  else write(pen, band.title, 8, top - 10, { ink, room: view.width - 8 });
   pen.restore();
 }
 
@@ -86,8 +115,10 @@ export function lineOf({ places, xAt: x, scrolled }, { from, to, sent, received 
 /** @type {(pen: Pen, view: TimelineView) => void} */
 function drawMessages(pen, view) {
   pen.strokeStyle = pen.fillStyle = colour("ink");
-  pen.globalAlpha = view.arrows.length > 24 ? 0.25 : 0.6;
-  for (const message of view.arrows) {
+  const current = view.cursor?.message;
+  for (const message of current ? [...view.arrows, current] : view.arrows) {
+    pen.globalAlpha = message === current ? 1 : view.arrows.length > 24 ? 0.25 : 0.6;
+    pen.lineWidth = message === current ? 2.5 : 1;
     const { x1, y1, x2, y2 } = lineOf(view, message);
     const angle = Math.atan2(y2 - y1, x2 - x1);
     pen.beginPath();
@@ -104,8 +135,23 @@ function drawMessages(pen, view) {
 }
 
 /** @type {(pen: Pen, view: TimelineView) => void} */
+function drawMarks(pen, { selected, places, window, xAt, scrolled }) {
+  pen.fillStyle = colour("ink");
+  for (const { row, time } of selected.marks ?? []) {
+    if (time < window[0] || time > window[1]) continue;
+    const [x, top] = [Math.round(xAt(time)), (places.get(row)?.top ?? 0) - scrolled];
+    pen.fillRect(x - 1, top, 2, BAR_HEIGHT);
+    pen.beginPath();
+    pen.moveTo(x - 6, top - 4);
+    pen.lineTo(x + 6, top - 4);
+    pen.lineTo(x, top + 5);
+    pen.fill();
+  }
+}
+
+/** @type {(pen: Pen, view: TimelineView) => void} */
 function drawCursor(pen, { cursor, xAt, width, scrolled }) {
-  if (!cursor) return;
+  if (!cursor || cursor.message) return;
   const ends = [cursor.span.start, cursor.span.end].map(xAt);
   const [left, right] = [Math.max(ends[0], -9), Math.min(ends[1], width + 9)];
   pen.strokeStyle = colour("ink");
@@ -117,7 +163,7 @@ function drawCursor(pen, { cursor, xAt, width, scrolled }) {
 function drawAxis(pen, { window, xAt, width, height }) {
   const axis = timeAxis("Time", window);
   pen.clearRect(0, 0, width, AXIS_HEIGHT);
-  write(pen, axis.title, 0, 10);
+  write(pen, axis.title, 4, 10);
   const ticks = writeTicks(pen, axis, xAt, 10, MARGIN.left - 8);
   pen.globalCompositeOperation = "destination-over";
   pen.fillStyle = colour("grid");
@@ -136,8 +182,7 @@ export function drawTimeline(pen, view) {
     if (y + ROW_HEIGHT < 0) continue;
     if (!row.depth && !band.isBrief)
       write(pen, row.lane.name, left - 8, y + 10, { align: "right", room: left - 10 });
-    pen.fillStyle = colour("own");
-    if (row === band.rows[0] && band.life) drawStretches(pen, view, [band.life], y, BAR_HEIGHT);
+    if (row === band.rows[0] && band.life) drawGaps(pen, view, band.life, row, y);
     drawRow(pen, view, row, y);
   }
   pen.save();
@@ -147,5 +192,6 @@ export function drawTimeline(pen, view) {
   drawMessages(pen, view);
   drawCursor(pen, view);
   pen.restore();
+  drawMarks(pen, view);
   drawAxis(pen, view);
 }

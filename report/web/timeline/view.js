@@ -1,7 +1,7 @@
 /* A timeline that zooms and scrolls: its state, and what lies where. */
 import { Surface } from "#page/charts/canvas.js";
 import { MARGIN } from "#page/charts/plot.js";
-import { firstAfter } from "#page/timeline/bands.js";
+import { firstAfter, selectedBy } from "#page/timeline/bands.js";
 import {
   AXIS_HEIGHT,
   drawTimeline,
@@ -12,9 +12,19 @@ import {
 } from "#page/timeline/draw.js";
 import { div, html, styled } from "#page/ui/dom.js";
 import { clamp, counted, period } from "#page/ui/format.js";
+import { Labels } from "#page/ui/labels.js";
+
+/**
+ * @typedef {object} Selected
+ * @property {number[]} [ranks]
+ * @property {string} [regionName] The bars of other regions are then pale.
+ * @property {boolean} [hasGaps] Whether that region is the code between calls.
+ * @property {Mark[]} [marks]
+ */
 
 const MOST_ARROWS = 400;
 const ROOM_FOR_NEIGHBOUR = 54;
+const ROOM_FOR_FRAME = 2;
 const SHORTEST_WINDOW_US = 0.02;
 
 export class TimelineView extends Surface {
@@ -23,10 +33,11 @@ export class TimelineView extends Surface {
   /** @type {Message[]} Those that are drawn. */
   arrows = [];
   scrolled = 0;
-  /** @type {{ ranks?: number[], regionName?: string }} With a region, the others are pale. */
+  /** @type {Selected} */
   selected = {};
-  /** @type {{ place: Place, span: Span } | undefined} */
+  /** @type {{ place: Place, span: Span, message?: Message } | undefined} Where the keys are. */
   cursor;
+  labels = new Labels([]);
   /** @type {(window: Extent) => void} */
   onZoom = () => {};
   /** @type {(band: Band) => void} */
@@ -36,7 +47,6 @@ export class TimelineView extends Surface {
   readout = html("output", { class: "small" });
   #filler = html("div");
   scroller = div("timeline", this.element, this.#filler);
-  #messages;
 
   /**
    * @param {Band[]} bands
@@ -47,7 +57,7 @@ export class TimelineView extends Surface {
   constructor(bands, messages, end, mostHeight) {
     super("Timeline", [0, end || 1], (pen) => this.#draw(pen));
     this.end = end || 1;
-    this.#messages = messages;
+    this.messages = messages;
     let top = AXIS_HEIGHT;
     for (const band of bands) {
       top += roomAbove(band);
@@ -56,6 +66,7 @@ export class TimelineView extends Surface {
         top += ROW_HEIGHT;
       }
     }
+    top += ROOM_FOR_FRAME;
     this.resize(Math.min(top, mostHeight));
     styled(this.scroller, { height: `${this.height}px` }).onscroll = () => this.redraw();
     styled(this.#filler, { height: `${top - this.height}px` });
@@ -80,7 +91,7 @@ export class TimelineView extends Surface {
     );
     const rows = new Set(shown.map(({ row }) => row));
     const found = [];
-    for (const message of this.#messages) {
+    for (const message of this.messages) {
       if (message.received < window[0] || message.sent > window[1]) continue;
       if ((rows.has(message.from) || rows.has(message.to)) && found.push(message) > MOST_ARROWS)
         break;
@@ -96,6 +107,32 @@ export class TimelineView extends Surface {
     this.window = length < this.end ? [first, first + length] : [0, this.end];
     this.redraw();
     this.onZoom(this.window);
+  }
+
+  /**
+   * Shows another selection. If that leaves the cursor out, the keys start afresh from within it.
+   * @param {Selected} selected
+   */
+  select(selected) {
+    const { cursor, selected: before, window } = this;
+    const { ranks, regionName } = (this.selected = selected);
+    this.redraw();
+    if (!cursor) return;
+    const { start, end } = this.current ?? cursor.span;
+    const isLeftOut =
+      end < window[0] ||
+      start > window[1] ||
+      (ranks !== before.ranks && ranks?.length && !ranks.includes(cursor.place.band.rank)) ||
+      (regionName &&
+        regionName !== before.regionName &&
+        regionName !== selectedBy(cursor.span.region));
+    if (isLeftOut) this.cursor = undefined;
+  }
+
+  /** @returns {Stretch | undefined} The call or the message that the cursor is on. */
+  get current() {
+    const message = this.cursor?.message;
+    return message ? { start: message.sent, end: message.received } : this.cursor?.span;
   }
 
   /** @param {number} rank */
@@ -116,13 +153,14 @@ export class TimelineView extends Surface {
     return this.scrolled === before;
   }
 
-  /** @type {(place: Place, span: Span) => void} Brings it into sight too. */
-  moveCursor(place, span) {
+  /** @type {(place: Place, span: Span, message?: Message) => void} Brings it into sight too. */
+  moveCursor(place, span, message) {
     const [start, end] = this.window;
-    this.cursor = { place, span };
+    this.cursor = { place, span, message };
     this.#scrollIntoSight(place.top, 1);
-    const shift = span.start - (start + end) / 2;
-    if (span.end < start || span.start > end) this.zoomTo(start + shift, end + shift);
+    const current = this.current ?? span;
+    const shift = current.start - (start + end) / 2;
+    if (current.end < start || current.start > end) this.zoomTo(start + shift, end + shift);
     this.redraw();
   }
 

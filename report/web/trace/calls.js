@@ -1,15 +1,14 @@
 /* Where the time goes: a flame graph above a call tree, both for what is selected. */
-import { colourOf } from "#page/timeline/colours.js";
+import { colourOf, legendOfColours } from "#page/timeline/colours.js";
 import { Flame } from "#page/trace/flame.js";
 import { childrenOf, partTree, wholeTree } from "#page/trace/tree.js";
-import { button, div, html, meter, styled, swatch, table } from "#page/ui/dom.js";
+import { button, div, html, meter, refill, styled, swatch, table } from "#page/ui/dom.js";
 import { capitalised, count, counted, percent, period, time } from "#page/ui/format.js";
 
 /** @typedef {{ call: Call, depth: number }} Line */
 
 const OPEN_FROM_SHARE = 0.02;
 const MOST_CHILDREN = 200;
-const SETTLE_MS = 150;
 
 /** @type {(run: Run, root: Call) => HTMLElement} */
 function showTree(run, root) {
@@ -89,28 +88,19 @@ function treeOfSelection(run) {
 
 /** @param {Run} run */
 export function callsSection(run) {
-  const [title, flame, tree] = [html("h3"), new Flame(), html("div")];
-  let drawnFor = "";
-  function draw() {
-    const wanted = JSON.stringify([run.selection.ranks, run.selection.window]);
-    if (wanted === drawnFor) return;
-    drawnFor = wanted;
+  const [title, flame, tree] = [html("h3"), new Flame(run.labels), html("div")];
+  run.followRanksAndTime(() => {
     const { root, scope } = treeOfSelection(run);
     title.textContent = scope;
     flame.open([root]);
-    tree.replaceChildren(showTree(run, root));
-  }
-  let timer = 0;
-  run.watch(() => {
-    clearTimeout(timer);
-    timer = setTimeout(draw, SETTLE_MS);
+    refill(tree, showTree(run, root));
   });
-  draw();
+  const legend = legendOfColours(new Set(run.trace.timeline.regions.map((one) => colourOf(one))));
   return {
     id: "calls",
     title: "Calls",
     about:
       "Where the time goes, summed over the ranks. Click a box to spread it out, or a name to find it in the timeline.",
-    content: [title, flame.element, tree],
+    content: [div("controls", title, legend), flame.element, tree],
   };
 }

@@ -3,7 +3,7 @@ import { Drawing } from "#page/charts/plot.js";
 import { colourOf } from "#page/timeline/colours.js";
 import { childrenOf } from "#page/trace/tree.js";
 import { html, svg, watchWidth } from "#page/ui/dom.js";
-import { count, percent, shortened, sum, time } from "#page/ui/format.js";
+import { count, percent, sum, time } from "#page/ui/format.js";
 
 /** @typedef {{ call: Call, left: number, width: number, depth: number }} Box */
 
@@ -28,15 +28,15 @@ function boxesFrom(box) {
   return [box, ...below];
 }
 
-/** @param {Box} box */
-function shapeOf({ call, left, width, depth }) {
+/** @type {(box: Box, labels: Labels) => SVGElement} */
+function shapeOf({ call, left, width, depth }, labels) {
   const fill = `var(--${depth ? colourOf(call.region) : "wait"})`;
   const letters = Math.floor((width - 10) / LETTER_WIDTH);
   return svg(
     "g",
     { class: "node", transform: `translate(${left} ${depth * ROW_HEIGHT + 1})` },
     svg("rect", { width: width - 1, height: ROW_HEIGHT - 2, rx: 2, fill }),
-    letters > 2 && svg("text", { x: 6, y: 15 }, shortened(call.region.name, letters)),
+    letters > 2 && svg("text", { x: 6, y: 15 }, labels.shorten(call.region.name, letters)),
   );
 }
 
@@ -46,7 +46,9 @@ export class Flame {
   /** @type {Call[]} From the root to the call that is spread over the whole width. */
   #opened = [];
 
-  constructor() {
+  /** @param {Labels} labels */
+  constructor(labels) {
+    this.labels = labels;
     watchWidth(this.element, () => this.open(this.#opened));
   }
 
@@ -67,7 +69,9 @@ export class Flame {
         Self: time(call.self),
         Calls: box.depth > 0 && call.calls > 0 && count(call.calls),
       };
-      this.#drawing.addMark(shapeOf(box), { title: call.region.name, facts }, () => this.open(own));
+      const shape = shapeOf(box, this.labels);
+      this.#drawing.addMark(shape, { title: call.region.name, facts }, () => this.open(own));
+      if (call === opened.at(-1)) this.#drawing.goOnFrom(shape);
     }
   }
 }

@@ -1,5 +1,5 @@
 /* The ranks: their groups, the outliers, and the times of a few that stand for the rest. */
-import { button, html, note, table } from "#page/ui/dom.js";
+import { button, html, note, refill, table } from "#page/ui/dom.js";
 import { capitalised, count, percent, time } from "#page/ui/format.js";
 import { reveal } from "#page/ui/frame.js";
 
@@ -38,7 +38,8 @@ function showRanks(run) {
     linesOf(run),
     {
       Rank: ({ rank }) => button({}, () => go(rank), `Rank\u00a0${run.ranks[rank].number}`),
-      "Why it is listed": ({ role, text }) => html("div", {}, role, note(capitalised(text))),
+      "Why it is listed": ({ role, text }) =>
+        html("div", { class: "prose" }, role, note(capitalised(text))),
     },
     {
       Works: ifKnown(run.knowsWork, ({ work }) => time(work)),
@@ -54,7 +55,7 @@ function showRanks(run) {
 export function ranksSection(run) {
   const { outliers, outlier_count } = run.trace;
   const element = html("div");
-  run.followRanks(() => element.replaceChildren(showRanks(run)));
+  run.followRanks(() => refill(element, showRanks(run)));
   const cut = ` Of ${count(outlier_count)} outliers, the first ${outliers.length} are listed.`;
   return {
     id: "ranks",

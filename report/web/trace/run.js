@@ -1,13 +1,16 @@
 /* A traced run, decoded, and the selection that all its views follow. */
 import { countAxis } from "#page/charts/scale.js";
-import { bandsOf } from "#page/timeline/bands.js";
+import { bandsOf, messagesOf } from "#page/timeline/bands.js";
 import { decode } from "#page/timeline/digits.js";
 import { capitalised, count, joined, period } from "#page/ui/format.js";
-import { Selector } from "#page/ui/frame.js";
+import { LETTERS_IN_BAR, Selector } from "#page/ui/frame.js";
+import { Labels } from "#page/ui/labels.js";
 
 /** @typedef {{ ranks: number[], window?: Extent, region?: Region }} Selection */
 
 const MOST_LISTED = 6;
+/** A zoom selects many times in a row, and summing a stretch takes a while. */
+const SETTLE_MS = 150;
 
 /** @extends {Selector<Selection>} */
 export class Run extends Selector {
@@ -20,6 +23,8 @@ export class Run extends Selector {
     this.knowsMessages = !trace.not_recorded.includes("messages");
     this.knowsWaits = this.knowsMessages && !trace.not_recorded.includes("collectives");
     this.bands = bandsOf(trace.timeline);
+    this.messages = messagesOf(trace.timeline, this.bands);
+    this.labels = new Labels(trace.timeline.regions.map(({ name }) => name));
     this.ranks = decode(trace.ranks, (from) => ({
       number: from.number(),
       total: from.time(),
@@ -40,6 +45,18 @@ export class Run extends Selector {
   /** @param {() => void} draw Is called now, and whenever other ranks are selected. */
   followRanks(draw) {
     this.watch(({ ranks }) => ranks !== this.selection.ranks && draw());
+    draw();
+  }
+
+  /** @param {() => void} draw Is called now, and soon after other ranks or another time are. */
+  followRanksAndTime(draw) {
+    let timer = 0;
+    this.watch(({ ranks, window }) => {
+      const now = this.selection;
+      if (JSON.stringify([ranks, window]) === JSON.stringify([now.ranks, now.window])) return;
+      clearTimeout(timer);
+      timer = setTimeout(draw, SETTLE_MS);
+    });
     draw();
   }
 
@@ -75,7 +92,8 @@ export class Run extends Selector {
 
   #nameSelection() {
     const { ranks, window, region } = this.selection;
-    const who = ranks.length && this.nameRanks(ranks);
-    return capitalised(joined(" · ", who, window && period(...window), region?.name));
+    const who = ranks.length && capitalised(this.nameRanks(ranks));
+    const what = region && this.labels.shorten(region.name, LETTERS_IN_BAR);
+    return joined(" · ", who, window && period(...window), what);
   }
 }

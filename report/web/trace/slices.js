@@ -21,7 +21,7 @@ function tipOf(run, { start_us, end_us, first_iteration, iterations, lost_us, ra
   };
 }
 
-/** @type {(run: Run, area: Area, slice: Slice) => SVGElement} */
+/** @type {(run: Run, area: Area, slice: Slice) => { shape: SVGElement, background: SVGElement }} */
 function drawSlice(run, { drawing, x, y, left, right, top, bottom }, slice) {
   const room = x(slice.end_us) - x(slice.start_us);
   const gap = right - left > 6 * run.trace.slices.length ? 1 : 0;
@@ -35,21 +35,24 @@ function drawSlice(run, { drawing, x, y, left, right, top, bottom }, slice) {
     run.select({ ranks: slice.ranks, window: [slice.start_us, slice.end_us], region: undefined });
     reveal("timeline");
   });
-  return reach;
+  return { shape, background: reach };
 }
 
 /** @param {Run} run */
 export function slicesSection(run) {
   if (!run.knowsWork) return undefined;
   const { slices, iterations } = run.trace;
-  /** @type {SVGElement[]} */
-  let backgrounds = [];
-  const shade = () =>
-    slices.forEach(({ start_us, end_us }, index) => {
-      const [start, end] = run.selection.window ?? [0, 0];
-      const isChosen = start_us < end && end_us > start;
-      backgrounds[index]?.setAttribute("fill", isChosen ? "var(--chosen)" : "transparent");
-    });
+  /** @type {ReturnType<typeof drawSlice>[]} */
+  let drawn = [];
+  /** @type {Area | undefined} */
+  let drawnIn;
+  function shade() {
+    const [start, end] = run.selection.window ?? [0, 0];
+    const chosen = drawn.filter((_, at) => slices[at].start_us < end && slices[at].end_us > start);
+    for (const { background } of drawn) background.setAttribute("fill", "transparent");
+    for (const { background } of chosen) background.setAttribute("fill", "var(--chosen)");
+    if (chosen.length) drawnIn?.drawing.goOnFrom(chosen[0].shape);
+  }
   run.watch(shade);
   const plot = showPlot({
     label: "Time lost by slice",
@@ -57,7 +60,8 @@ export function slicesSection(run) {
     x: timeAxis("Time", [0, run.end]),
     y: timeAxis("Lost", [0, 1.05 * Math.max(1e-3, ...slices.map((slice) => slice.lost_us))]),
     draw(area) {
-      backgrounds = slices.map((slice) => drawSlice(run, area, slice));
+      drawnIn = area;
+      drawn = slices.map((slice) => drawSlice(run, area, slice));
       shade();
     },
   });

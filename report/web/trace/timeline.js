@@ -1,5 +1,5 @@
 /* The timeline of a trace, tied to the selection. */
-import { messagesOf } from "#page/timeline/bands.js";
+import { firstAfter, spansNamed } from "#page/timeline/bands.js";
 import { legendOf } from "#page/timeline/colours.js";
 import { withControls } from "#page/timeline/input.js";
 import { TimelineView } from "#page/timeline/view.js";
@@ -32,22 +32,40 @@ function exactStretchButton(run) {
   return merged && html("div", {}, button({}, go, "Go to the stretch that has every call"));
 }
 
+/** @type {(run: Run, region: Region) => boolean} Within the selected time. */
+function hasBar({ bands, selection, end }, { name }) {
+  const [first, last] = selection.window ?? [0, end];
+  return bands.some(({ rows }) =>
+    rows.some((row) => {
+      const spans = spansNamed(row, name);
+      return spans[firstAfter(spans, first)]?.start < last;
+    }),
+  );
+}
+
 /** @param {Run} run */
 export function timelineSection(run) {
-  const messages = messagesOf(run.trace.timeline, run.bands);
-  const view = new TimelineView(run.bands, messages, run.end, 440);
+  const view = new TimelineView(run.bands, run.messages, run.end, 440);
   const absent = html("p", { class: "notice", hidden: true });
+  view.labels = run.labels;
   view.onPick = ({ rank }) => run.select({ ranks: [rank] });
   view.onZoom = (window) => run.select({ window });
   run.watch((before) => {
     const { ranks, window, region } = run.selection;
     const shown = ranks.find((rank) => run.bands.some((band) => band.rank === rank));
-    view.selected = { ranks, regionName: region?.name };
+    const hasGaps = region === run.trace.timeline.regions[0];
+    const isMarked = region && (hasGaps || hasBar(run, region));
     view.window = window ?? [0, view.end];
+    view.select({ ranks, regionName: isMarked ? region.name : undefined, hasGaps });
     if (shown !== undefined && ranks !== before.ranks) view.scrollTo(shown);
-    view.redraw();
-    absent.hidden = shown !== undefined || !ranks.length;
-    absent.textContent = `${capitalised(run.nameRanks(ranks))}: not in this page's timeline. A report on fewer of the trace's files has room for more.`;
+    absent.textContent = joined(
+      " ",
+      shown === undefined &&
+        ranks.length &&
+        `${capitalised(run.nameRanks(ranks))}: not in this page's timeline. A report on fewer of the trace's files has room for more.`,
+      region && !isMarked && `“${region.name}” has no bar in the stretch that is shown.`,
+    );
+    absent.hidden = !absent.textContent;
   });
   return {
     id: "timeline",

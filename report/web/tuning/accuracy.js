@@ -12,7 +12,7 @@ import { change, count, joined, percent, period, time } from "#page/ui/format.js
 function entriesOf(tuning, { candidates, winner, baseline }) {
   return candidates.map((candidate, index) => {
     const entry = { ...candidate, index };
-    if (!candidate.correct) return { ...entry, role: "Wrong result", colour: "series-5" };
+    if (!candidate.correct) return { ...entry, role: "Wrong result", colour: "series-4" };
     if (index === baseline) return { ...entry, role: "Baseline", colour: "series-2" };
     if (index === winner) return { ...entry, role: winnerName(tuning), colour: "series-0" };
     return { ...entry, role: "Other", colour: "neutral" };

@@ -2,9 +2,9 @@
 import { CENTRED, Drawing } from "#page/charts/plot.js";
 import { legendOfColours } from "#page/timeline/colours.js";
 import { layOut } from "#page/tuning/layers.js";
-import { colourOfOp, entriesOf } from "#page/tuning/ops.js";
+import { colourOfOp, entriesOf, labelsOf } from "#page/tuning/ops.js";
 import { div, html, svg } from "#page/ui/dom.js";
-import { count, joined, shortened, time } from "#page/ui/format.js";
+import { count, joined, time } from "#page/ui/format.js";
 
 /** @typedef {{ left: number, width: number }} Column */
 
@@ -41,6 +41,7 @@ function showGraph({ graph, winner, baseline }, selector) {
   /** @param {Op | undefined} op */
   const usage = (op) => (op && !places.has(op.name) ? " unused" : "");
   const names = new Map(graph.ops.map(({ id, name }) => [id, name]));
+  const labels = labelsOf(graph);
   const layout = layOut(graph.ops);
   const columns = measure(layout.columns);
   const drawing = new Drawing("Graph of the step");
@@ -58,7 +59,7 @@ function showGraph({ graph, winner, baseline }, selector) {
       "g",
       { class: `node${usage(op)}`, transform: `translate(${left} ${y})` },
       svg("rect", { y: -BOX_HEIGHT / 2, width, height: BOX_HEIGHT, rx: 5, fill }),
-      svg("text", { x: width / 2, y: 4, ...CENTRED }, shortened(op.name, MOST_LETTERS)),
+      svg("text", { x: width / 2, y: 4, ...CENTRED }, labels.shorten(op.name, MOST_LETTERS)),
     );
     const facts = {
       Kind: op.is_on_stream && op.has_messages ? `${op.kind}, via NCCL` : op.kind,
@@ -70,7 +71,10 @@ function showGraph({ graph, winner, baseline }, selector) {
       Issued: places.has(op.name) ? `${places.get(op.name)} of ${entries.length}` : "not chosen",
     };
     drawing.addMark(shape, { title: op.name, facts }, () => selector.select({ op: op.name }));
-    selector.watch(() => shape.classList.toggle("chosen", selector.selection.op === op.name));
+    selector.watch(() => {
+      if (shape.classList.toggle("chosen", selector.selection.op === op.name))
+        drawing.goOnFrom(shape);
+    });
   }
   return div("scroll graph", drawing.element);
 }

@@ -1,6 +1,10 @@
 /* Ops as the views of a tuning run show them: their colours and their order. */
 import { html, styled } from "#page/ui/dom.js";
 import { joined } from "#page/ui/format.js";
+import { Labels } from "#page/ui/labels.js";
+
+/** @param {Tuning["graph"]} graph */
+export const labelsOf = ({ ops }) => new Labels(ops.map(({ name }) => name));
 
 /** @param {Op | undefined} op */
 export const colourOfOp = (op) => op?.colour ?? "mpi";

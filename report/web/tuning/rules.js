@@ -21,9 +21,21 @@ function showRule({ conditions, precision, tried }, index) {
   return div("rule", index > 0 && note("Or:"), list, note(holds));
 }
 
+/** @returns {Section} */
+function missingRules() {
+  const command = html("code", {}, "rehearse rules FOLDER");
+  const rest = " on this search's results folder. That adds them to the folder's report.html.";
+  return {
+    id: "rules",
+    title: "Rules",
+    about: "What makes a schedule fast or slow, to apply by hand.",
+    content: [html("p", {}, "No rules have been derived yet. To get them, run ", command, rest)],
+  };
+}
+
 /** @param {Tuning} tuning */
-export function rulesSection({ rules }) {
-  if (!rules) return undefined;
+export function rulesSection({ rules, search }) {
+  if (!rules) return search && missingRules();
   const classes = [];
   const unexplained = [];
   for (const [index, { name, from_us, to_us }] of rules.classes.entries()) {

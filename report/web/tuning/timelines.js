@@ -1,13 +1,20 @@
 /* A step of the baseline and of the winner, predicted above measured, on one axis. Where ranks run
  * different ops, there is a band for each set of them. */
+import { selectedBy, spansNamed } from "#page/timeline/bands.js";
 import { legendOf } from "#page/timeline/colours.js";
 import { withControls } from "#page/timeline/input.js";
 import { TimelineView } from "#page/timeline/view.js";
-import { isHighPriority, showOrder } from "#page/tuning/ops.js";
+import { entriesOf, isHighPriority, showOrder } from "#page/tuning/ops.js";
 import { criticalPath, HOST, LINK, SLACK_US } from "#page/tuning/path.js";
 import { winnerName } from "#page/tuning/verdict.js";
 import { div, html } from "#page/ui/dom.js";
 import { capitalised, joined, time } from "#page/ui/format.js";
+import { Labels } from "#page/ui/labels.js";
+
+/** @typedef {Band & { end: number, order: string[] }} StepBand With its rank's ops, as issued. */
+
+/** A bar that takes less of the stretch in sight is hard to find without a mark. */
+const LEAST_VISIBLE_PART = 0.005;
 
 /** @type {(lane: number, schedule: Schedule) => Lane} */
 function laneOf(lane, schedule) {
@@ -30,8 +37,9 @@ function activityOf({ lane, waits }, op) {
 /** @type {(interval: Interval, op: Op | undefined) => string} */
 function nameOf(interval, op) {
   if (interval.is_graph_launch) return `CUDA Graph from ${op?.name} on`;
-  if (activityOf(interval, op) !== "idle") return op?.name ?? "";
-  return `wait ${op ? `before ${op.name}` : "for the streams"}`;
+  if (activityOf(interval, op) === "idle")
+    return `wait ${op ? `before ${op.name}` : "for the streams"}`;
+  return interval.lane === HOST && op?.is_on_stream ? `launch ${op.name}` : (op?.name ?? "");
 }
 
 /**
@@ -63,7 +71,11 @@ function rowsOf({ intervals }, schedule, ops, hasPath) {
       const free = rows.find(({ spans }) => spans[spans.length - 1].end <= start + SLACK_US);
       const row = free ?? { lane: laneOf(lane, schedule), depth: rows.length, spans: [], path: [] };
       if (!free) rows.push(row);
-      const region = { name: nameOf(interval, op), activity: activityOf(interval, op) };
+      const region = {
+        name: nameOf(interval, op),
+        activity: activityOf(interval, op),
+        op: op?.name,
+      };
       row.spans.push({ start, end, region, calls: 1, merged: false });
       const part = path.get(interval);
       if (part && part.end > part.start) row.path.push(part);
@@ -88,13 +100,14 @@ function schedulesOf(tuning) {
  * @param {Shown & { name: string }} shown
  * @param {"predicted" | "measured"} how
  * @param {Map<number, Op>} ops
- * @returns {(Band & { end: number })[]}
+ * @returns {StepBand[]}
  */
 function bandsOf({ name, schedule, op_sets, predicted_steps, last_rank }, how, ops) {
   const steps = how === "predicted" && predicted_steps > 1 ? ` for ${predicted_steps} steps` : "";
   const priority = schedule.high_priority_streams?.length ? " (↑ high priority)" : "";
   const end = Math.max(...op_sets.map((set) => set[how]?.end_us ?? 0));
-  return op_sets.flatMap(({ ranks, [how]: step }) => {
+  const entries = entriesOf(schedule);
+  return op_sets.flatMap(({ ranks, places, [how]: step }) => {
     if (!step) return [];
     const isLast = step.rank === last_rank[how];
     const rank = `rank ${step.rank}`;
@@ -109,8 +122,53 @@ function bandsOf({ name, schedule, op_sets, predicted_steps, last_rank }, how, o
         : ` on ${rank}`;
     const title = `${name}, ${how}: ${time(end)}${steps}${where}${priority}`;
     const rows = rowsOf(step, schedule, ops, isLast || op_sets.length === 1);
-    return { title, rank: step.rank, rows, end };
+    return { title, rank: step.rank, rows, end, order: places.map((at) => entries[at].op) };
   });
+}
+
+/**
+ * When the host issues an op that takes no time, and so has no bar: at the end of the last op before
+ * it that has one, in each step.
+ * @type {(band: StepBand, name: string) => Mark[]}
+ */
+function momentsOf({ rows: [row], order }, name) {
+  if (!row || !order.includes(name)) return [];
+  const before = order.slice(0, order.indexOf(name)).findLast((op) => spansNamed(row, op).length);
+  if (before === undefined) return [{ row, time: 0 }];
+  return row.spans
+    .filter(({ region }, at) => region.op === before && row.spans[at + 1]?.region.op !== before)
+    .map(({ end }) => ({ row, time: end }));
+}
+
+/** @type {(band: StepBand, name: string, shortest: number) => Mark[]} Where no bar shows the op. */
+function marksOf(band, name, shortest) {
+  const bars = band.rows.flatMap((row) => spansNamed(row, name).map((span) => ({ row, ...span })));
+  if (!bars.length) return momentsOf(band, name);
+  if (bars.some(({ start, end }) => end - start >= shortest)) return [];
+  return bars.map(({ row, start }) => ({ row, time: start }));
+}
+
+/**
+ * Ties the timeline to the selected op, and returns the notice that explains an op without a bar.
+ * @type {(view: TimelineView, bands: StepBand[], selector: OpSelector) => HTMLElement}
+ */
+function followSelection(view, bands, selector) {
+  const notice = html("p", { class: "notice", hidden: true });
+  function show() {
+    const { op } = selector.selection;
+    const shortest = LEAST_VISIBLE_PART * (view.window[1] - view.window[0]);
+    const marks = op ? bands.flatMap((band) => marksOf(band, op, shortest)) : [];
+    const hasBar = bands.some(({ rows }) => rows.some((row) => spansNamed(row, op).length));
+    view.select({ regionName: hasBar ? op : undefined, marks });
+    notice.hidden = hasBar || !op;
+    notice.textContent = marks.length
+      ? `“${op}” takes no time here, so it has no bar. ▼ marks where it is issued.`
+      : `“${op}” does not run in the schedules and on the ranks that are drawn here.`;
+  }
+  view.onPickSpan = ({ region }) => selector.select({ op: selectedBy(region) });
+  view.onZoom = show;
+  selector.watch(show);
+  return notice;
 }
 
 /** @type {(tuning: Tuning, shown: Shown & { name: string }) => HTMLElement} */
@@ -149,17 +207,15 @@ export function timelinesSection(tuning, selector) {
   ]);
   const end = Math.max(0, ...bands.map((band) => band.end));
   const view = new TimelineView(bands, [], end, 720);
-  view.onPickSpan = ({ region }) => selector.select({ op: region.name });
-  selector.watch(() => {
-    view.selected.regionName = selector.selection.op;
-    view.redraw();
-  });
+  const spans = bands.flatMap(({ rows }) => rows.flatMap((row) => row.spans));
+  view.labels = new Labels(spans.map(({ region }) => region.name));
+  const notice = followSelection(view, bands, selector);
   return {
     id: "timelines",
     title: "Timelines",
     about: describe(tuning, schedules),
     content: [
-      ...(bands.length ? withControls(view, legendOf(bands)) : []),
+      ...(bands.length ? [...withControls(view, legendOf(bands)), notice] : []),
       div("columns", ...schedules.map((shown) => showOrders(tuning, shown))),
     ],
   };

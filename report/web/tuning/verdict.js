@@ -1,6 +1,16 @@
 /* The verdict on a tuning run, which never claims more than was measured. */
 import { html } from "#page/ui/dom.js";
-import { capitalised, count, counted, figure, joined, percent, period, time } from "#page/ui/format.js";
+import {
+  capitalised,
+  count,
+  counted,
+  figure,
+  joined,
+  median,
+  percent,
+  period,
+  time,
+} from "#page/ui/format.js";
 
 const LARGE_ERROR = 0.25;
 
@@ -62,20 +72,56 @@ const measuredFigure = (name, candidate) =>
   candidate && {
     name,
     value: time(candidate.measured_us),
-    detail: joined(", ", `measured; ${time(candidate.predicted_us)} predicted`, predictedRange(candidate)),
+    detail: joined(
+      ", ",
+      `measured; ${time(candidate.predicted_us)} predicted`,
+      predictedRange(candidate),
+    ),
   };
+
+/** @type {(interval: [number, number]) => string} With as many digits as tell its ends apart. */
+function ratios([low, high]) {
+  const places = [2, 3, 4].find((some) => low.toFixed(some) !== high.toFixed(some));
+  return places ? `${low.toFixed(places)}×–${high.toFixed(places)}×` : times(low);
+}
+
+/**
+ * The gain comes from fresh rounds of the winner and its rival alone, and so do the times beside it.
+ * It is the median of the rounds' ratios, which need not be the ratio of the medians.
+ * @type {(validation: Validation) => Figure[] | undefined}
+ */
+function gainFigures({ candidates, baseline, gain, gain_interval, fresh_rounds }) {
+  if (!gain || !gain_interval) return undefined;
+  const { leader = -1, rival = -1, leader_us, rival_us } = fresh_rounds ?? {};
+  const interval = `99% interval ${ratios(gain_interval)}`;
+  if (!leader_us?.length || !rival_us?.length || !candidates[leader] || !candidates[rival])
+    return [{ name: "Gain", value: times(gain), detail: interval }];
+  const [slow, fast] = [rival_us, leader_us].map(median);
+  /** @type {(role: string, index: number, us: number) => Figure} */
+  const fresh = (role, index, us) => ({
+    name: index === baseline ? "Baseline" : role,
+    value: time(us),
+    detail: `measured in ${counted(leader_us.length, "fresh round")}; ${time(candidates[index].predicted_us)} predicted`,
+  });
+  const other = times(slow / fast) !== times(gain) && `the two medians give ${times(slow / fast)}`;
+  return [
+    fresh("Runner-up", rival, slow),
+    fresh("Winner", leader, fast),
+    { name: "Gain, round by round", value: times(gain), detail: joined("; ", interval, other) },
+  ];
+}
 
 /** @type {(tuning: Tuning) => Headline["figures"]} */
 function timeFigures(tuning) {
   const { search, validation } = tuning;
   if (validation && !validation.times_meaningless) {
-    const { candidates, baseline, winner, gain, gain_interval } = validation;
-    const detail = `95% interval ${gain_interval?.map(times).join("–")}`;
-    return [
-      measuredFigure("Baseline", candidates[baseline ?? -1]),
-      winner !== baseline && measuredFigure(winnerName(tuning), candidates[winner ?? -1]),
-      gain && gain_interval ? { name: "Gain", value: times(gain), detail } : undefined,
-    ];
+    const { candidates, baseline, winner } = validation;
+    return (
+      gainFigures(validation) ?? [
+        measuredFigure("Baseline", candidates[baseline ?? -1]),
+        winner !== baseline && measuredFigure(winnerName(tuning), candidates[winner ?? -1]),
+      ]
+    );
   }
   return [
     search && predictedFigure("Baseline", search.baseline),
@@ -106,7 +152,7 @@ function claimOf({ graph, validation }, search) {
 /** @type {(search: Search) => Figure[]} */
 function searchFigures(search) {
   const { lower_bound_us, evaluated, exhaustive, seconds, reduced } = search;
-  const below = `${percent(leftToGain(search))} below the best prediction`;
+  const below = `${percent(leftToGain(search))} below the best prediction, ${time(search.best.noiseless_us ?? search.best.predicted_us)}`;
   const effort = joined(
     ", ",
     exhaustive && "exhaustive",
@@ -114,7 +160,7 @@ function searchFigures(search) {
     reduced && reduced.simulated > 0 && `after ${count(reduced.simulated)} on reduced problems`,
   );
   return [
-    { name: "Lower bound", value: time(lower_bound_us), detail: below },
+    { name: "Predicted lower bound", value: time(lower_bound_us), detail: below },
     { name: "Schedules simulated", value: count(evaluated), detail: effort },
   ];
 }

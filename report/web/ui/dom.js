@@ -76,6 +76,21 @@ export function bindKeys(element, actions) {
 }
 
 /**
+ * Replaces what an element holds. If the keyboard's focus was on a button in it, it goes to the new
+ * button with the same words, or else to the first.
+ * @type {(element: HTMLElement, child: HTMLElement) => void}
+ */
+export function refill(element, child) {
+  const focused = element.contains(document.activeElement) ? document.activeElement : null;
+  element.replaceChildren(child);
+  if (!focused) return;
+  const buttons = [...element.querySelectorAll("button")];
+  const same = buttons.find(({ textContent }) => textContent === focused.textContent);
+  element.tabIndex = -1;
+  (same ?? buttons[0] ?? element).focus({ preventScroll: true });
+}
+
+/**
  * Calls `draw` when the element gets its width, and whenever that changes.
  * @param {Element} element
  * @param {(width: number) => void} draw

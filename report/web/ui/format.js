@@ -18,6 +18,9 @@ const SIZE_UNITS = [
   [1e12, "TB"],
 ];
 
+/** Times are kept in whole nanoseconds. */
+const FINEST_US = 0.0005;
+
 /** @type {(units: Unit[], value: number) => Unit} */
 const unitFor = (units, value) => units.findLast(([size]) => Math.abs(value) >= size) ?? units[0];
 
@@ -33,9 +36,10 @@ export const figure = (value, digits = 3) =>
 
 /** @type {(us: number, digits?: number) => string} */
 export function time(us, digits = 3) {
+  if (Math.abs(us) < FINEST_US) return "0\u00a0µs";
   const [size, name] = timeUnit(us);
   const value = us / size;
-  const isWhole = !value || Math.abs(value) >= 10 ** digits - 0.5;
+  const isWhole = Math.abs(value) >= 10 ** digits - 0.5;
   return `${isWhole ? count(value) : value.toPrecision(digits)}\u00a0${name}`;
 }
 
@@ -46,13 +50,14 @@ const inUnit = (value, [size, name]) => `${figure(value / size)}\u00a0${name}`;
 export const roundTime = (us) => inUnit(us, timeUnit(us));
 
 /**
- * A stretch of time, with as many digits as tell its ends apart.
+ * A stretch of time, with as many digits as tell its ends apart, or one time if they are the same.
  * @type {(start: number, end: number) => string}
  */
 export function period(start, end) {
+  if (!(end - start >= FINEST_US)) return time(end, 4);
   const [size, name] = timeUnit(end);
-  const places = end > start ? Math.ceil(1 - Math.log10((end - start) / size)) : 1;
-  const ends = [start, end].map((us) => (us / size).toFixed(clamp(places, 0, 9)));
+  const places = Math.ceil(1 - Math.log10((end - start) / size));
+  const ends = [start, end].map((us) => (us / size).toFixed(clamp(places, 0, 10)));
   return `${ends.join("–")}\u00a0${name}`;
 }
 
@@ -69,12 +74,9 @@ export const change = (fraction) => (fraction < 0 ? "−" : "+") + percent(Math.
 /** @type {(amount: number, noun: string) => string} */
 export const counted = (amount, noun) => `${count(amount)} ${noun}${amount === 1 ? "" : "s"}`;
 
-/** @param {string} text */
-export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
-
-/** @type {(text: string, most: number) => string} */
-export const shortened = (text, most) =>
-  text.length > most ? `${text.slice(0, most - 1)}…` : text;
+/** @param {string} text Stays as it is if it begins with a path or a name rather than a word. */
+export const capitalised = (text) =>
+  /^\S*[/._]\S/.test(text) ? text : text.charAt(0).toUpperCase() + text.slice(1);
 
 /** @type {(value: number, least: number, most: number) => number} */
 export const clamp = (value, least, most) => Math.max(least, Math.min(most, value));
@@ -84,3 +86,9 @@ export const joined = (separator, ...parts) => parts.filter(Boolean).join(separa
 
 /** @param {number[]} values */
 export const sum = (values) => values.reduce((a, b) => a + b, 0);
+
+/** @param {number[]} values At least one. */
+export function median(values) {
+  const sorted = values.toSorted((a, b) => a - b);
+  return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
+}

@@ -36,7 +36,8 @@ function showHeadline({ subject, title, detail, notices, figures, footnote }) {
 /** @param {Section} section */
 function showSection({ id, title, about, content }) {
   const heading = [html("h2", {}, title), html("p", { class: "muted" }, about)];
-  return html("section", { id, "aria-label": title }, ...heading, div("stack card", ...content));
+  const attributes = { id, "aria-label": title, tabindex: -1 };
+  return html("section", attributes, ...heading, div("stack card", ...content));
 }
 
 /**
@@ -55,8 +56,20 @@ export function showFrame(headline, status, sections) {
   );
 }
 
-/** @param {string} id A section's. */
-export const reveal = (id) => document.getElementById(id)?.scrollIntoView();
+/**
+ * Scrolls to a section, and takes the keyboard's focus along to its chart.
+ * @param {string} id
+ */
+export function reveal(id) {
+  const section = document.getElementById(id);
+  /** @type {HTMLElement | null | undefined} */
+  const chart = section?.querySelector("[role=application]");
+  section?.scrollIntoView();
+  (chart ?? section)?.focus({ preventScroll: true });
+}
+
+/** How many letters of a name the bar has room for. */
+export const LETTERS_IN_BAR = 28;
 
 /**
  * Holds what is selected in a page, for the views that follow it.
@@ -77,6 +90,9 @@ export class Selector {
     this.clearButton = button({ class: "selection", title, hidden: true }, clear);
     bindKeys(document, { Escape: clear });
     this.watch(() => {
+      // A button that is hidden cannot keep the focus.
+      if (!nameOf(this.selection) && document.activeElement === this.clearButton)
+        /** @type {HTMLElement | null} */ (document.querySelector(".bar a:last-child"))?.focus();
       this.clearButton.textContent = `✕ ${nameOf(this.selection)}`;
       this.clearButton.hidden = !nameOf(this.selection);
     });
