@@ -117,7 +117,7 @@ export async function testShortSearch(page) {
 }
 
 export async function testTune(page) {
-  rehearse("tune", ...PROBLEM, "--top", 2, "--rounds", 8, "-o", "tuned");
+  rehearse("tune", ...PROBLEM, "--top", 2, "--rounds", 8, "--refits", 0, "-o", "tuned");
   const first = readFileSync(join(scratch, "tuned/report.html"), "utf8");
   rehearse("rules", "tuned", "--evaluations", 123);
   assert.notEqual(readFileSync(join(scratch, "tuned/report.html"), "utf8"), first);

@@ -50,8 +50,19 @@ function timeSection({ time_goes_to, predicted_run_us }) {
   return {
     id: "time",
     title: "Where the time goes",
-    about: "In the predicted run, on the host that finishes last. A call's time includes its waiting.",
-    content: [table(time_goes_to, { Place: (row) => row.place }, { Time: (row) => time(row.time_us), "Of the run": (row) => percent(row.time_us / predicted_run_us), "": (row) => meter(row.time_us / predicted_run_us) })],
+    about:
+      "In the predicted run, on the host that finishes last. A call's time includes its waiting.",
+    content: [
+      table(
+        time_goes_to,
+        { Place: (row) => row.place },
+        {
+          Time: (row) => time(row.time_us),
+          "Of the run": (row) => percent(row.time_us / predicted_run_us),
+          "": (row) => meter(row.time_us / predicted_run_us),
+        },
+      ),
+    ],
   };
 }
 
@@ -62,7 +73,13 @@ function unworthySection({ not_worth_it }) {
     id: "not-worth-it",
     title: "Not worth making",
     about: "Each of these was simulated too, and gains less than 2%.",
-    content: [table(not_worth_it, { Change: (item) => capitalised(item.change), At: (item) => item.sites[0] }, { Speed: (item) => change(item.gain - 1) })],
+    content: [
+      table(
+        not_worth_it,
+        { Change: (item) => capitalised(item.change), At: (item) => item.sites[0] },
+        { Speed: (item) => change(item.gain - 1) },
+      ),
+    ],
   };
 }
 
@@ -77,9 +94,23 @@ function machineSection({ what_if, scaling, scaling_ends_at }) {
     title: "Other machines",
     about: "What the program would gain as it is.",
     content: [
-      what_if.length > 0 && table(what_if, { With: (item) => capitalised(item.change) }, { Speed: (item) => change(item.gain - 1) }),
+      what_if.length > 0 &&
+        table(
+          what_if,
+          { With: (item) => capitalised(item.change) },
+          { Speed: (item) => change(item.gain - 1) },
+        ),
       scaling.length > 0 && html("p", {}, `With the same work in all, ${end}.`),
-      scaling.length > 0 && table(scaling, {}, { Ranks: (point) => count(point.ranks), "A step": (point) => time(point.step_us), Speed: (point) => times(scaling[0].step_us / point.step_us) }),
+      scaling.length > 0 &&
+        table(
+          scaling,
+          {},
+          {
+            Ranks: (point) => count(point.ranks),
+            "A step": (point) => time(point.step_us),
+            Speed: (point) => times(scaling[0].step_us / point.step_us),
+          },
+        ),
     ],
   };
 }
@@ -96,7 +127,9 @@ export function showAdvice(advice) {
     detail: first
       ? "The gains are simulated, each by itself, and do not add up. A trace shows no data dependences, so check what each change assumes."
       : "No change that was tried gains 2%.",
-    notices: advice.untried ? [`${counted(advice.untried, "change")} with less at stake went untried`] : [],
+    notices: advice.untried
+      ? [`${counted(advice.untried, "change")} with less at stake went untried`]
+      : [],
     figures: [
       {
         name: "Traced run",
