@@ -52,7 +52,8 @@ def compare(workload: str, folder: Path) -> None:
 def run() -> None:
     print(f"Microseconds a step, median of {ROUNDS} rounds. Targets: each winner predicted")
     print("within 5%, and never significantly behind the textbook order.")
-    print("workload baseline textbook   winner  predicted  in tune  refits  over baseline  over textbook")
+    print("workload baseline textbook   winner  predicted  in tune  refits  over baseline  "
+          "over textbook")
     for workload in os.environ.get("REHEARSE_BENCH_WORKLOADS", ",".join(TEXTBOOK)).split(","):
         with tempfile.TemporaryDirectory() as folder:
             compare(workload, Path(folder))

@@ -170,4 +170,5 @@ def run() -> None:
                     if [name for name, _ in order if name in ("Scatter", "yl", "PostSend")]
                     == ["Scatter", "yl", "PostSend"]
                     and (dict(order)["Scatter"] == dict(order)["yl"]) == same]
-        print(f"  {statistics.median(times_us):.1f} us on {'one stream' if same else 'two streams'}")
+        print(f"  {statistics.median(times_us):.1f} us on "
+              f"{'one stream' if same else 'two streams'}")

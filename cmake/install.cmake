@@ -5,9 +5,15 @@ include(CMakePackageConfigHelpers)
 install(TARGETS rehearse DESTINATION bin)
 install(DIRECTORY platforms schemas DESTINATION share/rehearse)
 install(FILES docs/rehearse.1 DESTINATION share/man/man1)
-install(DIRECTORY docs/ DESTINATION share/doc/rehearse PATTERN rehearse.1 EXCLUDE)
-install(DIRECTORY examples/graphs examples/jacobi examples/kokkos examples/slurm
-  DESTINATION share/doc/rehearse/examples)
+install(FILES ${PROJECT_BINARY_DIR}/completion.bash
+  DESTINATION share/bash-completion/completions RENAME rehearse)
+
+# The manual lies as it does in the checkout, so that its links hold.
+install(FILES README.md CHANGELOG.md DESTINATION share/doc/rehearse)
+install(DIRECTORY docs schemas DESTINATION share/doc/rehearse PATTERN rehearse.1 EXCLUDE)
+install(DIRECTORY examples DESTINATION share/doc/rehearse PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY include DESTINATION share/doc/rehearse)
+install(PROGRAMS tests/tools/two-hosts DESTINATION share/rehearse)
 
 if(REHEARSE_HAS_SIMGRID)
   install(TARGETS rehearse-simulator DESTINATION libexec)
@@ -25,6 +31,7 @@ endif()
 install(TARGETS rehearse-runner DESTINATION libexec)
 install(TARGETS librehearse EXPORT Rehearse DESTINATION lib)
 install(DIRECTORY include/rehearse DESTINATION include)
+install(DIRECTORY library/fortran DESTINATION share/rehearse)
 
 get_directory_property(example_targets DIRECTORY examples BUILDSYSTEM_TARGETS)
 foreach(target ${example_targets})
@@ -34,6 +41,10 @@ foreach(target ${example_targets})
   endif()
 endforeach()
 
+string(REGEX REPLACE "mpicc([^/]*)$" "mpifort\\1" mpi_fortran "${MPI_C_COMPILER}")
+if(mpi_fortran STREQUAL MPI_C_COMPILER)
+  set(mpi_fortran "")
+endif()
 configure_file(cmake/RehearseConfig.cmake.in package/RehearseConfig.cmake @ONLY)
 # Source that was written for an earlier minor version still compiles.
 write_basic_package_version_file(package/RehearseConfigVersion.cmake COMPATIBILITY SameMajorVersion)

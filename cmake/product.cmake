@@ -56,6 +56,18 @@ add_executable(rehearse programs/rehearse/main.c)
 target_link_libraries(rehearse PRIVATE rh_commands)
 set_target_properties(rehearse PROPERTIES RUNTIME_OUTPUT_DIRECTORY bin)
 
+add_custom_command(OUTPUT completion.bash DEPENDS rehearse
+  COMMAND rehearse --completion >completion.bash)
+add_custom_target(completion ALL DEPENDS completion.bash)
+
+# The Python package as pip lays it out, with the programs inside it.
+file(GLOB python_sources CONFIGURE_DEPENDS library/python/rehearse/*.py)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/python/rehearse)
+foreach(source ${python_sources} ${PROJECT_BINARY_DIR}/bin ${PROJECT_BINARY_DIR}/lib)
+  get_filename_component(name ${source} NAME)
+  file(CREATE_LINK ${source} ${PROJECT_BINARY_DIR}/python/rehearse/${name} SYMBOLIC)
+endforeach()
+
 file(GLOB platforms CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} platforms/*.json)
 foreach(platform ${platforms})
   configure_file(${platform} share/rehearse/${platform} COPYONLY)

@@ -68,6 +68,17 @@ bool rh_is_folder(const char *path) {
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
+bool rh_is_program(const char *path) {
+    char start[5] = "";
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode)) return false;
+    FILE *file = fopen(path, "rbe");
+    if (!file) return false;
+    bool is_read = fgets(start, sizeof start, file);
+    fclose(file);
+    return is_read && (strcmp(start, "\177ELF") == 0 || strncmp(start, "#!", 2) == 0);
+}
+
 bool rh_is_same_file(const char *a, const char *b) {
     struct stat first;
     struct stat second;
@@ -104,6 +115,15 @@ static bool read_bytes(FILE *file, rh_text *text, rh_error *error) {
 }
 
 static bool check_utf8(const rh_text *text, rh_error *error) {
+    static const struct {
+        const char *start, *kind;
+    } others[] = {{"\177ELF", "a program or a library"},
+                  {"\x1F\x8B", "compressed by gzip"},
+                  {"PK\3\4", "a zip archive or a spreadsheet"},
+                  {"SQLite format", "an SQLite database"}};
+    for (size_t i = 0; i < RH_COUNT(others); i++)
+        if (strncmp(rh_text_string(text), others[i].start, strlen(others[i].start)) == 0)
+            return RH_REFUSE(error, "is %s, but a text file is needed", others[i].kind);
     int line = 1;
     for (size_t at = 0; at < text->length;) {
         const char *next = text->bytes + at;

@@ -28,6 +28,8 @@ rh_path rh_path_installed(const char *name);
 
 bool rh_is_file(const char *path);
 bool rh_is_folder(const char *path);
+/** Whether it is compiled, or a script. */
+bool rh_is_program(const char *path);
 bool rh_is_same_file(const char *a, const char *b);
 
 /** Whether a file or folder exists that another node may just have made. NFS remembers that one was

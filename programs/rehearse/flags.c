@@ -229,24 +229,51 @@ static bool parse_aim(const char *text, bool *covers_range, rh_error *error) {
            RH_REFUSE(error, "--aim takes fastest or range, not \"%s\"", text);
 }
 
-static bool parse_name(const flag *f, const char *text, const char **target, rh_error *error) {
+enum { MOST_NAMES = 16 };
+
+/* The values that a flag takes, if they are a list of names. They may lie in `names`. */
+static rh_words names_of(const flag *f, const char *names[MOST_NAMES]) {
     static const char *const devices[] = {"auto", "none", "emulated", "cuda"};
     static const char *const formats[] = {"text", "dot"};
+    static const char *const aims[] = {"fastest", "range"};
     static const char *const levels[] = {RH_LEVEL_NAMES};
-    const char *names[16] = {"auto"};
-    rh_words known = RH_WORDS_N(names, f->kind == AS_STRATEGY);
+    if (f->kind == AS_DEVICE) return RH_WORDS(devices);
+    if (f->kind == AS_FORMAT) return RH_WORDS(formats);
+    if (f->kind == AS_AIM) return RH_WORDS(aims);
+    if (f->kind == AS_MEMORY) return rh_memory_names();
+    if (f->kind == AS_LEVEL) return RH_WORDS(levels);
+    int count = f->kind == AS_STRATEGY;
+    names[0] = "auto";
     for (int i = 0; f->kind == AS_STRATEGY && rh_strategy_at(i); i++)
-        names[known.count++] = rh_strategy_at(i)->name;
+        names[count++] = rh_strategy_at(i)->name;
     for (int i = 0; f->kind == AS_TIMER && rh_timer_at(i); i++)
-        names[known.count++] = rh_timer_at(i)->name;
-    if (f->kind == AS_DEVICE) known = RH_WORDS(devices);
-    if (f->kind == AS_FORMAT) known = RH_WORDS(formats);
-    if (f->kind == AS_MEMORY) known = rh_memory_names();
-    if (f->kind == AS_LEVEL) known = RH_WORDS(levels);
+        names[count++] = rh_timer_at(i)->name;
+    return RH_WORDS_N(names, count);
+}
+
+static bool parse_name(const flag *f, const char *text, const char **target, rh_error *error) {
+    const char *names[MOST_NAMES];
+    rh_words known = names_of(f, names);
     *target = text;
     if (rh_words_find(known, text) >= 0) return true;
     RH_REFUSE(error, "%s cannot be \"%s\"", f->name, text);
     return rh_words_suggest(known, text, error);
+}
+
+void rh_flags_complete(const rh_command *command, rh_text *text) {
+    for (const flag *f = FLAGS; f < FLAGS + RH_COUNT(FLAGS); f++) {
+        const char *names[MOST_NAMES];
+        rh_words known = names_of(f, names);
+        if (!takes(command, f) || !known.count) continue;
+        rh_text_format(text, "    \"%s %s \"*) words='", command->name, f->name);
+        for (int i = 0; i < known.count; i++)
+            rh_text_format(text, " %s", ((const char *const *)known.rows)[i]);
+        rh_text_format(text, "' ;;\n");
+    }
+    rh_text_format(text, "    \"%s \"*\" -\"*) words='", command->name);
+    for (const flag *f = FLAGS; f < FLAGS + RH_COUNT(FLAGS); f++)
+        if (takes(command, f)) rh_text_format(text, " %s", f->name);
+    rh_text_format(text, "' ;;\n");
 }
 
 static bool add_word(const char *word, rh_word_list *list, rh_arena *arena, rh_error *error) {

@@ -25,6 +25,21 @@ static void explain(rh_text *text) {
               "\"rehearse COMMAND --help\" lists the flags. To begin: rehearse tune spmv -o out\n");
 }
 
+/* Where it offers no word, bash completes the names of files. After "--" comes another program. */
+static void complete(rh_text *text) {
+    rh_text_format(text, "# Completion for rehearse, from \"rehearse --completion\".\n"
+                         "_rehearse() {\n"
+                         "  local words='' word=${COMP_WORDS[COMP_CWORD]}\n"
+                         "  COMPREPLY=()\n"
+                         "  [[ \" ${COMP_WORDS[*]:0:COMP_CWORD} \" != *' -- '* ]] || return 0\n"
+                         "  case \"${COMP_WORDS[1]} ${COMP_WORDS[COMP_CWORD - 1]} $word\" in\n");
+    for (int i = 0; i < COMMAND_COUNT; i++) rh_flags_complete(COMMANDS[i], text);
+    rh_text_format(text, "  esac\n  ((COMP_CWORD > 1)) || words='--help --version");
+    for (int i = 0; i < COMMAND_COUNT; i++) rh_text_format(text, " %s", COMMANDS[i]->name);
+    rh_text_format(text, "'\n  read -r -d '' -a COMPREPLY < <(compgen -W \"$words\" -- \"$word\")\n"
+                         "  return 0\n}\ncomplete -o default -F _rehearse rehearse\n");
+}
+
 static const rh_command *find_command(const char *name, rh_error *error) {
     const char *names[COMMAND_COUNT];
     for (int i = 0; i < COMMAND_COUNT; i++) names[i] = COMMANDS[i]->name;
@@ -48,6 +63,10 @@ static bool run(char **words, rh_writer *output, rh_error *error) {
     }
     if (is_one_of(words[0], "--version", "version")) {
         rh_text_format(&output->text, "rehearse %s\n", RH_VERSION);
+        return true;
+    }
+    if (strcmp(words[0], "--completion") == 0) {
+        complete(&output->text);
         return true;
     }
     words += wants_help;

@@ -10,9 +10,9 @@ from pathlib import Path
 import users_files
 from pages import BUILD, PAGES, ROOT
 
-# A block that has one of these needs a cluster, a GPU or root, or builds and tests Rehearse itself.
+# A block that has one of these needs a cluster, a GPU or namespaces, or builds and tests Rehearse.
 # It is not run; test_names.py still checks its words.
-ELSEWHERE = re.compile(r"\b(sudo|sbatch|srun|cpack|ctest|tests/)|\./run |-DREHEARSE_")
+ELSEWHERE = re.compile(r"\b(sudo|sbatch|srun|cpack|ctest|tests/|pip|two-hosts)|\./run |-DREHEARSE_")
 PROGRAMS = {"rehearse", "cmake", "mpicc", "$launch", "cp", "cd", "mkdir", "export", "for"}
 # Pages whose commands start no MPI. Those of the others are slow.
 QUICK = {"search.md", "sparse.md"}

@@ -10,7 +10,7 @@ SOURCE_FOLDERS = {path.name for path in ROOT.iterdir()
                   if path.is_dir() and not re.match(r"build|out$|docs$|\.git$|\.mypy", path.name)}
 # What the pages name, but only a user, a tool or another project has.
 OTHERS_FILES = {"tests/page/node_modules"}
-OTHERS_FLAGS = {"--allow-run-as-root", "--oversubscribe"}
+OTHERS_FLAGS = {"--allow-run-as-root", "--oversubscribe", "--completion"}
 
 
 @functools.cache

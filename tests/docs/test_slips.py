@@ -15,6 +15,8 @@ class Newcomer(unittest.TestCase):
         self.addCleanup(scratch.cleanup)
         self.folder = Path(scratch.name)
         (self.folder / "out").mkdir()
+        (self.folder / "traced").mkdir()
+        (self.folder / "traced/0.trace").touch()
         for kind in ("graph", "machine"):
             (self.folder / f"out/{kind}.json").write_text(users_files.example(kind))
 
@@ -32,12 +34,23 @@ class Newcomer(unittest.TestCase):
                 ("validate uot", "uot: is no results folder"),
                 ("emit uot", "uot: there is no such file or folder"),
                 ("tune a.mtx", "spmv --set matrix=a.mtx"),
+                ("search /bin/sh --machine infiniband", "is a program, not a graph; try"),
+                ("search out/graph.json --machine /bin/sh", "is a program or a library"),
+                ("show traced", 'traced: is a trace; "rehearse report"'),
+                ("rules traced", "traced: is a trace"),
+                ("simulate traced --machine infiniband", "traced: is a trace"),
+                ("show traced/0.trace", "0.trace: is a trace"),
+                ("show .", "is no results folder"),
                 ("tune spmv rows=10", "--set rows=10"),
                 ("tune spmv -np 4", "--ranks N")):
             with self.subTest(words):
                 run = self.rehearse(words)
                 self.assertEqual(run.returncode, 2)
                 self.assertIn(advice, run.stderr)
+
+    def test_nodes_that_the_job_leaves_idle_are_named(self):
+        run = self.rehearse("simulate out/graph.json --machine infiniband --nodes 128")
+        self.assertRegex(run.stderr, "use 2 of the 128 nodes; --nodes sizes the machine")
 
     def test_help_gives_each_commands_own_default(self):
         seconds = {"search": 10, "validate": 5, "calibrate": 60, "rules": 20, "guidelines": 20}

@@ -22,6 +22,10 @@ ENVIRONMENT = {
     "OMPI_MCA_btl": "^tcp",
     "OMPI_MCA_oob_tcp_if_include": "lo",
 }
+# A link so slow that overlap wins, wherever this runs.
+SLOW_MACHINE = {"format": "rehearse-machine/1", "name": "slow", "nodes": 3, "ranks_per_node": 1,
+                "network": {"latency_us": 50, "bandwidth_bytes_per_s": 25e6,
+                            "eager_limit_bytes": 65480, "progress": "in_calls"}}
 
 
 def configured(name):
@@ -82,6 +86,31 @@ class Case(unittest.TestCase):
     def pkg_config(self, *flags):
         return self.call("pkg-config", *flags, "rehearse",
                          PKG_CONFIG_PATH=self.prefix / "lib/pkgconfig").stdout.split()
+
+    def thin_out(self, source):
+        """A thinner strip takes the tutorial's steps sooner."""
+        text, count = re.subn(r"(ROWS(, COLUMNS)? =) 256,", r"\1 64,", source.read_text())
+        self.assertEqual(count, 1)
+        source.write_text(text)
+
+    def assert_tunes_on_two_hosts(self, *program):
+        """`program` is the tutorial's in another language."""
+        def result(*words):
+            return float(re.search(r"^result (\S+)$", self.call(*words, 4).stdout, re.M)[1])
+        launcher = self.prefix / "share/rehearse/two-hosts"
+        if subprocess.run([launcher, "true"], capture_output=True).returncode:
+            self.skipTest("two-hosts cannot run here")
+        self.thin_out(self.copy_example("jacobi") / "jacobi.c")
+        self.call(configured("MPI_C_COMPILER"), "-O2", "jacobi/jacobi.c", "-o", "plain")
+        expected = result(configured("REHEARSE_MPIRUN"), "-np", 2, "./plain")
+        measured = result(launcher, "env", "JACOBI_MEASURE=graph.json", *program)
+        (self.folder / "slow.json").write_text(json.dumps(SLOW_MACHINE))
+        found = json.loads(self.rehearse("search", "graph.json", "--machine", "slow.json", "-o",
+                                         "out", "--json").stdout)
+        self.assertNotEqual(found["best"]["schedule"], found["baseline"]["schedule"])
+        tuned = result(launcher, "env", "JACOBI_SCHEDULE=out", *program)
+        self.assertEqual(tuned, measured)
+        self.assertAlmostEqual(tuned / expected, 1, places=9)
 
     def assert_tunes_in_an_empty_folder(self):
         empty = self.folder / "empty"

@@ -66,6 +66,22 @@ class Install(installation.Case):
                 run = self.mpirun(2, self.build_project(project) / "user")
                 self.assertEqual(run.stdout.split(), ["2", "2"])
 
+    def test_installed_manual_has_all_that_it_links_to(self):
+        pages = list((self.prefix / "share/doc/rehearse").rglob("*.md"))
+        self.assertIn("tutorial.md", {page.name for page in pages})
+        self.assertEqual([(page.name, link) for page in pages
+                          for link in re.findall(r"\]\(([^)#:\s]+)[)#]", page.read_text())
+                          if not (page.parent / link).exists()], [])
+
+    def test_bash_completes_commands_flags_and_their_values(self):
+        script = self.prefix / "share/bash-completion/completions/rehearse"
+        for typed, offered in (("sea", ["search"]), ("search g.json --stra", ["--strategy"]),
+                               ("tune spmv --device e", ["emulated"]), ("emit --strat", []),
+                               ("search g", []), ("trace -- ls --j", [])):
+            run = self.call("bash", "-c", '. "$0"; COMP_WORDS=(rehearse "$@"); COMP_CWORD=$#; '
+                            '_rehearse; echo "${COMPREPLY[@]}"', script, *typed.split())
+            self.assertEqual(run.stdout.split(), offered, typed)
+
     def test_man_page_has_every_command_and_flag(self):
         page = (self.prefix / "share/man/man1/rehearse.1").read_text().replace("\\-", "-")
         commands = re.findall(r"^  ([a-z]+) ", self.rehearse("--help").stdout, re.M)

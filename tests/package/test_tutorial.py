@@ -4,13 +4,9 @@ import json
 import re
 
 import installation
-from installation import SOURCE
+from installation import SLOW_MACHINE, SOURCE
 
 STEPS = 4
-# A link so slow that overlap wins, wherever this runs.
-SLOW_MACHINE = {"format": "rehearse-machine/1", "name": "slow", "nodes": 3, "ranks_per_node": 1,
-                "network": {"latency_us": 50, "bandwidth_bytes_per_s": 25e6,
-                            "eager_limit_bytes": 65480, "progress": "in_calls"}}
 
 
 def listing(containing):

@@ -6,7 +6,7 @@ from documents import exchange, graph, machine, messages, op, schedule
 from harness import Case
 
 SIZES = [8, 64, 512, 4096]
-NCCL_HEADING = "#  size  count  type  redop  root  time  algbw  busbw #wrong  time  algbw  busbw #wrong\n"
+NCCL_HEADING = "#  size  count  type  redop  root" + "  time  algbw  busbw #wrong" * 2 + "\n"
 
 
 def osu(title, rows, heading=""):
@@ -22,7 +22,8 @@ def nccl(ranks, rows, redop="sum", root=-1, blocks=1, before=""):
     hosts = "".join(f"#  Rank {rank} Group 0 Pid 7 on node{rank // 2} device 0 [0x3d] A100\n"
                     for rank in range(ranks))
     return (before + hosts + NCCL_HEADING + "".join(
-        f"{size * blocks} {size // 4} float {redop} {root} {us} 0.01 0.01 0 {3 * us} 0.01 0.01 N/A\n"
+        f"{size * blocks} {size // 4} float {redop} {root} {us} 0.01 0.01 0 "
+        f"{3 * us} 0.01 0.01 N/A\n"
         for size, us in rows)).encode()
 
 
@@ -32,8 +33,8 @@ class JobSizes(Case):
         self.folder.write("m.json", machine(nodes="any", gpu={"launch_us": 0, "aware_mpi": True}))
 
     def add(self, text, *flags):
-        return self.folder.result("calibrate", "--import", "m.json", self.folder.write("t.txt", text),
-                                  "-o", "m.json", "--json", *flags)
+        return self.folder.result("calibrate", "--import", "m.json",
+                                  self.folder.write("t.txt", text), "-o", "m.json", "--json", *flags)
 
     def predict(self, ranks, size, call="allreduce", **keys):
         step = graph([op("call", "collective", call=call, bytes=size, **keys)], ranks)
@@ -91,12 +92,14 @@ class JobSizes(Case):
                            ("bcast", {"redop": "none", "root": 0}),
                            ("reduce_scatter", {"blocks": 6}),
                            ("allgather", {"redop": "none", "blocks": 6,
-                                          "before": "# Collective test starting: all_gather_perf\n"})):
+                                          "before": "# Collective test starting: "
+                                                    "all_gather_perf\n"})):
             table = self.add(nccl(6, rows, **keys))["collectives"][call]["nccl"]
             self.assertEqual([(row["ranks"], row["ranks_per_node"], row["bytes"], row["time_us"])
                               for row in table], [(6, 2, *row) for row in rows])
         for text, message in ((nccl(6, rows, "none", blocks=6), "which call"),
-                              (nccl(6, rows).replace(b" 30 ", b" 30,5 "), "line 8: is no sound row")):
+                              (nccl(6, rows).replace(b" 30 ", b" 30,5 "),
+                               "line 8: is no sound row")):
             done = self.folder.run("calibrate", "--import", self.folder.write("t.txt", text))
             self.assertEqual(done.returncode, 2)
             self.assertIn(message, done.stderr)

@@ -68,6 +68,9 @@ extern const rh_command rh_tune_command, rh_calibrate_command, rh_measure_comman
 bool rh_arguments_parse(const rh_command *command, char **words, rh_request *request,
                         rh_error *error);
 
+/** Adds the cases of a bash function that completes the command's flags, and their values. */
+void rh_flags_complete(const rh_command *command, rh_text *text);
+
 /** Adds the command's help. */
 void rh_flags_explain(const rh_command *command, rh_text *text);
 

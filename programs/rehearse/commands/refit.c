@@ -3,8 +3,6 @@
 
 static bool check_flags(const rh_request *request, bool is_folder, rh_error *error) {
     const char *subject = request->input.subject;
-    if (is_folder && !rh_results_have_begun(subject))
-        return RH_REFUSE(error, "%s: is no results folder, since it has no graph.json", subject);
     if (is_folder && !request->measured && !rh_has_item(subject, RH_ITEM_VALIDATION))
         return RH_REFUSE(
             error, "%s: has no validate.json; \"rehearse validate %s --teach 16\" times schedules",

@@ -25,6 +25,7 @@ static bool learn(const rh_request *request, rh_inputs *inputs, rh_search_result
     rh_path validation_path = rh_item_path(folder, RH_ITEM_VALIDATION);
     bool has_search = rh_is_results_folder(folder);
     int source = EITHER;
+    RH_TRY(rh_refuse_trace(folder, error));
     RH_TRY(read_source(request, &source, error));
     bool has_validation = source != PREDICTED && rh_is_file(validation_path.text);
     if (source == MEASURED && !has_validation)

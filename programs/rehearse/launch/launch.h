@@ -103,6 +103,9 @@ rh_folder_names rh_bundled_list(const rh_bundled *kind, rh_arena *arena);
 /** Whether the word is an example's name or a shared object, and so no graph file. */
 bool rh_names_workload(const char *word);
 
+/** Fails, naming the commands that read it, if the path is a trace or a folder of traces. */
+bool rh_refuse_trace(const char *path, rh_error *error);
+
 /** The absolute path of an example, or of a shared object. */
 bool rh_find_workload(const char *word, rh_path *path, rh_error *error);
 

@@ -1,5 +1,6 @@
 /* Finds the workloads and machines that come with Rehearse by their names. */
 #include "programs/rehearse/launch/launch.h"
+#include "trace/format.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -16,12 +17,25 @@ rh_folder_names rh_bundled_list(const rh_bundled *kind, rh_arena *arena) {
     return names;
 }
 
+bool rh_refuse_trace(const char *path, rh_error *error) {
+    RH_CLEANUP(rh_arena_free) rh_arena arena = {0};
+    const char *suffix = strrchr(path, '.');
+    bool is_trace = (suffix && strcmp(suffix, RH_TRACE_SUFFIX) == 0) ||
+                    rh_folder_list(path, "*" RH_TRACE_SUFFIX, &arena).count;
+    return !is_trace || rh_results_have_begun(path) ||
+           RH_REFUSE(error,
+                     "%s: is a trace; \"rehearse report\" shows it, and \"rehearse infer\" "
+                     "makes a graph of it",
+                     path);
+}
+
 static bool find_bundled(const rh_bundled *kind, const char *word, rh_path *path, rh_error *error) {
     *path = rh_path_installed(rh_path_format("%s/%s%s", kind->folder, word, kind->suffix).text);
     if (!strpbrk(word, "/.") && rh_is_file(path->text)) return true;
     rh_path inside = rh_item_path(word, kind->in_results);
     if (rh_is_file(inside.text))
         return RH_REFUSE(error, "%s: is a folder; did you mean \"%s\"?", word, inside.text);
+    RH_TRY(rh_refuse_trace(word, error));
     const char *state = rh_is_folder(word) ? "is a folder"
                         : rh_is_file(word) ? "is no shared object (.so)"
                                            : "there is no such file or folder";

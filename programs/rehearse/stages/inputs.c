@@ -67,6 +67,11 @@ bool rh_inputs_get_graph(const rh_input_options *options, const rh_launch_option
     if (rh_names_workload(subject))
         return rh_run_measurement(options, launch, observer, inputs, error);
     const char *suffix = strrchr(subject, '.');
+    RH_TRY(rh_refuse_trace(subject, error));
+    if (rh_is_program(subject))
+        return RH_REFUSE(error,
+                         "%s: is a program, not a graph; try: rehearse advise -- mpirun -np 2 %s",
+                         subject, subject);
     if (suffix && strcmp(suffix, ".mtx") == 0)
         return RH_REFUSE(error, "%s: a matrix goes with a workload, as in: spmv --set matrix=%s",
                          subject, subject);
@@ -78,6 +83,12 @@ bool rh_inputs_bind(rh_inputs *inputs, const rh_input_options *options, const rh
     double start_s = rh_clock_s();
     rh_problem *problem = &inputs->problem;
     RH_TRY(rh_problem_bind(problem, inputs->graph, &inputs->machine, rh_choose_collectives, error));
+    int nodes_used = rh_machine_nodes_used(&inputs->machine, inputs->graph->ranks);
+    if (options->nodes > nodes_used)
+        rh_tell(observer, RH_NOTE_WARNING,
+                "the %d ranks of %s use %d of the %d nodes; --nodes sizes the machine, and --ranks "
+                "the job",
+                inputs->graph->ranks, inputs->graph->source, nodes_used, options->nodes);
     if (rh_times_are_emulated(problem->graph, &inputs->calibration))
         rh_tell(observer, RH_NOTE_WARNING, RH_EMULATED_WARNING);
     problem->options.steps = options->steps ? options->steps : 1;
@@ -101,6 +112,9 @@ bool rh_inputs_get(const rh_input_options *options, const rh_launch_options *lau
 
 bool rh_inputs_load(const char *folder, const rh_input_options *options,
                     const rh_observer *observer, rh_inputs *inputs, rh_error *error) {
+    RH_TRY(rh_refuse_trace(folder, error));
+    if (!rh_results_have_begun(folder))
+        return RH_REFUSE(error, "%s: is no results folder, since it has no graph.json", folder);
     if (options->machine)
         RH_TRY(rh_inputs_read_machine(options, inputs, error));
     else

@@ -1,0 +1,132 @@
+! The C library as Fortran sees it, and what both halves of the module `rehearse` share.
+module rehearse_c
+  use, intrinsic :: iso_c_binding
+  implicit none
+
+  enum, bind(c)
+    enumerator :: RH_HOST, RH_DEVICE
+  end enum
+  enum, bind(c)
+    enumerator :: RH_BARRIER, RH_BCAST, RH_REDUCE, RH_ALLREDUCE, RH_SCAN, RH_EXSCAN
+    enumerator :: RH_REDUCE_SCATTER, RH_GATHER, RH_SCATTER, RH_ALLGATHER, RH_ALLTOALL
+  end enum
+  enum, bind(c)
+    enumerator :: RH_STAGE_IF_NEEDED, RH_STAGE_ALWAYS, RH_STAGE_NEVER
+  end enum
+
+  !> Filled in by a function that fails. `status` is 1 if the run failed, and 2 if the call is wrong.
+  type :: rh_error
+    integer :: status = 0
+    character(:), allocatable :: message
+  end type
+
+  type, bind(c) :: c_error
+    integer(c_int) :: status = 0
+    character(kind=c_char) :: message(2048)
+  end type
+
+  character(*), parameter :: HAS_GAPS = "an array section with gaps cannot be a buffer; " // &
+    "give its first element and a datatype that has the gaps"
+
+  abstract interface
+    logical(c_bool) function c_action(object, error) bind(c)
+      import
+      type(c_ptr), value :: object
+      type(c_error) :: error
+    end function
+    logical(c_bool) function c_action_with_text(object, text, error) bind(c)
+      import
+      type(c_ptr), value :: object
+      character(kind=c_char), intent(in) :: text(*)
+      type(c_error) :: error
+    end function
+    subroutine c_note(object) bind(c)
+      import
+      type(c_ptr), value :: object
+    end subroutine
+  end interface
+
+contains
+
+  !> A name may be padded with blanks.
+  pure function c_text(text)
+    character(*), intent(in) :: text
+    character(len=len_trim(text) + 1, kind=c_char) :: c_text
+    c_text = trim(text) // c_null_char
+  end function
+
+  function text_of(characters) result(text)
+    character(kind=c_char), intent(in) :: characters(:)
+    character(:), allocatable :: text
+    integer :: i
+    text = ""
+    do i = 1, size(characters)
+      if (characters(i) == c_null_char) exit
+      text = text // characters(i)
+    end do
+  end function
+
+  logical function passed(ok, own, error)
+    logical(c_bool), intent(in) :: ok
+    type(c_error), intent(in) :: own
+    type(rh_error), intent(out) :: error
+    passed = ok
+    error%message = ""
+    if (passed) return
+    error%status = own%status
+    error%message = text_of(own%message)
+  end function
+
+  logical function is_there(object, error)
+    type(c_ptr), intent(in) :: object
+    type(rh_error), intent(out) :: error
+    is_there = c_associated(object)
+    if (.not. is_there) error = rh_error(2, "the step or the sparse collective has not been made")
+  end function
+
+  logical function act(action, object, error)
+    procedure(c_action) :: action
+    type(c_ptr), intent(in) :: object
+    type(rh_error), intent(out) :: error
+    type(c_error) :: own
+    logical(c_bool) :: ok
+    act = is_there(object, error)
+    if (.not. act) return
+    ok = action(object, own)
+    act = passed(ok, own, error)
+  end function
+
+  logical function act_with(action, object, text, error)
+    procedure(c_action_with_text) :: action
+    type(c_ptr), intent(in) :: object
+    character(*), intent(in) :: text
+    type(rh_error), intent(out) :: error
+    type(c_error) :: own
+    logical(c_bool) :: ok
+    act_with = is_there(object, error)
+    if (.not. act_with) return
+    ok = action(object, c_text(text), own)
+    act_with = passed(ok, own, error)
+  end function
+
+  !> Takes an integer of `mpi`, or an object of `mpi_f08`, which holds nothing but that integer.
+  integer(c_int) function handle_of(object)
+    class(*), intent(in) :: object
+    if (storage_size(object) /= storage_size(handle_of)) &
+      error stop "rehearse: an argument is neither a communicator, a datatype nor an operator of MPI"
+    handle_of = transfer(object, 0_c_int)
+  end function
+
+  integer(c_int) function int_or(value, otherwise)
+    integer, intent(in), optional :: value
+    integer, intent(in) :: otherwise
+    int_or = otherwise
+    if (present(value)) int_or = value
+  end function
+
+  logical(c_bool) function is_set(flag)
+    logical, intent(in), optional :: flag
+    is_set = .false.
+    if (present(flag)) is_set = flag
+  end function
+end module

@@ -1,0 +1,81 @@
+"""Steps in Python, run on three ranks by test_python.py."""
+import unittest
+
+import numpy as np
+from mpi4py import MPI
+
+import rehearse
+
+WORLD = MPI.COMM_WORLD
+LEFT, RIGHT = ((WORLD.rank + way) % WORLD.size for way in (-1, 1))
+
+
+class OnDevice:
+    """Memory of the emulated device, as CuPy or PyTorch would offer it."""
+
+    def __init__(self, step, count):
+        self.__cuda_array_interface__ = {"data": (step.allocate("device", 8 * count), False),
+                                         "shape": (count,), "typestr": "<f8", "version": 3}
+
+
+class Steps(unittest.TestCase):
+    def test_messages_and_collectives_carry_the_arrays(self):
+        mine, theirs, total, everyones = np.zeros(4), np.zeros(4), np.zeros(4), np.zeros((3, 4))
+
+        def fill(piece, pieces):
+            part = slice(4 * piece // pieces, 4 * (piece + 1) // pieces)
+            mine[part] = 10 * WORLD.rank + np.arange(4)[part]
+        with rehearse.Step(WORLD, "ring") as step:
+            step.cpu("fill", fill, pieces=4, writes="mine")
+            step.exchange("shift", "ring", [(mine, RIGHT)], [(theirs, LEFT)], reads="mine")
+            step.wait("shifted", "shift")
+            step.collective("most", "allreduce", mine, total, op=MPI.MAX, after="fill")
+            step.wait("found", "most")
+            step.collective("share", "allgather", mine, everyones, after=["fill"])
+            step.wait("shared", "share")
+            step.state(theirs, total, everyones)
+            step.commit()
+            step.run()
+            step.sync()
+        self.assertEqual(list(theirs), [10 * LEFT + i for i in range(4)])
+        self.assertEqual(list(total), [20, 21, 22, 23])
+        self.assertEqual(list(everyones[:, 1]), [1, 11, 21])
+
+    def test_device_arrays_go_through_copies_and_messages(self):
+        there, back, streams = np.full(5, float(WORLD.rank)), np.zeros(5), []
+        with rehearse.Step(WORLD, "device", device="emulated") as step:
+            mine, theirs = OnDevice(step, 5), OnDevice(step, 5)
+            step.copy("up", mine, there)
+            step.gpu("kernel", streams.append, after="up")
+            step.exchange("shift", "ring", [(mine, RIGHT)], [(theirs, LEFT)], after="kernel")
+            step.wait("shifted", "shift")
+            step.copy("down", back, theirs, after="shifted")
+            step.commit()
+            step.run()
+            step.sync()
+        self.assertEqual((list(back), len(streams)), ([LEFT] * 5, 1))
+
+    def test_exception_of_a_body_reaches_its_caller_and_the_others_learn_of_it(self):
+        with self.assertRaises(ZeroDivisionError if WORLD.rank == 1 else rehearse.Error):
+            with rehearse.Step(WORLD, "failing") as step:
+                step.cpu("divide", lambda: 1 / (WORLD.rank - 1))
+                step.commit()
+                step.run()
+                step.sync()
+
+    def test_array_that_mpi_would_misuse_on_one_rank_is_refused_on_all(self):
+        frozen = np.zeros(4)
+        frozen.flags.writeable = False
+        for array, cause in ((np.zeros(8)[::2], "gaps"), ([0.0] * 4, "of type list"),
+                             (frozen, "read-only"), (np.zeros(3), "do not fit"),
+                             (np.zeros(4, np.float32), "differ in type"),
+                             (np.zeros(4, ">f8"), "no type")):
+            with self.subTest(cause), rehearse.Step(WORLD, "wrong") as step:
+                step.collective("sum", "allreduce", np.zeros(4),
+                                array if WORLD.rank == 2 else np.zeros(4))
+                step.wait("summed", "sum")
+                self.assertRaisesRegex(rehearse.Error, f'"sum".*{cause}', step.commit)
+
+
+if __name__ == "__main__":
+    unittest.main()
