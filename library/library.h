@@ -60,7 +60,8 @@ typedef struct {
 
 struct rh_tuner {
     bool skips_checks;
-    rh_error fault; /* of the description, once a legal schedule was shown wrong */
+    rh_error fault;          /* of the description, once a legal schedule was shown wrong */
+    rh_error agreed_failure; /* once all ranks know that the step has failed */
     rh_runnable baseline;
     rh_runnable *described; /* the baseline if that is serial; otherwise NULL until it is needed */
     rh_runnable *current;   /* NULL until the committed step is first used */

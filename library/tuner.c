@@ -166,13 +166,19 @@ bool rh_tuner_start(rh_step *step, rh_error *error) {
 }
 
 /* The other collective functions begin with it, so they get a step that is committed, sound and
- * drained. */
+ * drained. After a failure the ranks meet only once: one may free the step while another first
+ * calls this, and then frees it. */
 bool rh_step_sync(rh_step *step, rh_error *error) {
-    bool has_started = rh_tuner_start(step, error);
-    if (has_started) rh_drain_other_steps(step);
-    if (has_started) rh_notices_settle(&step->tuner->notices);
-    if (has_started) rh_step_await_streams(step);
-    return rh_agree(step->comm, has_started && rh_step_report(step, error), error);
+    if (!rh_tuner_start(step, error)) return rh_agree(step->comm, false, error);
+    rh_error *agreed = &step->tuner->agreed_failure;
+    if (agreed->status == RH_OK) {
+        rh_drain_other_steps(step);
+        rh_notices_settle(&step->tuner->notices);
+        rh_step_await_streams(step);
+        if (rh_agree(step->comm, rh_step_report(step, agreed), agreed)) return true;
+    }
+    *error = *agreed;
+    return false;
 }
 
 static bool mpi_is_running(void) {

@@ -90,7 +90,8 @@ contains
     call expect(step%commit(error), "commit")
     ran = step%run(error)
     if (rank == 1) call expect(.not. ran .and. index(error%message, '"work"') > 0, "the failure")
-    call expect(.not. step%sync(error), "that all ranks learn of it")
+    ! Rank 1 knows, and goes straight on to free the step.
+    if (rank /= 1) call expect(.not. step%sync(error), "that all ranks learn of it")
     call step%free()
   end subroutine
 

@@ -87,6 +87,17 @@ class Case(unittest.TestCase):
         return self.call("pkg-config", *flags, "rehearse",
                          PKG_CONFIG_PATH=self.prefix / "lib/pkgconfig").stdout.split()
 
+    def python_with_mpi4py(self):
+        """Debian's package serves only Debian's Python and Open MPI."""
+        has_open_mpi = "Open" in self.call(configured("REHEARSE_MPIRUN"), "--version").stdout
+        check = ("import mpi4py, numpy; mpi4py.rc.initialize = False; from mpi4py import MPI; "
+                 f"assert (MPI.get_vendor()[0] == 'Open MPI') == {has_open_mpi}")
+        for python in (sys.executable, "/usr/bin/python3"):
+            if shutil.which(python) and not subprocess.run([python, "-c", check],
+                                                           capture_output=True).returncode:
+                return python
+        self.skipTest("no Python has NumPy, and mpi4py for this MPI")
+
     def thin_out(self, source):
         """A thinner strip takes the tutorial's steps sooner."""
         text, count = re.subn(r"(ROWS(, COLUMNS)? =) 256,", r"\1 64,", source.read_text())

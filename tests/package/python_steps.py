@@ -1,4 +1,5 @@
 """Steps in Python, run on three ranks by test_python.py."""
+import ctypes
 import unittest
 
 import numpy as np
@@ -42,9 +43,12 @@ class Steps(unittest.TestCase):
         self.assertEqual(list(everyones[:, 1]), [1, 11, 21])
 
     def test_device_arrays_go_through_copies_and_messages(self):
-        there, back, streams = np.full(5, float(WORLD.rank)), np.zeros(5), []
+        streams = []
         with rehearse.Step(WORLD, "device", device="emulated") as step:
             mine, theirs = OnDevice(step, 5), OnDevice(step, 5)
+            there, back = (np.frombuffer((ctypes.c_double * 5).from_address(address))
+                           for address in (step.allocate("host", 40), step.allocate("host", 40)))
+            there[:] = WORLD.rank
             step.copy("up", mine, there)
             step.gpu("kernel", streams.append, after="up")
             step.exchange("shift", "ring", [(mine, RIGHT)], [(theirs, LEFT)], after="kernel")
@@ -53,7 +57,7 @@ class Steps(unittest.TestCase):
             step.commit()
             step.run()
             step.sync()
-        self.assertEqual((list(back), len(streams)), ([LEFT] * 5, 1))
+            self.assertEqual((list(back), len(streams)), ([LEFT] * 5, 1))
 
     def test_exception_of_a_body_reaches_its_caller_and_the_others_learn_of_it(self):
         with self.assertRaises(ZeroDivisionError if WORLD.rank == 1 else rehearse.Error):

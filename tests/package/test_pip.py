@@ -1,6 +1,5 @@
 """pip installs the package from a git URL, and it works once that checkout is gone."""
 import shutil
-import sys
 
 import installation
 from installation import SOURCE
@@ -18,7 +17,7 @@ class Pip(installation.Case):
     def test_package_needs_no_checkout(self):
         checkout, python = self.folder / "checkout", self.prefix / "bin/python"
         self.call("git", "clone", "--quiet", SOURCE, checkout)
-        self.call(sys.executable, "-m", "venv", "--system-site-packages", self.prefix)
+        self.call(self.python_with_mpi4py(), "-m", "venv", "--system-site-packages", self.prefix)
         self.call(python, "-m", "pip", "install", f"git+file://{checkout}",
                   CMAKE_ARGS="-DREHEARSE_CUDA=OFF")
         shutil.rmtree(checkout)

@@ -1,10 +1,8 @@
 """The Python package, as the build lays it out. test_pip.py installs it."""
 import importlib
-import importlib.util
 import json
 import shutil
 import sys
-import unittest
 
 import installation
 from installation import BUILD, SOURCE
@@ -62,22 +60,20 @@ class Commands(installation.Case):
                   PYTHONPATH=BUILD / "python")
 
 
-@unittest.skipUnless(all(map(importlib.util.find_spec, ("mpi4py", "numpy"))), "no mpi4py or NumPy")
 class Steps(installation.Case):
     def setUp(self):
         super().setUp()
-        if "mpich" in installation.configured("MPI_C_COMPILER") and sys.prefix == "/usr":
-            self.skipTest("Debian's mpi4py uses Open MPI")
+        self.python = self.python_with_mpi4py()
 
     def test_steps_on_three_ranks(self):
-        self.mpirun(3, sys.executable, SOURCE / "tests/package/python_steps.py",
+        self.mpirun(3, self.python, SOURCE / "tests/package/python_steps.py",
                     PYTHONPATH=BUILD / "python")
 
     def test_tutorial_is_tuned_on_two_hosts_and_keeps_the_result_of_the_c_program(self):
         self.install()
         program = shutil.copy(self.copy_example("jacobi-python") / "jacobi.py", self.folder)
         self.thin_out(self.folder / "jacobi.py")
-        self.assert_tunes_on_two_hosts("env", f"PYTHONPATH={BUILD}/python", sys.executable, program)
+        self.assert_tunes_on_two_hosts("env", f"PYTHONPATH={BUILD}/python", self.python, program)
 
 
 if __name__ == "__main__":

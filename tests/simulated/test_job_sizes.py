@@ -34,7 +34,8 @@ class JobSizes(Case):
 
     def add(self, text, *flags):
         return self.folder.result("calibrate", "--import", "m.json",
-                                  self.folder.write("t.txt", text), "-o", "m.json", "--json", *flags)
+                                  self.folder.write("t.txt", text), "-o", "m.json", "--json",
+                                  *flags)
 
     def predict(self, ranks, size, call="allreduce", **keys):
         step = graph([op("call", "collective", call=call, bytes=size, **keys)], ranks)
