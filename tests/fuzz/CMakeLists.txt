@@ -22,7 +22,8 @@ add_link_options(-fsanitize=fuzzer,address,undefined)
 
 # The parsers, and what takes their results.
 get_filename_component(top ../.. ABSOLUTE)
-set(patterns advise/*.c base/*.c calibrate/fit/*.c calibrate/import/*.c examples/sparse/matrix*.c model/*.c
+set(patterns advise/*.c base/*.c calibrate/fit/*.c calibrate/import/*.c calibrate/refit/*.c
+  examples/sparse/matrix*.c model/*.c
   report/*.c search/*.c simulate/*.c trace/*.c)
 list(TRANSFORM patterns PREPEND ${top}/)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})

@@ -1,4 +1,5 @@
 /* The files of a results folder that are read back. Each input is tried as each of them. */
+#include "calibrate/refit/refit.h"
 #include "model/recording.h"
 #include "search/result.h"
 #include "search/rules/rules.h"
@@ -45,6 +46,14 @@ static void read_validation(const rh_problem *problem, const rh_json *json) {
     rh_rules_free(&rules);
 }
 
+static void read_timed_schedules(const rh_problem *problem, const char *path) {
+    rh_error error = {0};
+    rh_arena arena = {0};
+    rh_timed_schedules timed = {0};
+    fuzz_accepted(rh_timed_schedules_read(path, problem->graph, &timed, &arena, &error), &error);
+    rh_arena_free(&arena);
+}
+
 static void read_checkpoint(const char *path) {
     rh_error error = {0};
     rh_arena arena = {0};
@@ -72,6 +81,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
         read_search(&problem, path);
         read_timelines(&problem, &json);
         read_validation(&problem, &json);
+        read_timed_schedules(&problem, path);
     }
     rh_json_free(&json);
     return 0;
