@@ -209,7 +209,15 @@ const SMALL = {
 
   async "a selection leaves the navigation in sight in a narrow window"(page) {
     await page.locator("#findings button", { hasText: "phase" }).click();
-    await inNarrowWindow(page, async () => assert.deepEqual(await hiddenLinks(page), []));
+    await inNarrowWindow(page, async () => {
+      assert.deepEqual(await hiddenLinks(page), []);
+      await page.getByRole("link", { name: "Timeline" }).click();
+      await drawn(page);
+      const [bar, title] = await page
+        .locator(".bar, #timeline h2")
+        .evaluateAll((both) => both.map((one) => one.getBoundingClientRect().toJSON()));
+      assert.ok(title.top >= bar.bottom && title.top < bar.bottom + 40);
+    });
   },
 
   async "fits a phone"(page) {

@@ -27,6 +27,12 @@ const ROOM_FOR_NEIGHBOUR = 54;
 const ROOM_FOR_FRAME = 2;
 const SHORTEST_WINDOW_US = 0.02;
 
+/** @param {Band[]} bands */
+function labelsOf(bands) {
+  const spans = bands.flatMap(({ rows }) => rows.flatMap((row) => row.spans));
+  return new Labels(spans.map(({ region }) => region.name));
+}
+
 export class TimelineView extends Surface {
   /** @type {Map<Row, Place>} In order. */
   places = new Map();
@@ -37,7 +43,6 @@ export class TimelineView extends Surface {
   selected = {};
   /** @type {{ place: Place, span: Span, message?: Message } | undefined} Where the keys are. */
   cursor;
-  labels = new Labels([]);
   /** @type {(window: Extent) => void} */
   onZoom = () => {};
   /** @type {(band: Band) => void} */
@@ -53,11 +58,13 @@ export class TimelineView extends Surface {
    * @param {Message[]} messages
    * @param {number} end Of the run, in microseconds.
    * @param {number} mostHeight Beyond which it scrolls.
+   * @param {Labels} labels Spare it a pass over all the spans.
    */
-  constructor(bands, messages, end, mostHeight) {
+  constructor(bands, messages, end, mostHeight, labels = labelsOf(bands)) {
     super("Timeline", [0, end || 1], (pen) => this.#draw(pen));
     this.end = end || 1;
     this.messages = messages;
+    this.labels = labels;
     let top = AXIS_HEIGHT;
     for (const band of bands) {
       top += roomAbove(band);

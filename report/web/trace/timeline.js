@@ -45,9 +45,8 @@ function hasBar({ bands, selection, end }, { name }) {
 
 /** @param {Run} run */
 export function timelineSection(run) {
-  const view = new TimelineView(run.bands, run.messages, run.end, 440);
+  const view = new TimelineView(run.bands, run.messages, run.end, 440, run.labels);
   const absent = html("p", { class: "notice", hidden: true });
-  view.labels = run.labels;
   view.onPick = ({ rank }) => run.select({ ranks: [rank] });
   view.onZoom = (window) => run.select({ window });
   run.watch((before) => {

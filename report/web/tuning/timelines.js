@@ -9,7 +9,6 @@ import { criticalPath, HOST, LINK, SLACK_US } from "#page/tuning/path.js";
 import { winnerName } from "#page/tuning/verdict.js";
 import { div, html } from "#page/ui/dom.js";
 import { capitalised, joined, time } from "#page/ui/format.js";
-import { Labels } from "#page/ui/labels.js";
 
 /** @typedef {Band & { end: number, order: string[] }} StepBand With its rank's ops, as issued. */
 
@@ -207,8 +206,6 @@ export function timelinesSection(tuning, selector) {
   ]);
   const end = Math.max(0, ...bands.map((band) => band.end));
   const view = new TimelineView(bands, [], end, 720);
-  const spans = bands.flatMap(({ rows }) => rows.flatMap((row) => row.spans));
-  view.labels = new Labels(spans.map(({ region }) => region.name));
   const notice = followSelection(view, bands, selector);
   return {
     id: "timelines",

@@ -50,8 +50,13 @@ export function showFrame(headline, status, sections) {
   const links = present.map(({ id, title }) => html("a", { href: `#${id}` }, title));
   const bar = [html("strong", {}, "Rehearse"), html("nav", {}, ...links), status, themeButton()];
   document.title = `${headline.subject} · Rehearse`;
+  const header = html("header", { class: "bar" }, html("div", {}, ...bar));
+  // The bar wraps in a narrow window, and what is scrolled to must stay clear of it.
+  new ResizeObserver(() =>
+    document.documentElement.style.setProperty("--bar-height", `${header.offsetHeight}px`),
+  ).observe(header);
   document.body.prepend(
-    html("header", { class: "bar" }, html("div", {}, ...bar)),
+    header,
     html("main", {}, showHeadline(headline), ...present.map(showSection)),
   );
 }
