@@ -11,6 +11,8 @@
 #include "advise/changes/change.h"
 #include "advise/inference.h"
 
+#include <math.h>
+
 /** A gain below this is not worth a change, and could hardly be measured. */
 #define RH_LEAST_GAIN 1.02
 
@@ -29,6 +31,7 @@ typedef struct {
     const rh_change *change;
     rh_change_place place;
     rh_gain gain;
+    double step_gain; /* of the main step alone; 0 if it is not in that */
     /* If the change has a part: how much of the work must be independent for RH_LEAST_GAIN, and for
      * nine tenths of the saving. */
     double least_part, ample_part;
@@ -55,6 +58,7 @@ typedef struct {
     rh_scenario scenario;
     rh_assumptions assumptions;
     rh_run_prediction prediction;
+    double step_us; /* of the main step, predicted; 0 without one */
 
     rh_advice_item *items; /* by gain */
     int item_count, worthwhile_count;
@@ -83,6 +87,11 @@ void rh_advice_print(const rh_advice *advice, rh_text *text);
 bool rh_advice_write_skeleton(const rh_advice *advice, int item, rh_text *text, rh_error *error);
 
 /* What the files of this folder share. */
+
+/** The part of the traced run that went to the main kind of step. */
+static inline double rh_part_in_steps(const rh_run *run) {
+    return run->kinds->total_us / fmax(1e-9, run->end_us - run->start_us);
+}
 
 typedef struct {
     rh_sketch sketch;

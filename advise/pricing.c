@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_TRIED = 32, MOST_SHOWN = 5, HALVINGS = 5 };
+enum { MOST_TRIED = 32, MOST_SHOWN = 5, HALVINGS = 5, STEPS_IN_A_ROW = 4 };
 
 static const double SAMPLE_BUDGET_US = 1.5e5;
 
@@ -211,6 +211,36 @@ static bool show(const pricer *p, const rh_sketch *step, const rh_scenario *scen
     return ok && (shown->timeline = rh_replay_timeline(&replay, &p->advice->arena, p->error));
 }
 
+/* Leaves the gain at 0 for a change that is not in the main step. */
+static bool price_step(const pricer *p, const rh_sketch *step, double before_us,
+                       rh_advice_item *item) {
+    RH_CLEANUP(rh_sketch_free) rh_sketch changed = {0};
+    RH_CLEANUP(rh_replay_free) rh_replay replay = {0};
+    rh_scenario scenario = scenario_for(p, item->change);
+    double after_us = 0;
+    rh_sketch_copy(&changed, step);
+    if (!changed.arena.failed && !apply(p, item, &changed, 1)) return true;
+    RH_TRY(rh_replay_prepare(&replay, &changed, &scenario, (rh_lowering){0}, p->error));
+    RH_TRY(rh_replay_time(&replay, STEPS_IN_A_ROW, &after_us, p->error));
+    if (after_us > 0) item->step_gain = before_us / after_us;
+    return true;
+}
+
+static bool price_steps(const pricer *p) {
+    rh_advice *advice = p->advice;
+    RH_CLEANUP(rh_sketch_free) rh_sketch step = {0};
+    RH_CLEANUP(rh_replay_free) rh_replay replay = {0};
+    if (!advice->scenario.run->repeats) return true;
+    rh_sketch_step(&step, advice->scenario.run, 0);
+    rh_sketch_condense(&step);
+    if (step.order.count > RH_MAX_OPS / 2) return true;
+    RH_TRY(rh_replay_prepare(&replay, &step, &advice->scenario, (rh_lowering){0}, p->error));
+    RH_TRY(rh_replay_time(&replay, STEPS_IN_A_ROW, &advice->step_us, p->error));
+    for (int i = 0; i < advice->item_count && i < 2 * MOST_SHOWN; i++)
+        RH_TRY(price_step(p, &step, advice->step_us, &advice->items[i]));
+    return true;
+}
+
 /* A step is a cycle, so the work at its end may as well begin it. */
 static void turn(rh_sketch *step) {
     for (int i = 0; i < step->order.count &&
@@ -246,11 +276,14 @@ static bool show_step(const pricer *p, rh_advice_item *item) {
 }
 
 static double small_work_us(const rh_run *run) {
+    static const double WITHOUT_STEPS_US = 20;
     rh_slot_range slots = run->steps[run->kinds->typical].slots;
     double work_us = 0;
     for (int slot = slots.first_slot; slot < slots.end_slot; slot++)
         work_us += run->slots[slot].work_us;
-    return fmax(2, SMALL_PART * work_us / (run->repeats || run->is_marked ? 1 : 10));
+    if (!run->repeats && !run->is_marked) return WITHOUT_STEPS_US;
+    return fmax(run->trace->device_op_count || rh_part_in_steps(run) > 0.5 ? 2 : WITHOUT_STEPS_US,
+                SMALL_PART * work_us);
 }
 
 bool rh_price_changes(rh_advice *advice, const rh_priced_sample *sample,
@@ -278,10 +311,11 @@ bool rh_price_changes(rh_advice *advice, const rh_priced_sample *sample,
         item->least_part = item->ample_part = 1;
         /* A change with which the program would deadlock is none. */
         if (!price(&p, item, 1, true, &item->gain, error)) item->gain.times = 0;
-        if (item->gain.times == 0 && strstr(error->message, "memory")) return false;
+        if (item->gain.times == 0 && strstr(error->message, "out of memory")) return false;
         *error = (rh_error){0};
     }
     keep_best(advice);
+    RH_TRY(price_steps(&p));
     for (rh_advice_item *item = advice->items;
          item && item < advice->items + advice->worthwhile_count; item++) {
         if (item->change->has_part) {

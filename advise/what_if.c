@@ -77,6 +77,8 @@ bool rh_find_scaling_end(rh_advice *advice, const rh_observer *observer, rh_erro
     int first = rh_scenario_ranks(&scenario),
         work_ranks = scenario.is_scaled ? scenario.scaling.work_ranks : first;
     if (scenario.calibration == advice->inference->calibration || !run->repeats) return true;
+    /* A small loop in a run of other things says nothing of the program's scaling. */
+    if (!run->trace->device_op_count && rh_part_in_steps(run) < 0.3) return true;
     if (!scenario.is_scaled && !rh_scenario_scale(&scenario, first, false, &(rh_error){0}))
         return true;
     RH_CLEANUP(rh_sketch_free) rh_sketch step = {0};

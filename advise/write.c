@@ -168,6 +168,7 @@ static void write_item(const rh_advice *advice, int index, bool has_timelines, r
     rh_write_string(writer, "change", item->change->action);
     rh_write_string(writer, "kind", item->change->name);
     write_gain(advice, item->gain, writer);
+    if (item->step_gain > 0) rh_write_measured(writer, "step_gain", item->step_gain);
     rh_write_list(writer, "sites", RH_MULTILINE);
     for (int i = 0; i < count; i++) {
         rh_label_describe(run, labels[i], &text);
@@ -220,6 +221,7 @@ void rh_advice_write(const rh_advice *advice, bool has_timelines, rh_writer *wri
     rh_write_number(writer, "steps", run->repeats || run->is_marked ? run->step_count : 0);
     rh_write_measured(writer, "measured_run_us", run->end_us - run->start_us);
     rh_prediction_write(advice->prediction.time, writer, "predicted_run");
+    if (advice->step_us > 0) rh_write_measured(writer, "predicted_step_us", advice->step_us);
     rh_write_measured(writer, "work_us", work_us(advice));
     rh_write_number(writer, "messages", round(advice->prediction.messages));
     rh_write_number(writer, "bytes", round(advice->prediction.bytes));
@@ -298,6 +300,28 @@ static void print_percent(double gain, rh_text *text) {
     rh_text_format(text, "  %+5.1f%%  ", percent == 0 ? 0 : percent);
 }
 
+/* A short profile may be mostly its program's setting up. */
+static void print_step_gains(const rh_advice *advice, rh_text *text) {
+    const rh_run *run = advice->scenario.run;
+    double part = advice->step_us * run->kinds->count / fmax(1e-9, advice->prediction.time.us);
+    bool is_first = true;
+    for (int i = advice->worthwhile_count; part < 0.5 && i < advice->item_count; i++) {
+        const rh_advice_item *item = &advice->items[i];
+        int labels[MOST_SITES], count = list_sites(run, item, labels);
+        if (item->step_gain < RH_LEAST_GAIN) continue;
+        if (is_first)
+            rh_text_format(
+                text,
+                "\nThe main step is only %.0f%% of this run. In a run that is mostly such steps, "
+                "these would pay:\n",
+                ceil(100 * part));
+        is_first = false;
+        print_percent(item->step_gain, text);
+        rh_text_format(text, "%s (%s)\n", item->change->action,
+                       count ? rh_label_place(run, labels[0]).text : "");
+    }
+}
+
 static void print_rest(const rh_advice *advice, rh_text *text) {
     const rh_run *run = advice->scenario.run;
     int unworthy = advice->item_count - advice->worthwhile_count;
@@ -310,6 +334,7 @@ static void print_rest(const rh_advice *advice, rh_text *text) {
                        count ? rh_label_place(run, labels[0]).text : "");
     }
     if (unworthy > MOST_UNWORTHY) rh_text_format(text, "  and %d more\n", unworthy - MOST_UNWORTHY);
+    print_step_gains(advice, text);
     if (advice->untried_count)
         rh_text_format(text, "\n%d more changes, with less at stake, were not tried.\n",
                        advice->untried_count);
@@ -337,8 +362,9 @@ void rh_advice_print(const rh_advice *advice, rh_text *text) {
         rh_text_format(
             text, "\nWorth making, each by itself; the gains are simulated, and do not add up:\n");
     else
-        rh_text_format(text, "\nNothing is worth doing: no change that was tried gains %.0f%%.\n",
-                       100 * (RH_LEAST_GAIN - 1));
+        rh_text_format(
+            text, "\nNothing is worth doing: no change that was tried gains %.0f%% of this run.\n",
+            100 * (RH_LEAST_GAIN - 1));
     for (int i = 0; i < advice->worthwhile_count; i++) print_item(advice, i, text);
     print_rest(advice, text);
     rh_assumptions_print(&advice->assumptions, text);

@@ -35,6 +35,12 @@ typedef struct {
     int line;
 } rh_trace_site;
 
+/** Work outside all regions, which is named by the call sites round it. */
+typedef struct {
+    int region;            /* which has no spans */
+    double count, time_us; /* summed over the ranks */
+} rh_trace_work;
+
 /** The region in which a rank that was at work had no core. */
 #define RH_NO_CORE "(waiting for a core)"
 
@@ -160,13 +166,15 @@ typedef struct {
     rh_trace_block *blocks; /* by member */
     int site_count, edge_count, device_op_count, device_wait_count;
     rh_trace_site *sites;
+    rh_trace_work *work; /* the longest first */
+    int work_count;
     rh_trace_edge *edges;
     rh_device_op *device_ops; /* each rank's together, in the order of issue */
     rh_device_wait *device_waits;
-    rh_grid_record grid; /* the program's last Cartesian communicator of all ranks, or zeros */
-    int world_size;      /* of the run, with the ranks whose files are missing */
-    bool knows_blocks;   /* whether the sizes of collectives were recorded */
-    const char **warnings;      /* what is missing or doubtful, in sentences */
+    rh_grid_record grid;   /* the program's last Cartesian communicator of all ranks, or zeros */
+    int world_size;        /* of the run, with the ranks whose files are missing */
+    bool knows_blocks;     /* whether the sizes of collectives were recorded */
+    const char **warnings; /* what is missing or doubtful, in sentences */
     rh_folder_names later_jobs; /* in the folder that was read; they are no part of this trace */
     bool lacks[RH_GAP_COUNT];
 } rh_trace;

@@ -65,15 +65,27 @@ bool rh_is_small_work(const rh_change_context *c, const rh_sketch_op *op) {
 
 bool rh_is_message_op(const rh_sketch_op *op) { return op->channel != RH_NONE && !op->is_nccl; }
 
+/* After a wait, a post from another function begins another exchange. */
+static bool begins_another(const rh_change_context *c, const rh_sketch_op *last,
+                           const rh_sketch_op *op) {
+    const rh_run *run = c->sketch->run;
+    int from = run->labels[last->label].site, to = run->labels[op->label].site;
+    return last->kind == RH_OP_WAIT && op->kind != RH_OP_WAIT && from != RH_ABSENT &&
+           to != RH_ABSENT &&
+           strcmp(run->trace->sites[from].function, run->trace->sites[to].function) != 0;
+}
+
 bool rh_find_exchange(const rh_change_context *c, rh_change_place *place) {
     RH_TRY(rh_is_message_op(rh_op_in_order(c, place->first)));
     int before = place->first - 1;
     while (before >= 0 && rh_is_small_work(c, rh_op_in_order(c, before))) before--;
-    RH_TRY(before < 0 || !rh_is_message_op(rh_op_in_order(c, before)));
+    RH_TRY(before < 0 || !rh_is_message_op(rh_op_in_order(c, before)) ||
+           begins_another(c, rh_op_in_order(c, before), rh_op_in_order(c, place->first)));
     for (int i = place->first; i < c->sketch->order.count; i++) {
         const rh_sketch_op *op = rh_op_in_order(c, i);
         if (rh_is_small_work(c, op)) continue;
-        if (!rh_is_message_op(op)) break;
+        if (!rh_is_message_op(op) || begins_another(c, rh_op_in_order(c, place->end - 1), op))
+            break;
         place->end = i + 1;
         rh_place_add_label(place, op->label);
         const rh_sketch_channel *channel = &c->sketch->channels[op->channel];

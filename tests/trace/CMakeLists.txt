@@ -11,7 +11,7 @@ function(rehearse_trace_test topic)
     MPIRUN=${REHEARSE_MPIRUN} MPICC=${MPI_C_COMPILER} ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/test_${topic}.py ${ARGN})
 endfunction()
 
-foreach(topic analysis files gaps shared tracer)
+foreach(topic advice analysis files gaps profiles shared tracer)
   rehearse_trace_test(${topic})
 endforeach()
 rehearse_trace_test(programs LABELS slow)

@@ -1,6 +1,7 @@
 /* Finds the program's main loop: a region that a typical rank visits at an even pace all through
  * the run, once or a few times an iteration. The pace is taken in work, since waits would blur it.
  */
+#include "base/words.h"
 #include "trace/analysis/study.h"
 
 enum { LEAST_ITERATIONS = 3, MOST_STRIDE = 32 };
@@ -95,6 +96,16 @@ static int count_preliminary(const rh_study *study, const candidate *c) {
     return count;
 }
 
+/* In a GPU profile, the calls of CUDA and the operators of a framework are parts of a step. */
+static bool may_mark(const rh_trace *trace, int region, int profilers) {
+    static const char *const PARTS[] = {"cu", "hip", "aten::", "autograd::", "nccl"};
+    const char *name = trace->regions[region].name;
+    if (profilers != RH_ABSENT) return region == profilers;
+    for (int i = 0; trace->device_op_count && i < RH_COUNT(PARTS); i++)
+        if (strncmp(name, PARTS[i], strlen(PARTS[i])) == 0) return false;
+    return strcmp(name, RH_NO_CORE) != 0;
+}
+
 void rh_study_loop(rh_study *study) {
     const rh_trace *trace = study->trace;
     const rh_lane *lane = &trace->lanes[trace->ranks[study->typical_rank].first_lane];
@@ -103,9 +114,11 @@ void rh_study_loop(rh_study *study) {
     if (!candidates || !room) return;
     collect(trace, study->typical_rank, candidates, room);
     double best = 0;
+    int profilers =
+        rh_words_find(RH_WORDS_N(trace->regions, trace->region_count), RH_PROFILER_STEP);
     for (int region = 0; region < trace->region_count; region++) {
         const candidate *c = &candidates[region];
-        int stride = c->has_polls ? 0 : find_stride(c);
+        int stride = c->has_polls || !may_mark(trace, region, profilers) ? 0 : find_stride(c);
         double score = stride ? merit(study, region, c, stride) : 0;
         if (!stride || score <= best) continue;
         best = score;

@@ -78,6 +78,18 @@ static void count_activities(profiling *p, int rank) {
     add(&a->nodes->cost, outside);
 }
 
+/* What the root has of its own becomes its children, as far as that has a name. */
+static void add_named_work(profiling *p) {
+    const rh_trace *trace = p->study->trace;
+    for (const rh_trace_work *w = trace->work; w && w < trace->work + trace->work_count; w++) {
+        int node = child(p, 0, w->region);
+        rh_call_node *nodes = p->study->analysis->nodes;
+        if (!node) return;
+        add(&nodes[node].cost, (rh_region_time){w->count, w->time_us, w->time_us});
+        nodes->cost.self_us = fmax(0, nodes->cost.self_us - w->time_us);
+    }
+}
+
 static int ascending(const void *a, const void *b) { return *(const int *)a - *(const int *)b; }
 
 static void keep_usages(profiling *p, rh_rank_profile *rank) {
@@ -143,6 +155,7 @@ void rh_study_profile(rh_study *study) {
         count_activities(&p, r);
         keep_usages(&p, &study->analysis->ranks[r]);
     }
+    if (!study->arena->failed) add_named_work(&p);
     study->failed |= !rh_index_map_free(&p.children);
     if (study->scratch.failed) return;
     for (int region = 0; region < trace->region_count; region++)

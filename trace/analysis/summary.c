@@ -60,6 +60,16 @@ static void add_balance(const rh_analysis *a, rh_text *text) {
                        a->groups[i].text);
 }
 
+static void add_named_work(const rh_trace *trace, rh_text *text) {
+    enum { MOST_NAMED = 3 };
+    for (int i = 0; i < trace->work_count && i < MOST_NAMED; i++) {
+        double mean_us = trace->work[i].time_us / trace->rank_count;
+        if (mean_us < trace->end_us / 20) break;
+        rh_text_format(text, "%s%s a rank: %s\n", i ? "" : "\n", rh_phrase_time(mean_us).text,
+                       rh_phrase_name(trace, trace->work[i].region).text);
+    }
+}
+
 static rh_phrase mean_wait(const rh_analysis *a, rh_wait_kind kind) {
     return rh_phrase_time(a->waiting_us[kind] / a->trace->rank_count);
 }
@@ -103,6 +113,7 @@ void rh_analysis_summarise(const rh_analysis *analysis, rh_text *text) {
     rh_text_format(text, "\n");
     add_findings(analysis, text);
     add_regions(analysis, text);
+    add_named_work(trace, text);
     add_balance(analysis, text);
     add_waits(analysis, text);
 }

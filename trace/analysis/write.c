@@ -90,6 +90,13 @@ static void write_regions(const rh_analysis *a, rh_writer *w) {
     rh_write_list_end(w);
 }
 
+static void write_work(const rh_analysis *a, int index, rh_writer *w) {
+    const rh_trace_work *work = &a->trace->work[index];
+    rh_write_string(w, "name", a->trace->regions[work->region].name);
+    rh_write_number(w, "count", work->count);
+    write_time(w, "total_us", work->time_us);
+}
+
 static void write_rank(const rh_analysis *a, int rank, rh_writer *w) {
     const rh_rank_profile *p = &a->ranks[rank];
     rh_write_object(w, NULL, RH_MULTILINE);
@@ -169,6 +176,7 @@ void rh_analysis_write(const rh_analysis *analysis, rh_writer *writer) {
     rh_analysis_write_list(analysis, writer, "groups", analysis->group_count, write_group);
     write_communication(analysis, writer);
     write_regions(analysis, writer);
+    rh_analysis_write_list(analysis, writer, "work", trace->work_count, write_work);
     rh_write_number(writer, "iterations", analysis->iteration_count);
     if (analysis->iteration_count)
         rh_write_string(writer, "iteration_marker", trace->regions[analysis->marker].name);

@@ -104,6 +104,37 @@ static void sample_messages(const rh_run *run, size_class *classes) {
     }
 }
 
+/* A send needs a handshake if it waited for a receive that came late. The limit is the size below
+ * which most did not. */
+static void find_eager_limit(const rh_run *run, bool leaves_node, rh_link *link) {
+    static const double LATE_US = 50;
+    const rh_trace *trace = run->trace;
+    struct {
+        double least_bytes;
+        int late, held;
+    } sizes[2 * CLASSES] = {0};
+    for (const rh_trace_message *m = trace->messages; m < trace->messages + trace->message_count;
+         m++) {
+        const rh_span *wait = &trace->spans[m->send.done];
+        double posted_us = trace->spans[m->receive.posted].start_us;
+        if (are_apart(trace, m->from, m->to) != leaves_node || posted_us < wait->start_us + LATE_US)
+            continue;
+        /* Other calls may have waited for something else. */
+        const char *call = rh_span_region(trace, m->send.done)->name;
+        if (strcmp(call, "MPI_Send") != 0 && strcmp(call, "MPI_Wait") != 0) continue;
+        int size = (int)fmin(2 * CLASSES - 1, log2(m->bytes + 1));
+        sizes[size].least_bytes =
+            sizes[size].late++ ? fmin(sizes[size].least_bytes, m->bytes) : m->bytes;
+        sizes[size].held += wait->end_us >= posted_us;
+    }
+    for (int size = 2 * CLASSES - 1; size >= 0 && 10 * sizes[size].held >= 9 * sizes[size].late;
+         size--) {
+        if (sizes[size].late < 3 || sizes[size].least_bytes <= 64) continue;
+        link->eager_limit_bytes = sizes[size].least_bytes - 1;
+        link->rendezvous = leaves_node ? RH_PUSHED : RH_COPIED;
+    }
+}
+
 /* Least squares of the relative errors, with each size as often as it came. */
 static rh_transfer_cost fit_copies(points p) {
     double sw = 0, sx = 0, sy = 0, sxx = 0, sxy = 0;
@@ -174,6 +205,8 @@ void rh_run_find_costs(const rh_run *run, rh_machine *machine, rh_calibration *c
     points between = points_of(classes + CLASSES, quantile);
     fit_link(within.count ? within : between, &machine->intra_node);
     fit_link(between.count ? between : within, &machine->network);
+    find_eager_limit(run, false, &machine->intra_node);
+    find_eager_limit(run, true, &machine->network);
     if (trace->device_op_count) fit_gpu(run, classes, machine);
     fit_nccl(run, machine);
     rh_calibration_note(calibration,

@@ -75,7 +75,7 @@ static void time_op(rh_run *run, int index) {
         issued_us = fmin(span->start_us, trace->spans[seen->launch].end_us);
     }
     double lead_us = span->start_us - fmax(ready_us, issued_us);
-    op->time_us = (float)(length_us(trace, seen->span) + fmax(0, fmin(lead_us, MOST_LEAD_US)));
+    op->time_us = (float)(length_us(trace, seen->span) + (lead_us > MOST_LEAD_US ? 0 : fmax(0, lead_us)));
 }
 
 typedef struct {

@@ -22,7 +22,8 @@ typedef struct {
     rh_calls calls;
     rh_record_type type; /* RH_RECORD_SEND, _RECEIVE or _COLLECTIVE; 0 if it came to nothing */
     int next;            /* for a list that a reader keeps */
-    int detail; /* of a message, its packing; of a collective, one more than its place in `blocks` */
+    int detail; /* of a message, its packing; of a collective, one more than its place in `blocks`
+                 */
 } rh_side;
 
 uint64_t rh_message_key(uint64_t context, int from, int to, int tag);
@@ -47,13 +48,13 @@ typedef struct {
     rh_error *error;
     bool failed;
     rh_trace *trace;
-    rh_arena scratch;       /* lasts until the trace is finished */
-    rh_pending_rank *ranks; /* as many as the trace counts, */
-    rh_pending_lane *lanes; /* in the order of reading */
+    rh_arena scratch;             /* lasts until the trace is finished */
+    rh_pending_rank *ranks;       /* as many as the trace counts, */
+    rh_pending_lane *lanes;       /* in the order of reading */
     rh_text spans, sides, blocks; /* large arrays that grow in place */
     rh_index_map region_of_name, site_of_name;
-    int world_size;           /* as the files state it, or 0 */
-    double epoch_us;          /* of the first profile, from which those of all count */
+    int world_size;  /* as the files state it, or 0 */
+    double epoch_us; /* of the first profile, from which those of all count */
     int profile_count;
     bool has_own_clocks;      /* each rank counts from a moment of its own */
     bool is_selective;        /* the user chose which calls to record, and whether their messages */
@@ -127,6 +128,9 @@ bool rh_arrange(rh_builder *builder);
 
 /** Finds the two sides of each message and the members of each collective. */
 bool rh_match(rh_builder *builder);
+
+/** Names the work between calls that have sites. */
+bool rh_name_work(rh_builder *builder);
 
 /** Brings ranks that have clocks of their own onto one, by the collectives that they end together.
  */

@@ -138,6 +138,7 @@ static bool complete(rh_builder *builder) {
     note_gaps(builder);
     warn_of_later_jobs(builder);
     start_at_zero(trace);
+    RH_TRY(rh_name_work(builder));
     if (trace->end_us > MOST_DAYS * 86400e6)
         return RH_REFUSE(error, "%s: the run lasts longer than the limit of %d days",
                          builder->ranks->path, MOST_DAYS);

@@ -17,6 +17,7 @@ interface PricedChange {
 interface AdviceItem extends PricedChange {
   sites: string[];
   work?: string;
+  step_gain?: number;
   independent_to_pay?: number;
   independent_for_most?: number;
   assumes: string[];

@@ -112,6 +112,17 @@ static void make_stream_wait(walk *w, const rh_host_event *call) {
     if (waiting) RH_APPEND(&w->arena, waiting->awaited, waiting->awaited_count, op);
 }
 
+/* The stream whose running dry ended a call, or NULL. */
+static stream *last_to_drain(walk *w, const rh_host_event *call) {
+    stream *last = NULL;
+    double last_us = fmax(call->start_us, call->end_us - PROMPT_US);
+    EACH_STREAM (s, w) {
+        double end_us = s->count ? w->events[s->ops[s->count - 1]].end_us : -INFINITY;
+        if (end_us >= last_us && end_us <= call->end_us + SLACK_US) last = s, last_us = end_us;
+    }
+    return last;
+}
+
 static void synchronise(walk *w, const rh_host_event *call, const char *name) {
     rh_sync_record record = record_of(w, call);
     bool is_for_event = strstr(name, "Event");
@@ -119,6 +130,7 @@ static void synchronise(walk *w, const rh_host_event *call, const char *name) {
     stream *named = is_for_event ? find_event(w, record, &count) : NULL;
     if (strstr(name, "Stream") && record.stream >= 0 && (named = stream_at(w, record.stream)))
         count = named->count;
+    if (!named && strstr(name, "Stream") && (named = last_to_drain(w, call))) count = named->count;
     if (named) {
         await(w, named, count, call);
         return;
