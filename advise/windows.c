@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-enum { LEAST_WEIGHT = 60, MOST_WEIGHT = 1200, LEAST_DRAWN = 8 };
+enum { LEAST_WEIGHT = 60, MOST_WEIGHT = 1200, LEAST_DRAWN = 8, LEAST_PAUSE_US = 5 };
 
 /* What it takes to simulate a window's op, for itself and for each rank. */
 static const double OP_US = 6, RANK_OP_US = 0.6;
@@ -19,7 +19,7 @@ static void add(cutter *c, int first, int end) {
     RH_APPEND(c->arena, c->windows.items, c->windows.count, (rh_run_window){{first, end}, 1});
 }
 
-/* At the last edge of a step, if the window's later half has one; or else where least is parted. */
+/* Where least is parted; if possible after work, and at the edge of a step. */
 static void cut(cutter *c) {
     const rh_run *run = c->scenario->run;
     int first = 0, best = 0, step = 0;
@@ -27,8 +27,10 @@ static void cut(cutter *c) {
     for (int slot = 0; slot < run->slot_count; slot++) {
         while (step < run->step_count && run->steps[step].slots.first_slot < slot) step++;
         bool is_edge = step < run->step_count && run->steps[step].slots.first_slot == slot;
-        double harm =
-            is_edge && run->is_marked ? -1 : run->slots[slot].in_flight + (is_edge ? 0 : 0.5);
+        double harm = is_edge && run->is_marked
+                          ? -1
+                          : run->slots[slot].in_flight + (is_edge ? 0 : 0.25) +
+                                (slot && run->slots[slot - 1].work_us > LEAST_PAUSE_US ? 0 : 0.5);
         if (weight >= c->most_weight / 3 && harm <= best_harm)
             best = slot, best_harm = harm, best_weight = weight;
         if (weight >= c->most_weight) {

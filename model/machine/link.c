@@ -128,6 +128,9 @@ rh_message_cost rh_link_cost(const rh_link *link, rh_memory memory, double bytes
     double send_us = rh_curve_us(&link->send_overhead, handled_bytes);
     double receive_us = rh_curve_us(&link->receive_overhead, handled_bytes);
     cost.buffered = link->buffered_bytes < 0 ? cost.eager : bytes <= link->buffered_bytes;
+    if (!cost.eager && !cost.buffered && link->rendezvous == RH_PUSHED &&
+        link->buffered_bytes > link->eager_limit_bytes)
+        cost.held_part = 1 - link->buffered_bytes / bytes;
     cost.send_us = fmin(data_us, send_us);
     cost.receive_us = fmin(data_us, receive_us);
     if (from_host && !cost.eager && link->rendezvous == RH_COPIED) {

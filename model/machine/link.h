@@ -58,9 +58,11 @@ typedef struct {
 /** The parts of one message's time. */
 typedef struct {
     bool eager;
-    bool copied;       /* by its receiver, in `receive_us`: it uses no wire */
-    bool offered;      /* whether it needs an answer, but no request */
-    bool buffered;     /* whether its send is done without the receiver's taking it */
+    bool copied;   /* by its receiver, in `receive_us`: it uses no wire */
+    bool offered;  /* whether it needs an answer, but no request */
+    bool buffered; /* whether its send is done without the receiver's taking it */
+    double
+        held_part; /* if only its end is buffered: the part that leaves before its send is done */
     double signal_us;  /* of its request, and again of the answer */
     double wire_us;    /* for which it keeps its rank's later messages waiting, but for a burst */
     double latency_us; /* from its last byte's leaving to its arrival */

@@ -51,7 +51,7 @@ static void add_message(bound *b, const rh_message *message, const rh_link *link
         time_us += (cost->eager || cost->offered ? 0 : signal_us) + sending_us + cost->latency_us +
                    hops_us * rh_latency_count(message->repeats, cost->eager);
     time_us -= ROUNDING_US;
-    if (!cost->buffered) from->done_us = rh_later(from->done_us, time_us);
+    if (!cost->buffered && cost->held_part == 0) from->done_us = rh_later(from->done_us, time_us);
     time_us = rh_later(time_us, to->began_us) +
               rh_round_cost_us(b->op->round_cost, 1 + message->repeats, message->bytes);
     to->done_us = rh_later(to->done_us, time_us);

@@ -268,7 +268,7 @@ static void depart(rh_simulation *simulation, int index) {
         rh_nccl_depart(simulation, transfer, arrival);
     else
         land(simulation, index, arrival);
-    if (!transfer->cost->eager && !transfer->cost->buffered)
+    if (!transfer->cost->eager && !transfer->cost->buffered && transfer->cost->held_duration == 0)
         complete_send(simulation, transfer, arrival);
 }
 

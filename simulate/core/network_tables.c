@@ -115,6 +115,7 @@ static rh_sim_cost cost_in_ticks(const layout *l, const rh_op *op, int index, co
     if (op->packing_bytes_per_s > 0) add_packing(op, &cost);
     add_route(key->route, op->message_stretch, &cost);
     if (cost.via_nccl) return cost;
+    if (us.held_part > 0) cost.held_duration = rh_later(1, rint(cost.duration * us.held_part));
     cost.taken = !key->link->posts_progress || us.receive_us > 0 || us.copied ||
                  rh_rounds_cost_hosts(op->round_cost) || (us.eager && !us.buffered) ||
                  cost.unpack_cost > 0 || (l->unpacks && rh_op_only_sends(op));

@@ -15,6 +15,7 @@ typedef struct {
     int repeats; /* as in rh_message */
     const rh_link *link;
     rh_ticks signal_latency; /* of an RTS, a CTS or an ACK */
+    rh_ticks held_duration;  /* until its send is done, if its end is buffered; otherwise 0 */
     rh_ticks head_duration;  /* the part of `duration` that goes with its RTS */
     rh_ticks pack_cost, send_cost, receive_cost, unpack_cost; /* to the hosts */
     double bytes, both_ways, ranks_to_fill;

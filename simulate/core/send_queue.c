@@ -85,6 +85,9 @@ static void send_next(rh_simulation *simulation, int rank) {
                     rh_jitter_message(simulation, duration_of(transfer, packet), packet.subject,
                                       transfer->landed)};
     endpoint->sending_since = rh_now(simulation);
+    if (packet.kind == RH_ON_ARRIVAL && transfer->cost->held_duration > 0)
+        rh_at(simulation, rh_now(simulation) + transfer->cost->held_duration, RH_ON_ACK,
+              packet.subject);
     /* The rank's next message mostly follows this one in the tables. */
     const rh_op_traffic *receives = &network->ops[network->ops[transfer->cost->op].receiver];
     simulation->engine.prefetches[rank] = (rh_prefetch_list){

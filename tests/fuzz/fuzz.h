@@ -21,7 +21,7 @@ void fuzz_require(bool holds, const char *what);
 /** Returns `ok`. A failure that is no refusal of the input, with a message, is a finding. */
 bool fuzz_accepted(bool ok, const rh_error *error);
 
-/** Does with traces all that `rehearse report` does. */
+/** Does with traces all that `rehearse report`, `infer` and `advise` do. */
 void fuzz_report(const char *const *paths, int path_count);
 
 #endif

@@ -1,5 +1,6 @@
-/* Takes traces through the analysis to all that is written of them. */
+/* Takes traces through the analysis to all that is written of them, and to advice. */
 #include "report/report.h"
+#include "advise/advice.h"
 #include "tests/fuzz/fuzz.h"
 #include "trace/trace.h"
 
@@ -16,6 +17,26 @@ static void check_spans(const rh_trace *trace) {
     }
 }
 
+/* Frees the trace. A step may be refused or hang, but must not crash. */
+static void advise(rh_trace *trace) {
+    enum { MOST_RANKS = 16 };
+    if (trace->world_size > MOST_RANKS) {
+        rh_trace_free(trace);
+        return;
+    }
+    RH_CLEANUP(rh_inference_free) rh_inference inference = {0};
+    RH_CLEANUP(rh_advice_free) rh_advice advice = {0};
+    RH_CLEANUP(rh_text_free) rh_text text = {0};
+    rh_error error = {0};
+    int ranks = trace->span_count % 2 ? 6 : 0;
+    if (!rh_inference_begin(&inference, trace, ranks, false, &error)) return;
+    rh_inference_add_steps(&inference, &error);
+    if (!rh_advise(&advice, &inference, NULL, NULL, &(rh_observer){0}, &error)) return;
+    rh_advice_print(&advice, &text);
+    if (advice.worthwhile_count && advice.items->step.op_count)
+        rh_advice_write_skeleton(&advice, 0, &text, &error);
+}
+
 void fuzz_report(const char *const *paths, int path_count) {
     rh_error error = {0};
     rh_trace *trace = rh_trace_load(paths, path_count, &error);
@@ -29,5 +50,5 @@ void fuzz_report(const char *const *paths, int path_count) {
     rh_analysis_write(analysis, &writer);
     rh_text_free(&writer.text);
     rh_analysis_free(analysis);
-    rh_trace_free(trace);
+    advise(trace);
 }

@@ -88,6 +88,9 @@ class Links(Case):
         self.assertEqual(self.time_us(LARGE, 0, [100, 0]), 62 + 100)
         self.assertEqual(self.time_us(LARGE, 0, [100, 0], buffered_bytes=1e6), 8 + 100)
 
+    def test_a_send_larger_than_the_buffer_is_done_when_the_rest_has_left(self):
+        self.assertEqual(self.time_us(LARGE, 0, [100, 0], buffered_bytes=80000), 8 + 10 + 100)
+
     def test_an_eager_send_that_is_not_buffered_waits_for_its_receiver(self):
         self.assertEqual(self.time_us(SMALL, [0, 80], [10, 0], buffered_bytes=256), 80 + 4 + 10)
 

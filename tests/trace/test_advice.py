@@ -81,7 +81,7 @@ class Inference(AdviceTest):
         def step(rank, _):
             rank.work(300 if rank.rank else 100)
             rank.collective(10, waits=5000 if rank.rank else 5200)
-        self.assertAlmostEqual(self.advise(step)["predicted_run_us"], 10 * 310, delta=1)
+        self.assertAlmostEqual(self.advise(step)["predicted_run_us"], 10 * 300 + 10, delta=1)
 
     def test_request_that_a_poll_found_done_is_not_waited_for_there(self):
         def step(rank, _):
@@ -226,7 +226,7 @@ class Changes(AdviceTest):
         def step(rank, _):
             rank.collective(10)
             rank.work(3000 if rank.rank else 1000)
-        self.assertEqual(self.first(step), ("balance", 1.5, {10}))
+        self.assertEqual(self.first(step), ("balance", round(3000 / 2010, 2), {10}))
 
     def test_receive_is_posted_earlier(self):
         def step(rank, _):
@@ -248,9 +248,9 @@ class Traced(AdviceTest):
         subprocess.run([MPICC, "-g", "-O1", ROOT / "tests/trace/stepper.c", "-o", "stepper"],
                        cwd=self.folder, check=True)
         core = str(min(os.sched_getaffinity(0)))
-        result = self.result("advise", "--machine", self.machine(nodes="any"), "-o", "out", "--",
-                             "taskset", "-c", core, MPIRUN, "-np", 8, "./stepper")
-        self.assertAlmostEqual(result["work_us"], 10 * 2000, delta=10000)
+        self.rehearse("advise", "--machine", self.machine(nodes="any"), "-o", "out", "--",
+                      "taskset", "-c", core, MPIRUN, "-np", 8, "./stepper")
+        self.assertAlmostEqual(self.read("out/advice.json")["work_us"], 10 * 2000, delta=10000)
         self.result("infer", "out", "-o", "step")
         ops = self.read("step/graph.json")["ops"]
         calls = {op["call"]: op for op in ops if op["kind"] == "collective"}

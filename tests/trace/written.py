@@ -70,6 +70,6 @@ def write(folder, ranks, step, steps=10):
         rank.collective(0, "MPI_Finalize", 0)
         records = b"".join(rank.records)
         (folder / f"rank-{number}.trace").write_bytes(
-            struct.pack("=8sIIiiI12s64s32x", b"RHTRACE2", 1, 136, number, ranks, 1, b"MPI", b"node")
+            struct.pack("=8sIIiiI12s64s48x", b"RHTRACE2", 1, 152, number, ranks, 1, b"MPI", b"node")
             + struct.pack("=8sIIII", b"RHTRACE2", 2, 24 + len(records), 0, 0) + records)
     return folder.name

@@ -129,18 +129,21 @@ static void try_label(finder *f, int label) {
         if (counts[distance] < fmax(LEAST_STEPS - 1, visits / 200.0)) continue;
         for (int stride = 1; stride <= MOST_STRIDE; stride++) {
             trial t = try(f, (mark){label, is_first ? 0 : distance, stride});
-            if (t.alike * t.steps > LEAST_STEPS - 0.5) RH_APPEND(&f->scratch, f->trials, f->trial_count, t);
+            if (t.alike * t.steps > LEAST_STEPS - 0.5)
+                RH_APPEND(&f->scratch, f->trials, f->trial_count, t);
             if (t.alike > 0.9 || t.steps < LEAST_STEPS) break;
         }
         is_first = false;
     }
 }
 
-/* Among marks of about the same steps, one that parts nothing, and then the first of the loop. */
+/* Among marks of about the same steps, one that parts nothing, one that every step has, and
+ * then the first of the loop. */
 static bool is_better(const finder *f, const trial *a, const trial *b) {
     if (a->steps > 1.3 * b->steps + 1 || b->steps > 1.3 * a->steps + 1) return a->steps > b->steps;
     if (fabs(a->in_flight - b->in_flight) > 0.25) return a->in_flight < b->in_flight;
     if (fabs(a->alike - b->alike) > 0.2) return a->alike > b->alike;
+    if (abs(a->steps - b->steps) > 1 + a->steps / 100) return a->steps > b->steps;
     return f->visits[f->first_visit[a->mark.label]] < f->visits[f->first_visit[b->mark.label]];
 }
 

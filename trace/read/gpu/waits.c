@@ -14,14 +14,17 @@ static const double SLACK_US = 3;
 /* An op that starts this soon after another's end may have waited for it. */
 static const double PROMPT_US = 20;
 
+/* A copy from pageable memory returns when its last piece is staged: this part before its end. */
+static const double STAGED_TAIL = 0.02;
+
 /* CUDA holds a host back at about 1,000 outstanding commands, of which events are some. */
 enum { FULL_QUEUE = 400, MOST_COMPARED_STREAMS = 64 };
 
 typedef struct {
     int64_t key;
-    int *ops, count;   /* issued so far */
-    int ended;         /* of those, at the time that the walk has come to */
-    int known;         /* how many of them the host has waited for */
+    int *ops, count;             /* issued so far */
+    int ended;                   /* of those, at the time that the walk has come to */
+    int known;                   /* how many of them the host has waited for */
     int *awaited, awaited_count; /* by its next op, as records say */
     double last_issue_us;
 } stream;
@@ -40,18 +43,17 @@ typedef struct {
 
 static stream *stream_at(walk *w, int64_t key) {
     int *index = rh_index_map_at(&w->stream_of, (uint64_t)key);
-    if (*index == RH_ABSENT &&
-        RH_APPEND(&w->arena, w->streams, w->stream_count,
-                  (stream){key, .last_issue_us = -INFINITY}))
+    if (*index == RH_ABSENT && RH_APPEND(&w->arena, w->streams, w->stream_count,
+                                         (stream){key, .last_issue_us = -INFINITY}))
         *index = w->stream_count - 1;
     return *index == RH_ABSENT ? NULL : &w->streams[*index];
 }
 
 /* The youngest, of a program that keeps making streams. */
-#define EACH_STREAM(s, w)                                                                     \
-    for (stream *(s) = (w)->streams ? (w)->streams +                                          \
-                                          (int)fmax(0, (w)->stream_count - MOST_COMPARED_STREAMS) \
-                                    : NULL;                                                   \
+#define EACH_STREAM(s, w)                                                                          \
+    for (stream * (s) =                                                                            \
+             (w)->streams ? (w)->streams + (int)fmax(0, (w)->stream_count - MOST_COMPARED_STREAMS) \
+                          : NULL;                                                                  \
          (s) && (s) < (w)->streams + (w)->stream_count; (s)++)
 
 static void add_wait(const walk *w, int span, int op) {
@@ -93,9 +95,9 @@ static rh_sync_record record_of(walk *w, const rh_host_event *call) {
 
 /* The stream that the event was recorded in, and how many ops came before. NULL if unknown. */
 static stream *find_event(walk *w, rh_sync_record record, int *count) {
-    const rh_host_event *recording =
-        record.event_stream >= 0 && record.event_recorded >= 0 ? call_of(w, record.event_recorded)
-                                                               : NULL;
+    const rh_host_event *recording = record.event_stream >= 0 && record.event_recorded >= 0
+                                         ? call_of(w, record.event_recorded)
+                                         : NULL;
     stream *source = recording ? stream_at(w, record.event_stream) : NULL;
     if (source) *count = count_by(w, source, recording->start_us, false);
     return source;
@@ -116,7 +118,7 @@ static void make_stream_wait(walk *w, const rh_host_event *call) {
 static stream *last_to_drain(walk *w, const rh_host_event *call) {
     stream *last = NULL;
     double last_us = fmax(call->start_us, call->end_us - PROMPT_US);
-    EACH_STREAM (s, w) {
+    EACH_STREAM(s, w) {
         double end_us = s->count ? w->events[s->ops[s->count - 1]].end_us : -INFINITY;
         if (end_us >= last_us && end_us <= call->end_us + SLACK_US) last = s, last_us = end_us;
     }
@@ -135,14 +137,14 @@ static void synchronise(walk *w, const rh_host_event *call, const char *name) {
         await(w, named, count, call);
         return;
     }
-    EACH_STREAM (s, w)
-        await(w, s, is_for_event ? count_by(w, s, call->end_us, true) : s->count, call);
+    EACH_STREAM(s, w)
+    await(w, s, is_for_event ? count_by(w, s, call->end_us, true) : s->count, call);
 }
 
 static void check_queue(walk *w, const rh_host_event *call) {
     int outstanding = 0;
     if (call->end_us - call->start_us < PROMPT_US / 2) return;
-    EACH_STREAM (s, w) {
+    EACH_STREAM(s, w) {
         while (s->ended < s->count && w->events[s->ops[s->ended]].end_us <= call->start_us)
             s->ended++;
         outstanding += s->count - s->ended;
@@ -162,7 +164,7 @@ static void take_call(walk *w, const rh_host_event *call) {
 /* What another stream had been given before the wait, and had ended when this op began. */
 static void infer_stream_waits(const walk *w, const stream *own, const rh_device_event *event,
                                double wait_us) {
-    EACH_STREAM (s, w) {
+    EACH_STREAM(s, w) {
         int issued = count_by(w, s, wait_us, false);
         int count = (int)fmin(issued, count_by(w, s, event->start_us + SLACK_US, true));
         if (s == own || count <= s->known) continue;
@@ -171,7 +173,7 @@ static void infer_stream_waits(const walk *w, const stream *own, const rh_device
     }
 }
 
-/* A copy to pageable memory blocks until it is done, and one from there until it is its turn. */
+/* A copy to pageable memory blocks until it is done, and a small one from there until its turn. */
 static void check_copy(walk *w, stream *s, const rh_device_event *event) {
     if (event->call == RH_ABSENT) return;
     const rh_host_event *call = &RH_ITEMS(rh_host_event, w->process->calls)[event->call];
@@ -179,10 +181,13 @@ static void check_copy(walk *w, stream *s, const rh_device_event *event) {
     if (!strstr(name, "Memcpy")) return;
     bool is_slow = call->end_us - call->start_us > PROMPT_US;
     bool may_block = event->op.kind == RH_DEVICE_TO_HOST || is_slow || !strstr(name, "Async");
-    if (may_block && event->end_us <= call->end_us)
-        await(w, s, s->count, call);
-    else if (is_slow && s->count > 1 && w->events[s->ops[s->count - 2]].end_us > call->start_us)
+    if (may_block &&
+        event->end_us <= call->end_us + STAGED_TAIL * (event->end_us - event->start_us)) {
+        s->known = s->count;
+        add_wait(w, call->span, s->ops[s->count - 1]);
+    } else if (is_slow && s->count > 1 && w->events[s->ops[s->count - 2]].end_us > call->start_us) {
         await(w, s, s->count - 1, call);
+    }
 }
 
 static void take_launch(walk *w, int index) {
@@ -201,7 +206,8 @@ static void take_launch(walk *w, int index) {
 }
 
 static int by_start(const void *a, const void *b) {
-    const rh_host_event *x = *(const rh_host_event *const *)a, *y = *(const rh_host_event *const *)b;
+    const rh_host_event *x = *(const rh_host_event *const *)a,
+                        *y = *(const rh_host_event *const *)b;
     if (x->start_us != y->start_us) return x->start_us < y->start_us ? -1 : 1;
     return (x->correlation > y->correlation) - (x->correlation < y->correlation);
 }
