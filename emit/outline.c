@@ -1,6 +1,7 @@
 /* A graph or a schedule in full, as text for a terminal. */
 #include "emit/emit.h"
 
+#include "model/rewrites/rewrites.h"
 #include "model/schedule/instructions.h"
 
 #include <math.h>
@@ -127,7 +128,10 @@ static void add_instruction(const rh_graph *graph, const rh_instruction *i,
     case RH_DO_STREAM_WAIT:
     case RH_DO_HOST_WAIT: add_event_wait(graph, i, text); break;
     case RH_DO_POST:
-        rh_text_format(text, "  %-7s %s\n", graph->ops[i->op].has_wait ? "post" : "call", name);
+        rh_text_format(text, "  %-7s %s%s\n", graph->ops[i->op].has_wait ? "post" : "call", name,
+                       i->turn == RH_FOR_NEXT_STEP   ? " for the next step"
+                       : i->turn == RH_UNLESS_POSTED ? ", in the first step only"
+                                                     : "");
         break;
     case RH_DO_WAIT:
         if (i->op != i->other) rh_text_format(text, "  wait    %s\n", name);
@@ -142,6 +146,11 @@ void rh_outline_schedule(const rh_graph *graph, const rh_schedule *schedule, rh_
         rh_translator_create(graph, rh_schedule_stream_count(schedule), &arena);
     rh_op_sets sets = rh_op_sets_of(graph, schedule, schedule, &arena);
     text->failed |= arena.failed;
+    if (graph->is_rewritten) {
+        rh_text_format(text, "Rewritten: ");
+        rh_rewrites_describe(graph, text);
+        rh_text_format(text, ".\n");
+    }
     for (int set = 0; !arena.failed && set < sets.firsts.count; set++) {
         rh_instructions program = rh_translate(translator, schedule, sets.firsts.items[set]);
         if (sets.firsts.count == 1) {

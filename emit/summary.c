@@ -2,6 +2,7 @@
 #include "emit/emit.h"
 
 #include "base/statistics.h"
+#include "model/rewrites/rewrites.h"
 
 #include <math.h>
 #include <string.h>
@@ -50,6 +51,12 @@ static bool add_order(const rh_schedule *schedule, const rh_graph *graph, int ra
 
 void rh_summarise_schedule(const rh_schedule *schedule, const rh_graph *graph, rh_text *text) {
     RH_CLEANUP(rh_arena_free) rh_arena arena = {0};
+    graph = rh_graph_of(schedule, graph);
+    if (graph->is_rewritten) {
+        rh_text_format(text, "  Rewritten: ");
+        rh_rewrites_describe(graph, text);
+        rh_text_format(text, ".\n");
+    }
     rh_op_sets sets = rh_op_sets_of(graph, schedule, schedule, &arena);
     text->failed |= arena.failed;
     int picked[RH_MOST_SHOWN_OP_SETS], count = rh_op_sets_spread(sets, picked);

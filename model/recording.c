@@ -51,7 +51,8 @@ void rh_recordings_write(const rh_recordings *recordings, const rh_graph *graph,
         rh_write_number(writer, "candidate", r->candidate);
         rh_schedule_write(r->schedule, graph, writer, "schedule");
         rh_write_list(writer, "ranks", RH_MULTILINE);
-        for (int i = 0; i < r->rank_count; i++) write_timeline(r->timelines[i], graph, writer);
+        for (int i = 0; i < r->rank_count; i++)
+            write_timeline(r->timelines[i], rh_graph_of(r->schedule, graph), writer);
         rh_write_list_end(writer);
         rh_write_object_end(writer);
     }
@@ -108,10 +109,12 @@ static bool read_recording(const rh_json *json, const cJSON *object, const rh_gr
                      &recording->rank_count));
     RH_TRY(rh_json_int(json, rh_json_at(object, "candidate"), 0, INT_MAX, &recording->candidate));
     RH_TRY(rh_json_require(json, object, "schedule"));
+    RH_TRY(recording->schedule =
+               rh_schedule_from_json(json, rh_json_at(object, "schedule"), graph, arena));
     for (rh_timeline **timeline = recording->timelines; item; item = item->next)
-        RH_TRY(read_timeline(json, item, graph, timeline++, arena));
-    recording->schedule = rh_schedule_from_json(json, rh_json_at(object, "schedule"), graph, arena);
-    return recording->schedule != NULL;
+        RH_TRY(
+            read_timeline(json, item, rh_graph_of(recording->schedule, graph), timeline++, arena));
+    return true;
 }
 
 bool rh_recordings_from_json(const rh_json *json, const cJSON *object, const rh_graph *graph,

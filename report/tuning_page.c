@@ -72,13 +72,24 @@ static void write_time(const rh_machine *machine, const rh_op *op, rh_writer *wr
         rh_write_measured(writer, "time_us", rh_machine_stream_us(machine, op, rank));
 }
 
+static const rh_schedule *drawn_schedule(const rh_tuning_run *run) {
+    return run->winner.schedule ? run->winner.schedule : run->baseline.schedule;
+}
+
+/* The ops of structures other than the one that is drawn are numbered apart. */
+static double first_id(const rh_tuning_run *run, const rh_graph *graph) {
+    return graph->number == drawn_schedule(run)->rewritten
+               ? 0
+               : (1.0 + graph->number) * 10 * RH_MAX_OPS;
+}
+
 /* `drawn` is NULL where the graph is not. */
-static void write_op(const rh_tuning_run *run, int index, const rh_selection *drawn,
-                     rh_writer *writer) {
-    const rh_op *op = &run->graph->ops[index];
+static void write_op(const rh_tuning_run *run, const rh_graph *graph, int index,
+                     const rh_selection *drawn, rh_writer *writer) {
+    const rh_op *op = &graph->ops[index];
     const char *colour = rh_op_is_nccl(op) ? "nccl" : rh_op_info(op)->colour;
     rh_write_object(writer, NULL, RH_INLINE);
-    rh_write_number(writer, "id", index);
+    rh_write_number(writer, "id", first_id(run, graph) + index);
     rh_write_string(writer, "name", op->name);
     rh_write_string(writer, "kind", rh_op_kind_name(op->kind));
     if (colour) rh_write_string(writer, "colour", colour);
@@ -91,11 +102,11 @@ static void write_op(const rh_tuning_run *run, int index, const rh_selection *dr
     rh_write_bool(writer, "is_capturable", rh_op_is_capturable(op));
     if (op->on) {
         rh_text ranks = {0};
-        rh_op_ranks_format(run->graph, op, &ranks);
+        rh_op_ranks_format(graph, op, &ranks);
         write_text(writer, "ranks", &ranks);
     }
     write_time(run->machine, op, writer);
-    write_choice(run->graph, index, writer);
+    write_choice(graph, index, writer);
     rh_write_ints(writer, "needs", op->needs.items, drawn ? op->needs.count : 0);
     rh_write_ints(writer, "needs_previous", op->needs_previous.items,
                   drawn ? op->needs_previous.count : 0);
@@ -103,11 +114,22 @@ static void write_op(const rh_tuning_run *run, int index, const rh_selection *dr
     rh_write_object_end(writer);
 }
 
+static void write_other_ops(const rh_tuning_run *run, rh_writer *writer) {
+    const rh_schedule *shown[] = {run->baseline.schedule, run->rival.schedule};
+    rh_write_list(writer, "other_ops", RH_INLINE);
+    for (int i = 0; i < RH_COUNT(shown); i++) {
+        if (!shown[i] || shown[i]->rewritten == drawn_schedule(run)->rewritten) continue;
+        const rh_graph *graph = rh_graph_of(shown[i], run->graph);
+        RH_EACH (op, graph->in_dependence_order) write_op(run, graph, *op, NULL, writer);
+    }
+    rh_write_list_end(writer);
+}
+
 static void write_graph(const rh_tuning_run *run, rh_writer *writer) {
-    const rh_graph *graph = run->graph;
+    const rh_schedule *taken = drawn_schedule(run);
+    const rh_graph *graph = rh_graph_of(taken, run->graph);
     RH_CLEANUP(rh_arena_free) rh_arena arena = {0};
     rh_translator *translator = can_be_drawn(graph) ? rh_translator_create(graph, 1, &arena) : NULL;
-    const rh_schedule *taken = run->winner.schedule ? run->winner.schedule : run->baseline.schedule;
     const rh_selection *drawn = translator ? rh_translator_select(translator, taken) : NULL;
     writer->text.failed |= arena.failed;
     rh_write_object(writer, "graph", RH_INLINE);
@@ -118,12 +140,14 @@ static void write_graph(const rh_tuning_run *run, rh_writer *writer) {
     rh_write_bool(writer, "is_drawn", drawn != NULL);
     rh_write_bool(writer, "runs_ahead", graph->runs_ahead);
     rh_write_list(writer, "ops", RH_INLINE);
-    RH_EACH (op, graph->in_dependence_order) write_op(run, *op, drawn, writer);
+    RH_EACH (op, graph->in_dependence_order) write_op(run, graph, *op, drawn, writer);
     rh_write_list_end(writer);
+    write_other_ops(run, writer);
     rh_write_object_end(writer);
 }
 
-static void write_step(const rh_timeline *timeline, rh_writer *writer, const char *key) {
+static void write_step(const rh_timeline *timeline, double first_op_id, rh_writer *writer,
+                       const char *key) {
     if (!timeline) return;
     rh_write_object(writer, key, RH_INLINE);
     rh_write_number(writer, "rank", timeline->rank);
@@ -135,7 +159,7 @@ static void write_step(const rh_timeline *timeline, rh_writer *writer, const cha
         rh_write_number(writer, "start", i->start_us);
         rh_write_number(writer, "end", i->end_us);
         rh_write_number(writer, "lane", i->lane);
-        rh_write_number(writer, "op", i->op);
+        rh_write_number(writer, "op", i->op == RH_NONE ? RH_NONE : first_op_id + i->op);
         rh_write_bool(writer, "waits", i->is_waiting);
         if (i->is_graph_launch) rh_write_bool(writer, "is_graph_launch", true);
         rh_write_object_end(writer);
@@ -155,8 +179,9 @@ static const rh_timeline *find_measured(const rh_recording *recording, rh_op_set
     return found;
 }
 
-static void write_op_set(const rh_shown_schedule *shown, const rh_graph *graph, rh_op_sets sets,
+static void write_op_set(const rh_shown_schedule *shown, const rh_tuning_run *run, rh_op_sets sets,
                          int rank, const rh_timeline *predicted, rh_writer *writer) {
+    const rh_graph *graph = rh_graph_of(shown->schedule, run->graph);
     rh_text ranks = {0};
     rh_op_set_format(sets, sets.set_of[rank], &ranks);
     rh_write_object(writer, NULL, RH_INLINE);
@@ -166,15 +191,16 @@ static void write_op_set(const rh_shown_schedule *shown, const rh_graph *graph, 
         if (rh_op_runs_on_rank(&graph->ops[shown->schedule->order[place].op], rank))
             rh_write_number(writer, NULL, place);
     rh_write_list_end(writer);
-    write_step(predicted, writer, "predicted");
-    write_step(find_measured(&shown->measured, sets, rank), writer, "measured");
+    write_step(predicted, first_id(run, graph), writer, "predicted");
+    write_step(find_measured(&shown->measured, sets, rank), first_id(run, graph), writer,
+               "measured");
     rh_write_object_end(writer);
 }
 
-static void write_op_sets(const rh_shown_schedule *shown, const rh_graph *graph,
+static void write_op_sets(const rh_shown_schedule *shown, const rh_tuning_run *run,
                           rh_writer *writer) {
     RH_CLEANUP(rh_arena_free) rh_arena arena = {0};
-    rh_op_sets sets = rh_op_sets_of(graph, shown->schedule, shown->schedule, &arena);
+    rh_op_sets sets = rh_op_sets_of(run->graph, shown->schedule, shown->schedule, &arena);
     writer->text.failed |= arena.failed;
     int picked[RH_MOST_SHOWN_OP_SETS], count = rh_op_sets_spread(sets, picked);
     rh_write_number(writer, "op_set_count", sets.firsts.count);
@@ -182,17 +208,17 @@ static void write_op_sets(const rh_shown_schedule *shown, const rh_graph *graph,
     for (int i = 0; i < count; i++) {
         const rh_timeline *predicted = shown->predicted.items[i];
         int rank = predicted ? predicted->rank : sets.firsts.items[picked[i]];
-        write_op_set(shown, graph, sets, rank, predicted, writer);
+        write_op_set(shown, run, sets, rank, predicted, writer);
     }
     rh_write_list_end(writer);
 }
 
-static void write_shown(rh_shown_schedule shown, const rh_graph *graph, rh_writer *writer,
+static void write_shown(rh_shown_schedule shown, const rh_tuning_run *run, rh_writer *writer,
                         const char *key) {
     if (!shown.schedule) return;
     rh_write_object(writer, key, RH_INLINE);
-    rh_schedule_write(shown.schedule, graph, writer, "schedule");
-    write_op_sets(&shown, graph, writer);
+    rh_schedule_write(shown.schedule, run->graph, writer, "schedule");
+    write_op_sets(&shown, run, writer);
     rh_write_number(writer, "predicted_steps", shown.predicted.steps);
     rh_write_object(writer, "last_rank", RH_INLINE);
     if (shown.predicted.count) rh_write_number(writer, "predicted", shown.predicted.last_rank);
@@ -210,9 +236,9 @@ bool rh_page_save_tuning(const rh_tuning_run *run, const char *path, rh_error *e
     write_files(run, &writer);
     rh_assumptions_write(&run->assumptions, &writer);
     rh_write_bool(&writer, "is_faulty", run->is_faulty);
-    write_shown(run->baseline, run->graph, &writer, "baseline");
-    write_shown(run->winner, run->graph, &writer, "winner");
-    write_shown(run->rival, run->graph, &writer, "rival");
+    write_shown(run->baseline, run, &writer, "baseline");
+    write_shown(run->winner, run, &writer, "winner");
+    write_shown(run->rival, run, &writer, "rival");
     rh_write_object_end(&writer);
     rh_write_object_end(&writer);
     return rh_page_save(&writer, path, error);

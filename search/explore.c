@@ -347,6 +347,7 @@ static bool run_strategy(search *s, rh_evaluator *evaluator, rh_error *error) {
     rh_feed feed = {s, s->settings.lag, propose, observe, is_over, deadline_us};
     RH_TRY(run->resumes ? resume(s, error) : time_opening(s, evaluator, &feed, error));
     s->save_at_s = rh_search_now_s(run) + SAVE_EVERY_S;
+    if (run->options->saves_at_once) save(s, rh_search_now_s(run));
     RH_TRY(rh_evaluator_run(evaluator, &feed, error));
     s->result->exhaustive = s->ran_out && simulated(s) == s->kept.proposed;
     run->progress.simulated += simulated(s);

@@ -51,7 +51,8 @@ bool rh_finalists_predict(rh_finalists *finalists, rh_problem problem, int jobs,
 /* A hash of which messages are in flight during each op that does work. */
 static uint64_t overlap_of(const rh_schedule *schedule, const rh_graph *graph) {
     uint64_t in_flight = 0;
-    uint64_t overlap = 0;
+    uint64_t overlap = (uint64_t)schedule->rewritten;
+    graph = rh_graph_of(schedule, graph);
     for (const rh_entry *entry = schedule->order; entry < schedule->order + schedule->length;
          entry++) {
         const rh_op *op = &graph->ops[entry->op];

@@ -1,5 +1,6 @@
 /* Ranks the schedules that tie for the best by what lost races cost them. */
 #include "search/search.h"
+#include "simulate/rewritten.h"
 
 #include <math.h>
 
@@ -16,6 +17,7 @@ typedef struct {
     double times_us[MOST_TIES], raced_us[MOST_TIES];
     int count, room;
     rh_arena *arena;
+    int rewritten; /* as the best is */
 } ties;
 
 static void add(ties *t, const rh_schedule *schedule) {
@@ -32,6 +34,7 @@ static void add_ties(ties *t, const rh_ranking *ranking, double best_us, const r
     for (const rh_candidate *tie = ranking->items;
          variant && tie < ranking->items + ranking->count && rh_meets_bound(tie->time_us, best_us);
          tie++) {
+        if (tie->schedule->rewritten != t->rewritten) continue;
         add(t, tie->schedule);
         rh_schedule_copy(variant, tie->schedule);
         variant->high_priority_streams = 0;
@@ -55,19 +58,21 @@ static void promote_best(const ties *t, rh_search_result *result, const rh_graph
     rh_search_curve_add(&result->curve, (rh_curve_point){result->evaluated, time_us});
 }
 
-static bool compare_ties(rh_problem problem, rh_problem raced, rh_evaluator_options options,
-                         rh_search_result *result, rh_error *error) {
+static bool compare_ties(rh_problem problem, rh_problem raced, const rh_graph *described,
+                         rh_evaluator_options options, rh_search_result *result, rh_error *error) {
     double affordable = fmax(CHEAP_US / rh_simulation_cost_us(&problem),
                              RH_PART_FOR_RACES * (double)result->evaluated);
     double best_us = result->top.items[0].time_us;
-    ties t = {.room = (int)fmax(LEAST_TIES, fmin(MOST_TIES, affordable / 2)), &result->arena};
+    ties t = {.room = (int)fmax(LEAST_TIES, fmin(MOST_TIES, affordable / 2)),
+              &result->arena,
+              result->top.items[0].schedule->rewritten};
     add_ties(&t, &result->top, best_us, problem.graph);
     add_ties(&t, &result->variety, best_us, problem.graph);
     RH_TRY(rh_arena_ok(t.arena, error));
     RH_TRY(
         rh_simulate(problem, options, t.schedules, t.count, t.times_us, &(rh_observer){0}, error));
     RH_TRY(rh_simulate(raced, options, t.schedules, t.count, t.raced_us, &(rh_observer){0}, error));
-    promote_best(&t, result, problem.graph);
+    promote_best(&t, result, described);
     return true;
 }
 
@@ -77,6 +82,9 @@ bool rh_avoid_races(rh_problem problem, rh_evaluator_options options, rh_search_
     problem.options.steps = result->steps;
     problem.options.streams = result->streams;
     problem.options.folded_ranks = result->folded_ranks;
+    RH_CLEANUP(rh_arena_free) rh_arena arena = {0};
+    const rh_graph *described = problem.graph;
+    RH_TRY(rh_problem_for(&problem, best.schedule, &arena, error));
     if (rh_schedule_stream_count(best.schedule) == 1 || !rh_streams_compete(&problem)) return true;
     const rh_gpu *gpu = &problem.machine->gpu;
     rh_problem raced = problem;
@@ -86,5 +94,5 @@ bool rh_avoid_races(rh_problem problem, rh_evaluator_options options, rh_search_
     double raced_us = 0;
     RH_TRY(rh_simulate(raced, options, &best.schedule, 1, &raced_us, &(rh_observer){0}, error));
     return rh_meets_bound(raced_us, best.time_us) ||
-           compare_ties(problem, raced, options, result, error);
+           compare_ties(problem, raced, described, options, result, error);
 }

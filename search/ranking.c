@@ -16,6 +16,22 @@ void rh_ranking_init(rh_ranking *ranking, rh_identity identity, int capacity, co
     rh_ranking_mend_pointers(ranking);
 }
 
+void rh_ranking_make_room(rh_ranking *ranking, int length, rh_arena *arena) {
+    size_t size = rh_schedule_size(length), capacity = (size_t)ranking->capacity;
+    char *store =
+        size * capacity > ranking->store_size ? rh_arena_take(arena, capacity, size) : NULL;
+    if (!store) return;
+    for (int i = 0; i < ranking->capacity; i++) {
+        rh_candidate *item = &ranking->items[i];
+        item->offset = (size_t)i * size;
+        if (i < ranking->count)
+            rh_schedule_copy((rh_schedule *)(store + item->offset), item->schedule);
+    }
+    ranking->store = store;
+    ranking->store_size = size * capacity;
+    rh_ranking_mend_pointers(ranking);
+}
+
 void rh_ranking_keep(rh_ranking *ranking, rh_snapshot *snapshot) {
     RH_KEEP(snapshot, ranking->count);
     rh_snapshot_add(snapshot, ranking->items, (size_t)ranking->capacity * sizeof *ranking->items);
@@ -31,6 +47,7 @@ void rh_ranking_mend_pointers(rh_ranking *ranking) {
  * cutting as finely as is allowed is a kind of its own, and gets a real run. */
 static uint64_t kind_of(const rh_schedule *schedule, const rh_graph *graph) {
     int cuts = 0;
+    graph = rh_graph_of(schedule, graph);
     for (int i = 0; i < schedule->length; i++) {
         rh_entry entry = schedule->order[i];
         int level = entry.pieces > 1;
@@ -39,7 +56,7 @@ static uint64_t kind_of(const rh_schedule *schedule, const rh_graph *graph) {
     }
     uint64_t streams =
         2 * (uint64_t)rh_schedule_stream_count(schedule) + (schedule->high_priority_streams != 0);
-    streams |= (uint64_t)schedule->cuda_graph << 32;
+    streams |= (uint64_t)schedule->cuda_graph << 32 | (uint64_t)schedule->rewritten << 33;
     return rh_hash(rh_hash(rh_identify_choices(schedule), (uint64_t)cuts), streams);
 }
 
@@ -47,13 +64,15 @@ static uint64_t kind_of(const rh_schedule *schedule, const rh_graph *graph) {
 static double complexity_of(const rh_schedule *schedule, const rh_graph *graph) {
     double cuts = 0;
     double slack = 0;
+    graph = rh_graph_of(schedule, graph);
+    double rewriting = schedule->rewritten ? schedule->length * 1e11 : 0;
     for (int i = 0; i < schedule->length; i++) {
         const rh_op *op = &graph->ops[schedule->order[i].op];
         cuts += schedule->order[i].pieces - 1;
         slack -= i * rh_in_flight_change(op);
     }
     int urgent_streams = __builtin_popcount(schedule->high_priority_streams);
-    return rh_schedule_stream_count(schedule) * 1e9 + schedule->cuda_graph * 5e8 +
+    return rewriting + rh_schedule_stream_count(schedule) * 1e9 + schedule->cuda_graph * 5e8 +
            urgent_streams * 1e7 + cuts + 1 / (1 + slack);
 }
 

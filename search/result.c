@@ -19,6 +19,12 @@ void rh_search_result_init(rh_search_result *result, const rh_graph *graph, int 
 
 void rh_search_result_free(rh_search_result *result) { rh_arena_free(&result->arena); }
 
+void rh_search_result_make_room(rh_search_result *result, int length) {
+    rh_ranking_make_room(&result->top, length, &result->arena);
+    rh_ranking_make_room(&result->variety, length, &result->arena);
+    rh_ranking_make_room(&result->random_subset, length, &result->arena);
+}
+
 void rh_search_curve_add(rh_search_curve *curve, rh_curve_point point) {
     if (curve->count && point.best_us >= curve->points[curve->count - 1].best_us) return;
     if (curve->count == RH_MAX_CURVE_POINTS) {
@@ -81,6 +87,13 @@ static void adopt(rh_search_result *result, const rh_search_result *shard) {
 void rh_search_result_merge(rh_search_result *result, const rh_search_result *shard,
                             const rh_graph *graph) {
     if (!result->evaluated) adopt(result, shard);
+    for (const rh_graph *kept = graph->rewritten->newest; kept; kept = kept->older)
+        rh_search_result_make_room(result, kept->op_count);
+    if (result->arena.failed) return;
+    result->structures.searched += shard->structures.searched;
+    result->structures.priced_out += shard->structures.priced_out;
+    result->structures.are_left_out |= shard->structures.are_left_out;
+    result->lower_bound_us = fmin(result->lower_bound_us, shard->lower_bound_us);
     rh_ranking *own[] = {&result->top, &result->variety, &result->random_subset};
     const rh_ranking others[] = {shard->top, shard->variety, shard->random_subset};
     for (int r = 0; r < RH_COUNT(others); r++)
@@ -122,14 +135,17 @@ bool rh_search_result_is_optimal(const rh_search_result *result) {
 
 void rh_search_describe_optimality(const rh_search_result *result, const rh_graph *graph,
                                    rh_text *text) {
+    double left = 100 * (1 - result->lower_bound_us / least_noiseless_us(result));
     if (rh_search_result_is_optimal(result))
         rh_text_format(text, "no schedule is faster");
     else
-        rh_text_format(text, "at most %.2g%% is left to gain",
-                       100 * (1 - result->lower_bound_us / least_noiseless_us(result)));
+        rh_text_format(
+            text, left < 10 ? "at most %.2g%% is left to gain" : "at most %.0f%% is left to gain",
+            left);
     const rh_candidate *best = result->top.items;
     if (best->prediction.us > 0 && best->prediction.us != best->time_us)
         rh_text_format(text, ", noise aside,");
+    if (result->structures.are_left_out) rh_text_format(text, " without rewrites");
     if (result->steps == 1)
         rh_text_format(text, " for one step");
     else
@@ -147,6 +163,9 @@ void rh_search_describe_savings(const rh_search_result *result, const rh_graph *
     if (folded)
         rh_text_format(text, "  folded: %d rank%s stood for all %d, exactly\n", folded,
                        folded == 1 ? "" : "s", graph->ranks);
+    if (result->structures.searched)
+        rh_text_format(text, "  structures: %d searched, and %d ruled out by their lower bounds\n",
+                       result->structures.searched, result->structures.priced_out);
     if (result->reduced.simulated)
         rh_text_format(text,
                        "  those were on all %d ranks, after %ld on reduced problems of up to %d\n",

@@ -20,7 +20,8 @@ typedef struct {
 /** What makes two schedules the same, so that only the better one is kept. */
 typedef enum {
     RH_BY_SCHEDULE,
-    RH_BY_KIND, /* the same choices, number of streams, use of stream priorities and rough cuts */
+    RH_BY_KIND, /* the same rewrites, choices, number of streams, use of stream priorities and rough
+                   cuts */
     RH_BY_HASH  /* as by schedule, but a hash ranks them in place of their times: a random subset */
 } rh_identity;
 
@@ -36,6 +37,9 @@ typedef struct {
 /** Check the arena afterwards. */
 void rh_ranking_init(rh_ranking *ranking, rh_identity identity, int capacity, const rh_graph *graph,
                      rh_arena *arena);
+
+/** Lets it hold schedules of so many ops, as rewrites may make. Check the arena afterwards. */
+void rh_ranking_make_room(rh_ranking *ranking, int length, rh_arena *arena);
 
 /** Adds the ranking to a snapshot; mends its pointers once that was restored. */
 void rh_ranking_keep(rh_ranking *ranking, rh_snapshot *snapshot);
@@ -92,6 +96,12 @@ typedef struct {
     long simulated; /* on all of them */
 } rh_reduction;
 
+/** What became of the structures that rewrites can give the graph, with the described one. */
+typedef struct {
+    int searched, priced_out; /* the latter by their lower bounds; both 0 if there are none */
+    bool are_left_out;        /* whether there are some, of which the result says nothing */
+} rh_structure_counts;
+
 /** Starts as {0}; freed with rh_search_result_free(), after a failure too. */
 typedef struct {
     rh_arena arena;
@@ -108,7 +118,8 @@ typedef struct {
     long stopped;   /* others, which were given up once they could not win */
     bool exhaustive;
     bool is_unconfirmed; /* whether the times are the lean engine's, as SimGrid had no time */
-    rh_space space;
+    rh_space space;      /* of the described structure */
+    rh_structure_counts structures;
     int folded_ranks; /* that stood for all, or 0 */
     rh_reduction reduced;
     double lower_bound_us;
@@ -120,6 +131,9 @@ typedef struct {
 /** Makes empty rankings. Check `result->arena` afterwards. */
 void rh_search_result_init(rh_search_result *result, const rh_graph *graph, int top);
 void rh_search_result_free(rh_search_result *result);
+
+/** Lets the rankings hold schedules of so many ops. Check `result->arena` afterwards. */
+void rh_search_result_make_room(rh_search_result *result, int length);
 
 /** Counts a simulated schedule, and keeps it where it ranks. The baseline comes first, with its
  * time set. A time of INFINITY is that of one that was stopped. */

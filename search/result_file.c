@@ -43,6 +43,13 @@ static void write_scope(const rh_search_result *result, const rh_graph *graph, r
     if (result->space.counted) rh_write_number(writer, "schedules", (double)result->space.counted);
     rh_write_measured(writer, "log10", result->space.log10);
     rh_write_object_end(writer);
+    if (result->structures.searched || result->structures.are_left_out) {
+        rh_write_object(writer, "structures", RH_INLINE);
+        rh_write_number(writer, "searched", result->structures.searched);
+        rh_write_number(writer, "priced_out", result->structures.priced_out);
+        rh_write_bool(writer, "left_out", result->structures.are_left_out);
+        rh_write_object_end(writer);
+    }
     if (!result->shard.count) return;
     rh_write_object(writer, "shard", RH_INLINE);
     rh_write_number(writer, "index", result->shard.index);
@@ -170,6 +177,13 @@ static bool read_savings(const reader *r, rh_search_result *result) {
     return read_count(r, reduced, "simulated", &result->reduced.simulated);
 }
 
+static bool read_structures(const rh_json *json, rh_structure_counts *counts) {
+    const cJSON *object = rh_json_at(json->root, "structures");
+    RH_TRY(rh_json_int(json, rh_json_at(object, "searched"), 0, INT32_MAX, &counts->searched));
+    RH_TRY(rh_json_int(json, rh_json_at(object, "priced_out"), 0, INT32_MAX, &counts->priced_out));
+    return rh_json_bool(json, rh_json_at(object, "left_out"), &counts->are_left_out);
+}
+
 static bool read_figures(const reader *r, rh_search_result *result) {
     const rh_json *json = &r->json;
     const cJSON *root = json->root;
@@ -182,6 +196,7 @@ static bool read_figures(const reader *r, rh_search_result *result) {
     RH_TRY(read_count(r, root, "evaluated", &result->evaluated));
     RH_TRY(rh_json_bool(json, rh_json_at(root, "exhaustive"), &result->exhaustive));
     RH_TRY(read_savings(r, result));
+    RH_TRY(read_structures(json, &result->structures));
     RH_TRY(read_amount(r, root, "lower_bound_us", &result->lower_bound_us));
     RH_TRY(read_amount(r, root, "seconds", &result->seconds));
     RH_TRY(read_amount(r, root, "needed_seconds", &result->needed_seconds));

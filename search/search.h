@@ -1,15 +1,17 @@
 /* Searches a graph's schedules for the fastest on a machine.
  *
- * search.c puts the stages in order. If a few ranks can stand for all, the search is folded onto
- * them. If it is still large, reduced problems are searched first, and their best schedules are the
- * starts on the whole (reduced.c). On each, one strategy (strategies/) proposes schedules, the lean
- * engine times them, and the best are kept in rankings (result.h). explore.c runs that loop, with
- * the limits and the checkpoint (snapshot.h), and settings.c chooses the strategy. Then of equally
- * fast schedules one is put first that does not depend on a race (races.c). SimGrid times the
- * baseline meanwhile, which tells how much time to leave it for the top at the end
- * (confirmation.c). Those then get their noise and their intervals (predictions.c). space/ says
- * which schedules there are and how fast any can be. From a result, finalists.h picks what is worth
- * a real run, and rules/ learns what the fast ones have in common.
+ * Where the graph allows rewrites, search.c searches its described structure, then compares others
+ * (rewrites/structures.h), and searches the best of those. orders.c has the stages for one. If a
+ * few ranks can stand for all, the search is folded onto them. If it is still large, reduced
+ * problems are searched first, and their best schedules are the starts on the whole (reduced.c). On
+ * each, one strategy (strategies/) proposes schedules, the lean engine times them, and the best are
+ * kept in rankings (result.h). explore.c runs that loop, with the limits and the checkpoint
+ * (snapshot.h), and settings.c chooses the strategy. Then of equally fast schedules one is put
+ * first that does not depend on a race (races.c). SimGrid times the baseline meanwhile, which tells
+ * how much time to leave it for the top at the end (confirmation.c). Those then get their noise and
+ * their intervals (predictions.c). space/ says which schedules there are and how fast any can be.
+ * From a result, finalists.h picks what is worth a real run, and rules/ learns what the fast ones
+ * have in common.
  *
  * A strategy gets its times in the order of its proposals, a fixed number of proposals late. So
  * with a seed and a limit of evaluations, the result is the same on any number of cores. */
@@ -28,11 +30,13 @@ typedef struct {
     int jobs; /* 0 for one a core */
     int top;
     bool no_fold;      /* simulates all ranks, even where a few could stand for them */
+    bool no_rewrites;  /* keeps the structure as it is described */
     bool covers_range; /* aims at schedules of all times, and so goes on past the lower bound */
     rh_shard shard;
     const char *checkpoint; /* a file that is kept up to date for the caller to remove, or NULL */
     const rh_calibration *calibration; /* of the machine, or NULL; a checkpoint is tied to both */
     bool resumes;                      /* from the checkpoint, if there is one */
+    bool saves_at_once;    /* its first checkpoint, so that one is there however soon it ends */
     const char *stop_file; /* ends the search by appearing, as the observer can; or NULL */
 } rh_search_options;
 

@@ -11,8 +11,13 @@
 /** What is needed for an answer goes on for so long after Ctrl-C, or after the time is up. */
 enum { RH_GRACE_S = 2 };
 
-/** One search. Its moments are in seconds since it started, which for one that is resumed is since
- *  it first did. */
+/** As rh_search(), without rewrites. `starts` may be NULL. */
+bool rh_search_orders(const rh_problem *problem, const rh_search_options *options,
+                      const rh_ranking *starts, const rh_observer *observer,
+                      rh_search_result *result, rh_error *error);
+
+/** One such search. Its moments are in seconds since it started, which for one that is resumed is
+ * since it first did. */
 typedef struct {
     const rh_search_options *options;
     const rh_observer *observer;
@@ -62,7 +67,7 @@ typedef struct {
 bool rh_explore(rh_search_run *run, rh_stage stage, rh_search_result *result, rh_error *error);
 
 /** The stages before that of the whole problem, if it is large: they leave `seeds`, which starts
- *  as {0}, and the result's `reduced`. */
+ *  as the first one's, and the result's `reduced`. */
 bool rh_explore_reduced(rh_search_run *run, const rh_problem *whole, rh_ranking *seeds,
                         rh_search_result *result, rh_error *error);
 

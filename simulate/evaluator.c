@@ -4,6 +4,7 @@
 #include "simulate/core/simulation.h"
 #include "simulate/pool/pool.h"
 #include "simulate/pool/process.h"
+#include "simulate/rewritten.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -97,8 +98,11 @@ static int most_streams(rh_schedule *const *schedules, int count) {
     return most;
 }
 
-bool rh_simulate(rh_problem problem, rh_evaluator_options options, rh_schedule *const *schedules,
-                 int count, double *times_us, const rh_observer *observer, rh_error *error) {
+/* The next two take schedules of the problem's own graph. */
+
+static bool simulate_in_pool(rh_problem problem, rh_evaluator_options options,
+                             rh_schedule *const *schedules, int count, double *times_us,
+                             const rh_observer *observer, rh_error *error) {
     problem.options.streams = most_streams(schedules, count);
     rh_evaluator *evaluator = rh_evaluator_open(&problem, options, error);
     bool ok =
@@ -108,13 +112,14 @@ bool rh_simulate(rh_problem problem, rh_evaluator_options options, rh_schedule *
 }
 
 /* Only a pool can ask SimGrid for the routes of a platform file. */
-bool rh_simulate_lean(rh_problem problem, rh_schedule *const *schedules, int count,
-                      double *times_us, rh_error *error) {
+static bool simulate_lean(rh_problem problem, rh_schedule *const *schedules, int count,
+                          double *times_us, rh_error *error) {
     static const double WORTH_THREADS_US = 2e4;
     if (problem.machine->topology.kind == RH_PLATFORM_FILE ||
         count * rh_simulation_cost_us(&problem) > WORTH_THREADS_US) {
         rh_evaluator_options lean = {RH_ENGINE_LEAN, .jobs = (int)fmin(count, rh_core_count())};
-        return rh_simulate(problem, lean, schedules, count, times_us, &(rh_observer){0}, error);
+        return simulate_in_pool(problem, lean, schedules, count, times_us, &(rh_observer){0},
+                                error);
     }
     problem.options.streams = most_streams(schedules, count);
     RH_CLEANUP(rh_arena_free) rh_arena arena = {0};
@@ -128,10 +133,53 @@ bool rh_simulate_lean(rh_problem problem, rh_schedule *const *schedules, int cou
     return true;
 }
 
+/* Times those from `first` on that have its structure. Without `options`, that is done leanly. */
+static bool simulate_alike(rh_problem problem, const rh_evaluator_options *options,
+                           const listing *all, int first, rh_error *error) {
+    RH_CLEANUP(rh_arena_free) rh_arena arena = {0};
+    rh_schedule **alike = RH_NEW(&arena, rh_schedule *, all->count);
+    double *times_us = RH_NEW(&arena, double, all->count);
+    RH_TRY(rh_arena_ok(&arena, error));
+    int count = 0, rewritten = all->schedules[first]->rewritten;
+    for (int i = first; i < all->count; i++)
+        if (all->schedules[i]->rewritten == rewritten) alike[count++] = all->schedules[i];
+    RH_TRY(rh_problem_for(&problem, alike[0], &arena, error));
+    RH_TRY(options
+               ? simulate_in_pool(problem, *options, alike, count, times_us, all->observer, error)
+               : simulate_lean(problem, alike, count, times_us, error));
+    for (int i = first; i < all->count; i++)
+        if (all->schedules[i]->rewritten == rewritten) all->times_us[i] = *times_us++;
+    return true;
+}
+
+static bool simulate_by_structure(rh_problem problem, const rh_evaluator_options *options,
+                                  listing all, rh_error *error) {
+    for (int first = 0; first < all.count; first++) {
+        int earlier = 0;
+        while (all.schedules[earlier]->rewritten != all.schedules[first]->rewritten) earlier++;
+        if (earlier == first) RH_TRY(simulate_alike(problem, options, &all, first, error));
+    }
+    return true;
+}
+
+bool rh_simulate(rh_problem problem, rh_evaluator_options options, rh_schedule *const *schedules,
+                 int count, double *times_us, const rh_observer *observer, rh_error *error) {
+    return simulate_by_structure(
+        problem, &options, (listing){schedules, times_us, count, .observer = observer}, error);
+}
+
+bool rh_simulate_lean(rh_problem problem, rh_schedule *const *schedules, int count,
+                      double *times_us, rh_error *error) {
+    return simulate_by_structure(problem, NULL, (listing){schedules, times_us, .count = count},
+                                 error);
+}
+
 bool rh_simulate_here(const rh_problem *problem, const rh_schedule *schedule, double deadline_us,
                       double *time_us, rh_error *error) {
     RH_CLEANUP(rh_arena_free) rh_arena arena = {0};
-    rh_simulation *simulation = rh_simulation_create(problem, &rh_lean_engine, &arena, error);
+    rh_problem own = *problem;
+    RH_TRY(rh_problem_for(&own, schedule, &arena, error));
+    rh_simulation *simulation = rh_simulation_create(&own, &rh_lean_engine, &arena, error);
     RH_TRY(simulation);
     if (deadline_us > 0) simulation->engine.deadline = rh_deadline_of(problem, deadline_us);
     *time_us = rh_simulation_run(simulation, schedule);
@@ -154,9 +202,10 @@ bool rh_simulate_ranks(rh_problem problem, rh_engine_kind engine, const rh_sched
                        rh_error *error) {
     problem.options.streams = rh_schedule_stream_count(schedule);
     problem.options.folded_ranks = 0;
+    RH_CLEANUP(rh_arena_free) rh_arena scratch = {0};
+    RH_TRY(rh_problem_for(&problem, schedule, &scratch, error));
     RH_TRY(check_steps(&problem, error));
     RH_CLEANUP(rh_worker_free) rh_worker worker = {&problem, .connection.gives_up = was_signalled};
-    RH_CLEANUP(rh_arena_free) rh_arena scratch = {0};
     rh_simulation *here = NULL;
     if (engine == RH_ENGINE_LEAN)
         RH_TRY(here = rh_simulation_create(&problem, &rh_lean_engine, &scratch, error));

@@ -26,7 +26,8 @@ typedef struct {
     const rh_evaluator *beside; /* takes one of several jobs while it runs; or NULL */
 } rh_evaluator_options;
 
-/** A source of legal schedules, which is told their times in the order in which it gave them.
+/** A source of legal schedules of the problem's own graph, which is told their times in the order
+ * in which it gave them.
  *
  *  It is asked for a schedule exactly when `lag` - 1 others are unanswered, or at the start fewer.
  *  So what it sees does not depend on the number or the speed of the jobs. Its functions are called
@@ -71,7 +72,8 @@ bool rh_evaluator_has_failed(const rh_evaluator *evaluator);
 bool rh_evaluator_time(rh_evaluator *evaluator, rh_schedule *const *schedules, int count,
                        double *times_us, const rh_observer *observer, rh_error *error);
 
-/** The same in an evaluator of its own with as many streams as the schedules use. */
+/** The same in an evaluator of its own with as many streams as the schedules use. This and the
+ *  functions below also take schedules with rewrites. */
 bool rh_simulate(rh_problem problem, rh_evaluator_options options, rh_schedule *const *schedules,
                  int count, double *times_us, const rh_observer *observer, rh_error *error);
 

@@ -54,10 +54,18 @@ static void add_previous_need(rh_graph *graph, int op, int needed) {
     (void)RH_APPEND(&graph->arena, needs->items, needs->count, needed);
 }
 
+static bool are_other_chunks(const rh_op *a, const rh_op *b) {
+    return a->derived.group != RH_NONE && a->derived.group == b->derived.group &&
+           a->derived.chunk.index != b->derived.chunk.index;
+}
+
+/* A post ahead belongs to the next step, so nothing in this one needs it. */
 static void need_members(rh_graph *graph, int op, int named, bool is_previous) {
     void (*add)(rh_graph *, int, int) = is_previous ? add_previous_need : add_need;
     for (int member = named; member < graph->ops[named].end; member++) {
-        if (rh_op_has_members(&graph->ops[member])) continue;
+        if (rh_op_has_members(&graph->ops[member]) || rh_op_posts_ahead(&graph->ops[member]))
+            continue;
+        if (!is_previous && are_other_chunks(&graph->ops[op], &graph->ops[member])) continue;
         if (!rh_ops_share_a_rank(graph, &graph->ops[op], &graph->ops[member])) continue;
         add(graph, op, member);
         add(graph, op, copy_after(graph, member));

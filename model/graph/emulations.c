@@ -61,6 +61,10 @@ static bool add_call(rh_graph *graph, int parent, const char *name, const rh_op 
 
 bool rh_graph_add_emulations(rh_graph *graph, const rh_op *whole, rh_error *error) {
     int choice = graph->op_count - 1;
+    if (whole->fuse) return RH_REFUSE(error, "a call cannot be both fused and emulated");
+    for (int outer = graph->ops[choice].parent; outer != RH_NONE; outer = graph->ops[outer].parent)
+        if (graph->ops[outer].chunks > 1)
+            return RH_REFUSE(error, "a call in a group with chunks cannot be emulated");
     bool divides = fmod(rh_on_rank(whole->bytes, 0), graph->ranks) == 0;
     RH_TRY(add_call(graph, choice, rh_call_name(whole->call), whole, NULL, error));
     for (const rh_emulation *e = NULL; (e = rh_emulation_after(e, whole->call));) {

@@ -22,6 +22,8 @@ uint64_t rh_op_fingerprint(const rh_op *op) {
     if (op->via == RH_VIA_NCCL) hash = rh_hash_string(hash, "nccl");
     if (op->capturable) hash = rh_hash_string(hash, "capturable");
     if (op->after_where_present) hash = rh_hash_string(hash, "after_where_present");
+    if (op->chunks > 1) hash = rh_hash(rh_hash_string(hash, "chunks"), (uint64_t)op->chunks);
+    if (op->fuse) hash = rh_hash_string(rh_hash_string(hash, "fuse"), op->fuse);
     if (op->after_previous_count) hash = rh_hash_string(hash, "after_previous");
     for (int i = 0; i < op->after_previous_count; i++)
         hash = rh_hash_string(hash, op->after_previous[i]);
@@ -30,6 +32,7 @@ uint64_t rh_op_fingerprint(const rh_op *op) {
 
 /* The ranks count, since a smaller job may lack the messages that a dependence is about. */
 uint64_t rh_graph_fingerprint(const rh_graph *graph) {
+    graph = rh_as_described(graph);
     uint64_t hash = rh_hash_string((uint64_t)graph->ranks, graph->name ? graph->name : "");
     for (const rh_op *op = graph->ops; op < graph->ops + graph->declared_count; op++) {
         hash = rh_hash(hash, rh_op_fingerprint(op));

@@ -6,13 +6,17 @@
 
 static const char *const memory_names[] = {[RH_HOST] = "host", [RH_DEVICE] = "device"};
 
-const rh_op rh_default_op = {.share = 1,
-                             .noise = -1,
-                             .host_us = -1,
-                             .pieces = 1,
-                             .target = RH_NONE,
-                             .to_host = RH_NONE,
-                             .to_device = RH_NONE};
+const rh_op rh_default_op = {
+    .share = 1,
+    .noise = -1,
+    .host_us = -1,
+    .pieces = 1,
+    .chunks = 1,
+    .derived = {.chunk = {0, 1}, .group = RH_NONE, .bundle = {0, 1}, .piece = {0, 1}},
+    .call_factor = 1,
+    .target = RH_NONE,
+    .to_host = RH_NONE,
+    .to_device = RH_NONE};
 
 rh_words rh_memory_names(void) { return RH_WORDS(memory_names); }
 const char *rh_memory_name(rh_memory memory) { return memory_names[memory]; }
@@ -21,16 +25,23 @@ rh_graph *rh_graph_create(const char *source, rh_error *error) {
     rh_arena arena = {0};
     rh_graph *graph = RH_NEW(&arena, rh_graph, 1);
     const char *copy = rh_arena_string(&arena, source);
+    rh_rewritten_graphs *rewritten = RH_NEW(&arena, rh_rewritten_graphs, 1);
     if (!rh_arena_ok(&arena, error)) {
         rh_arena_free(&arena);
         return NULL;
     }
-    *graph = (rh_graph){.arena = arena, .source = copy, .name = "graph", .ranks = 1};
+    *graph = (rh_graph){
+        .arena = arena, .source = copy, .name = "graph", .ranks = 1, .rewritten = rewritten};
     return graph;
 }
 
 void rh_graph_free(rh_graph *graph) {
-    if (graph) rh_arena_free(&graph->arena);
+    if (!graph) return;
+    for (rh_graph *kept = graph->rewritten->newest, *older; kept; kept = older) {
+        older = kept->older;
+        rh_graph_free(kept);
+    }
+    rh_arena_free(&graph->arena);
 }
 
 /* Checks a channel or an op that is to join `count` others. */

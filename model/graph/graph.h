@@ -8,6 +8,7 @@
  * (resolve.c) then looks the names up, plans the messages, adds the copies that stage device memory
  * and derives what each op needs (dependences.c). One graph holds all alternatives: a schedule
  * picks among them. It also holds the ops of all ranks, of which each runs its own (ranks.c).
+ * Other structures of the same step are graphs of their own (model/rewrites/).
  * Messages go through MPI, from the host, or through NCCL, on a stream (nccl.c). */
 #ifndef RH_MODEL_GRAPH_GRAPH_H
 #define RH_MODEL_GRAPH_GRAPH_H
@@ -33,6 +34,19 @@ typedef struct {
 
 /** The library that carries an op's messages. */
 typedef enum { RH_VIA_MPI, RH_VIA_NCCL } rh_via;
+
+/** One of `count` equal parts, from 0. The whole is {0, 1}. */
+typedef struct {
+    int index, count;
+} rh_fraction;
+
+/** What an op of a rewritten graph is of the described one: see model/rewrites/. */
+typedef struct {
+    rh_op_list sources; /* one op, or the collectives of a bucket; none for a staging copy */
+    rh_fraction chunk;
+    int group; /* the one whose chunk it is, as a number that its ops share; or RH_NONE */
+    rh_fraction bundle, piece; /* of the messages of a channel that is split */
+} rh_derivation;
 
 typedef struct {
     const char *name;
@@ -62,12 +76,17 @@ typedef struct {
     int root;
     rh_per_rank team;                       /* see rh_form_teams() */
     const struct rh_emulation_stage *stage; /* of an emulation that it was added for, or NULL */
+    int chunks;                             /* of a group: the most into which it may be cut */
+    double chunk_us;                        /* what each chunk costs a member beyond its part */
+    const char *fuse; /* the label of the collectives that it may travel with, or NULL */
+    rh_derivation derived;
 
     /* Set by rh_graph_resolve(). */
     const rh_channel *channel; /* its messages; for a collective, those of its algorithm */
-    int target;                /* what a wait is for, or what a staging copy serves */
+    int target;                /* what a wait or a post ahead is for, or a staging copy serves */
     int to_host, to_device;    /* its staging copies, or RH_NONE */
     bool has_wait;
+    bool is_posted_ahead;
     bool has_uncapturable_end;        /* NCCL captures both ends of a message, or neither */
     const rh_channel *edges;          /* of an exchange: the channel that it names */
     const rh_plan *plan;              /* of each of its algorithms */
@@ -85,6 +104,7 @@ typedef struct {
     double call_us;         /* before its first message: of the host or, with NCCL, of the stream */
     double message_stretch; /* the part by which its messages take longer than the links say */
     double cost_spread;     /* the standard deviation of the time that these give, as a fraction */
+    double call_factor;     /* by which they were scaled since, for a trial */
 } rh_op;
 
 /** The workload that a graph was measured from. */
@@ -103,7 +123,23 @@ typedef struct {
     const char *warning; /* why its times may be off, or NULL */
 } rh_findings;
 
+/** A list of rewrites: see model/rewrites/rewrites.h. */
 typedef struct {
+    struct rh_rewrite *items;
+    int count;
+} rh_structure;
+
+typedef struct rh_graph rh_graph;
+
+/** The rewritten graphs that a described one keeps for its schedules. */
+typedef struct {
+    rh_graph *newest;
+    /** Binds a new one as the described graph was last bound. NULL until that is. */
+    bool (*bind)(rh_graph *graph, const void *binding, rh_error *error);
+    const void *binding;
+} rh_rewritten_graphs;
+
+struct rh_graph {
     rh_arena arena;     /* holds the graph and all that it points to */
     const char *source; /* where it came from, for messages */
     const char *name;
@@ -124,6 +160,14 @@ typedef struct {
     rh_op *ops; /* those declared, in file order with members after their group; then the copies
                    that stage device memory where MPI is not GPU-aware */
     int op_count;
+    rh_rewritten_graphs *rewritten;
+
+    /* Of a rewritten graph. One that was handed to a worker has only the first. */
+    bool is_rewritten;
+    const rh_graph *described;
+    rh_structure structure;
+    int number;      /* from 1, if the described graph keeps it; otherwise 0 */
+    rh_graph *older; /* of those that are kept */
 
     /* Set by rh_graph_resolve(). */
     int declared_count;
@@ -133,7 +177,12 @@ typedef struct {
     rh_op_list op_sets;   /* the first rank of each */
     rh_op_list in_file_order;       /* what can be scheduled, staging copies beside their ops */
     rh_op_list in_dependence_order; /* the same, each after all that it needs */
-} rh_graph;
+};
+
+/** The graph itself, or the one that it was rewritten from. */
+static inline const rh_graph *rh_as_described(const rh_graph *graph) {
+    return graph->described ? graph->described : graph;
+}
 
 /** Reads and resolves a graph. The caller frees it with rh_graph_free(). NULL on failure. */
 rh_graph *rh_graph_read(const char *path, rh_error *error);
@@ -143,6 +192,9 @@ rh_graph *rh_graph_from_json(const rh_json *json, const cJSON *object);
 typedef bool rh_graph_change(rh_graph *graph, void *context, rh_error *error);
 rh_graph *rh_graph_read_changed(const char *path, rh_graph_change *change, void *context,
                                 rh_error *error);
+
+/** As rh_graph_from_json(), for a worker, which may be handed a rewritten graph. */
+rh_graph *rh_graph_take_over(const rh_json *json, const cJSON *object, bool is_rewritten);
 
 void rh_graph_write(const rh_graph *graph, rh_writer *writer, const char *key);
 bool rh_graph_save(const rh_graph *graph, const char *path, rh_error *error);
@@ -345,6 +397,7 @@ static inline bool rh_op_is_staging(const rh_op *op) {
 }
 
 static inline bool rh_op_is_wait(const rh_op *op) { return rh_op_info(op)->waits; }
+static inline bool rh_op_posts_ahead(const rh_op *op) { return op->kind == RH_OP_POST_AHEAD; }
 static inline bool rh_op_sends(const rh_op *op) { return rh_op_info(op)->sends; }
 static inline bool rh_op_receives(const rh_op *op) { return rh_op_info(op)->receives; }
 

@@ -9,13 +9,13 @@ enum {
 const rh_op_kind_info rh_op_kinds[RH_OP_KIND_COUNT] = {
     [RH_OP_CPU] = {.name = "cpu",
                    .needs = RH_KEY_TIME_US,
-                   .takes = RH_KEY_PIECES | RH_KEY_NOISE,
+                   .takes = RH_KEY_PIECES | RH_KEY_NOISE | RH_KEY_CHUNK_US,
                    .runs_on = RH_RUNS_ON_HOST,
                    .colour = "compute"},
     [RH_OP_GPU] = {.name = "gpu",
                    .needs = RH_KEY_TIME_US,
                    .takes = RH_KEY_SHARE | RH_KEY_HOST_US | RH_KEY_WAVE_US |
-                            RH_KEY_BANDWIDTH_SHARE | RH_KEY_NOISE | STREAM_KEYS,
+                            RH_KEY_BANDWIDTH_SHARE | RH_KEY_NOISE | RH_KEY_CHUNK_US | STREAM_KEYS,
                    .runs_on = RH_RUNS_ON_STREAM,
                    .occupies = RH_OCCUPIES_SMS,
                    .colour = "device"},
@@ -40,7 +40,7 @@ const rh_op_kind_info rh_op_kinds[RH_OP_KIND_COUNT] = {
     [RH_OP_COLLECTIVE] = {.name = "collective",
                           .needs = RH_KEY_CALL,
                           .takes = RH_KEY_BYTES | RH_KEY_ROOT | MESSAGE_KEYS | RH_KEY_TEAM |
-                                   RH_KEY_EMULATE,
+                                   RH_KEY_EMULATE | RH_KEY_FUSE,
                           .runs_on = RH_RUNS_ON_HOST,
                           .sends = true,
                           .receives = true,
@@ -55,7 +55,7 @@ const rh_op_kind_info rh_op_kinds[RH_OP_KIND_COUNT] = {
                     .runs_on = RH_RUNS_ON_HOST,
                     .waits = true,
                     .colour = "mpi"},
-    [RH_OP_GROUP] = {.name = "group", .needs = RH_KEY_OPS, .takes = STREAM_KEYS},
+    [RH_OP_GROUP] = {.name = "group", .needs = RH_KEY_OPS, .takes = STREAM_KEYS | RH_KEY_CHUNKS},
     [RH_OP_CHOICE] = {.name = "choice",
                       .needs = RH_KEY_OF,
                       .takes = STREAM_KEYS,
@@ -66,4 +66,8 @@ const rh_op_kind_info rh_op_kinds[RH_OP_KIND_COUNT] = {
                          .sends = true,
                          .receives = true,
                          .colour = "mpi"},
+    [RH_OP_POST_AHEAD] = {.name = "post ahead",
+                          .needs = RH_KEY_FOR,
+                          .runs_on = RH_RUNS_ON_HOST,
+                          .colour = "mpi"},
 };

@@ -16,7 +16,8 @@ typedef enum {
     RH_OP_WAIT,
     RH_OP_GROUP,
     RH_OP_CHOICE,
-    RH_OP_ALGORITHM, /* a member of an exchange; files cannot name this kind */
+    RH_OP_ALGORITHM,  /* a member of an exchange; files cannot name this kind */
+    RH_OP_POST_AHEAD, /* posts a receive for the next step; only in a rewritten graph */
     RH_OP_KIND_COUNT
 } rh_op_kind;
 
@@ -50,7 +51,10 @@ typedef enum {
     RH_KEY_VIA = 1 << 18,
     RH_KEY_STREAM = 1 << 19,
     RH_KEY_CAPTURABLE = 1 << 20,
-    RH_KEY_NOISE = 1 << 21
+    RH_KEY_NOISE = 1 << 21,
+    RH_KEY_CHUNKS = 1 << 22,
+    RH_KEY_CHUNK_US = 1 << 23,
+    RH_KEY_FUSE = 1 << 24
 } rh_op_key;
 
 /** Where an op runs and whether it has messages are independent of each other. One with messages

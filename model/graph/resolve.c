@@ -164,9 +164,31 @@ static bool form_teams(rh_graph *graph, int index, rh_error *error) {
     return !rh_op_is_nccl(op) || rh_graph_identify_teams(graph, index, error);
 }
 
+static bool resolve_post_ahead(rh_graph *graph, int op, rh_error *error) {
+    int target = rh_graph_find_named(graph, op, "for", graph->ops[op].subject, error);
+    if (target == RH_NONE) return false;
+    if (!rh_op_only_receives(&graph->ops[target]))
+        return RH_OP_REFUSE(graph, op, error, "only a recv can be posted ahead");
+    graph->ops[op].target = target;
+    graph->ops[target].is_posted_ahead = true;
+    return true;
+}
+
+/* A member has one number for its chunk. */
+static bool check_chunks(const rh_graph *graph, int index, rh_error *error) {
+    for (int outer = graph->ops[index].parent; outer != RH_NONE; outer = graph->ops[outer].parent)
+        if (graph->ops[outer].chunks > 1)
+            return RH_OP_REFUSE(graph, index, error,
+                                "has \"chunks\", and so has \"%s\" around it; give them to one",
+                                graph->ops[outer].name);
+    return true;
+}
+
 static bool resolve_op(rh_graph *graph, int index, rh_error *error) {
     rh_op *op = &graph->ops[index];
     if (rh_op_is_wait(op)) return resolve_wait(graph, index, error);
+    if (rh_op_posts_ahead(op)) return resolve_post_ahead(graph, index, error);
+    if (op->chunks > 1) RH_TRY(check_chunks(graph, index, error));
     if (rh_op_has_members(op) && op->end == index + 1)
         return RH_OP_REFUSE(graph, index, error, "is empty; to do nothing, use a cpu op of 0 us");
     if (rh_op_has_key(op, RH_KEY_VIA)) RH_TRY(rh_graph_check_via(graph, index, error));
@@ -272,6 +294,8 @@ static bool add_staging_copy(rh_graph *graph, int op, rh_memory to, rh_error *er
     copy->bytes.each = bytes;
     copy->memory = to;
     copy->target = op;
+    copy->derived = graph->ops[op].derived;
+    copy->derived.sources = (rh_op_list){0};
     copy->on = graph->ops[op].on;
     copy->stream = graph->ops[op].stream;
     copy->capturable = graph->ops[op].capturable;

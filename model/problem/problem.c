@@ -1,6 +1,29 @@
 /* Binds a graph to a machine. */
 #include "model/problem/problem.h"
 
+typedef struct {
+    const rh_machine *machine;
+    rh_collective_chooser *choose_collectives;
+} binding;
+
+static bool bind(rh_graph *graph, const void *context, rh_error *error) {
+    const binding *to = context;
+    rh_graph_bind_mpi(graph, to->machine->gpu.aware_mpi);
+    RH_TRY(to->choose_collectives(graph, to->machine, error));
+    return rh_graph_place(graph, to->machine->ranks_per_node, error);
+}
+
+/* Those that the graph keeps, and those that it is yet to. */
+static bool bind_rewritten(rh_graph *graph, binding to, rh_error *error) {
+    rh_rewritten_graphs *kept = graph->rewritten;
+    RH_TRY((kept->binding = rh_arena_copy(&graph->arena, &to, 1, sizeof to)) ||
+           rh_out_of_memory(error));
+    kept->bind = bind;
+    for (rh_graph *rewritten = kept->newest; rewritten; rewritten = rewritten->older)
+        RH_TRY(bind(rewritten, &to, error));
+    return true;
+}
+
 bool rh_problem_bind(rh_problem *problem, rh_graph *graph, const rh_machine *machine,
                      rh_collective_chooser *choose_collectives, rh_error *error) {
     int nodes_needed = rh_machine_nodes_used(machine, graph->ranks);
@@ -15,9 +38,10 @@ bool rh_problem_bind(rh_problem *problem, rh_graph *graph, const rh_machine *mac
         return RH_OP_REFUSE(graph, gpu_user, error, "needs a GPU, but %s has no \"gpu\"",
                             machine->source);
 
-    rh_graph_bind_mpi(graph, machine->gpu.aware_mpi);
-    RH_TRY(choose_collectives(graph, machine, error));
-    RH_TRY(rh_graph_place(graph, machine->ranks_per_node, error));
+    binding to = {machine, choose_collectives};
+    for (int op = 0; op < graph->op_count; op++) graph->ops[op].call_factor = 1;
+    RH_TRY(bind(graph, &to, error));
+    RH_TRY(bind_rewritten(graph, to, error));
     problem->graph = graph;
     problem->machine = machine;
     return true;

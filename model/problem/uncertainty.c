@@ -129,6 +129,7 @@ void rh_op_scale_call(rh_op *op, double factor) {
     op->round_cost.fixed_us *= factor;
     op->round_cost.us_per_byte *= factor;
     op->call_us *= factor;
+    op->call_factor *= factor;
     op->message_stretch = (1 + op->message_stretch) * factor - 1;
 }
 

@@ -1,5 +1,6 @@
 /* Reads and writes a schedule file. What is read, legality.c judges. */
 #include "model/graph/findings.h"
+#include "model/rewrites/rewrites.h"
 #include "model/schedule/schedule.h"
 
 #include <string.h>
@@ -129,10 +130,6 @@ static bool read_priorities(reader *r, const cJSON *list) {
 }
 
 static bool read_schedule(reader *r, const cJSON *object) {
-    static const char *const keys[] = {
-        "format", "name", "choices", "order", "high_priority_streams", "cuda_graph", "checked"};
-    RH_TRY(rh_json_format(r->json, object, "schedule"));
-    RH_TRY(rh_json_keys(r->json, object, RH_WORDS(keys)));
     RH_TRY(rh_json_string(r->json, rh_json_at(object, "name"), &(const char *){NULL}));
     RH_TRY(rh_fingerprint_from_json(r->json, rh_json_at(object, "checked"), &(uint64_t){0}));
     RH_TRY(rh_json_require(r->json, object, "order"));
@@ -143,9 +140,26 @@ static bool read_schedule(reader *r, const cJSON *object) {
     return read_priorities(r, rh_json_at(object, "high_priority_streams"));
 }
 
+/* Gives the graph that the schedule's rewrites make. */
+static bool read_head(const rh_json *json, const cJSON *object, const rh_graph **graph,
+                      rh_arena *scratch) {
+    static const char *const keys[] = {"format",     "name",   "rewrites",
+                                       "choices",    "order",  "high_priority_streams",
+                                       "cuda_graph", "checked"};
+    const cJSON *list = rh_json_at(object, "rewrites");
+    const rh_graph *described = rh_as_described(*graph);
+    rh_structure structure;
+    RH_TRY(rh_json_format(json, object, "schedule"));
+    RH_TRY(rh_json_keys(json, object, RH_WORDS(keys)));
+    RH_TRY(rh_structure_from_json(json, list, described, &structure, scratch));
+    *graph = rh_graph_keep_rewritten(described, structure, json->error);
+    return *graph || rh_json_locate(json, list);
+}
+
 rh_schedule *rh_schedule_from_json(const rh_json *json, const cJSON *object, const rh_graph *graph,
                                    rh_arena *arena) {
     RH_CLEANUP(rh_arena_free) rh_arena scratch = {0};
+    if (!read_head(json, object, &graph, &scratch)) return NULL;
     reader r = {json, graph, .schedule = rh_schedule_create(graph, arena),
                 .listed = RH_NEW(&scratch, bool, graph->op_count),
                 .choices = rh_json_at(object, "choices")};
@@ -195,9 +209,11 @@ static void write_entry(rh_entry entry, const rh_graph *graph, rh_writer *writer
 
 void rh_schedule_write(const rh_schedule *schedule, const rh_graph *graph, rh_writer *writer,
                        const char *key) {
+    graph = rh_graph_of(schedule, graph);
     rh_write_object(writer, key, RH_MULTILINE);
     rh_write_string(writer, "format", "rehearse-schedule/1");
-    rh_fingerprint_write(graph->findings.checked, writer, "checked");
+    rh_fingerprint_write(rh_as_described(graph)->findings.checked, writer, "checked");
+    rh_rewrites_write(graph, writer, "rewrites");
     write_choices(schedule, graph, writer);
     rh_write_list(writer, "order", RH_INLINE);
     for (int i = 0; i < schedule->length; i++) write_entry(schedule->order[i], graph, writer);

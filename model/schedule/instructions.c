@@ -151,7 +151,11 @@ static void issue_on_host(rh_translator *t, rh_entry entry) {
     const rh_op *op = &t->graph->ops[entry.op];
     await_needs(t, host_clock(t), (rh_instruction){RH_DO_HOST_WAIT, .op = entry.op});
     if (rh_op_has_messages(op))
-        add(t, (rh_instruction){RH_DO_POST, entry.op, .other = sender_of(t, entry.op)});
+        add(t, (rh_instruction){RH_DO_POST, entry.op, .other = sender_of(t, entry.op),
+                                .turn = op->is_posted_ahead ? RH_UNLESS_POSTED : RH_EVERY_STEP});
+    if (rh_op_posts_ahead(op))
+        add(t, (rh_instruction){RH_DO_POST, op->target, .other = sender_of(t, op->target),
+                                .turn = RH_FOR_NEXT_STEP});
     int posted = rh_selection_blocks_on(&t->selection, entry.op);
     if (posted != RH_NONE) add(t, (rh_instruction){RH_DO_WAIT, entry.op, .other = posted});
     t->requests += rh_op_has_messages(op) - (posted != RH_NONE);
@@ -207,7 +211,7 @@ static void issue_step(rh_translator *t, int base) {
 
 /* Only at the end is it known which events are used, and so how long each CUDA Graph is. */
 static rh_instructions drop_unused_events(rh_translator *t) {
-    rh_instructions used = {t->list.items, 0, t->schedule->high_priority_streams};
+    rh_instructions used = {t->list.items, 0, t->schedule->high_priority_streams, t->graph};
     rh_instruction *launch = NULL;
     for (const rh_instruction *i = used.items; i < used.items + t->list.count; i++) {
         int use = i->scope == RH_WITHIN_CAPTURE ? USED_WITHIN : USED_OUTSIDE;

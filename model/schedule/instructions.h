@@ -36,12 +36,20 @@ typedef enum {
     RH_ACROSS_CAPTURE  /* in a CUDA Graph: an event whose other side is not */
 } rh_capture_scope;
 
+/** A receive that is posted a step ahead has two posts. */
+typedef enum {
+    RH_EVERY_STEP,
+    RH_UNLESS_POSTED, /* in its own step, which is for the first of a row */
+    RH_FOR_NEXT_STEP
+} rh_post_turn;
+
 typedef struct {
     rh_action action;
     int op, other, stream, piece, pieces; /* RH_NONE for no `other` of a launch, and for apart */
     rh_capture_scope scope;
     bool is_previous; /* whether the event that it waits for is that of the step before */
     bool polls;       /* whether the host lets MPI progress while it waits for that event */
+    rh_post_turn turn;
 } rh_instruction;
 
 static inline bool rh_goes_on_stream(const rh_instruction *instruction) {
@@ -54,10 +62,11 @@ typedef struct {
     rh_instruction *items;
     int count;
     rh_stream_set high_priority_streams; /* those that have the device's highest priority */
+    const rh_graph *graph;               /* whose ops it names */
 } rh_instructions;
 
 static inline rh_instructions rh_instructions_part(rh_instructions whole, int first, int count) {
-    return (rh_instructions){whole.items + first, count, whole.high_priority_streams};
+    return (rh_instructions){whole.items + first, count, whole.high_priority_streams, whole.graph};
 }
 
 /** The part of a step that communicates, from its first post to its last wait for messages; all of

@@ -5,13 +5,14 @@ enum { MOST_RANGES = 6 };
 
 rh_op_sets rh_op_sets_of(const rh_graph *graph, const rh_schedule *a, const rh_schedule *b,
                          rh_arena *arena) {
+    const rh_op *a_ops = rh_graph_of(a, graph)->ops, *b_ops = rh_graph_of(b, graph)->ops;
     rh_graph scheduled = *graph;
     scheduled.ops = RH_NEW(arena, rh_op, a->length + b->length);
     scheduled.op_count = 0;
     if (!scheduled.ops) return (rh_op_sets){0};
     for (int i = 0; i < a->length + b->length; i++)
         scheduled.ops[scheduled.op_count++] =
-            graph->ops[i < a->length ? a->order[i].op : b->order[i - a->length].op];
+            i < a->length ? a_ops[a->order[i].op] : b_ops[b->order[i - a->length].op];
     if (!rh_graph_find_op_sets(&scheduled, arena)) return (rh_op_sets){0};
     return (rh_op_sets){graph->ranks, scheduled.op_set_of, scheduled.op_sets};
 }

@@ -11,7 +11,9 @@ void rh_stream_set_format(rh_stream_set set, const char *before, rh_text *text) 
 }
 
 rh_schedule *rh_schedule_create(const rh_graph *graph, rh_arena *arena) {
-    return rh_arena_take(arena, 1, rh_schedule_size(graph->op_count));
+    rh_schedule *schedule = rh_arena_take(arena, 1, rh_schedule_size(graph->op_count));
+    if (schedule) schedule->rewritten = graph->number;
+    return schedule;
 }
 
 void rh_schedule_copy(rh_schedule *to, const rh_schedule *from) {
@@ -23,7 +25,8 @@ bool rh_schedule_equal(const rh_schedule *a, const rh_schedule *b) {
 }
 
 uint64_t rh_schedule_hash(const rh_schedule *schedule) {
-    uint64_t hash = (uint64_t)schedule->cuda_graph << 32 | schedule->high_priority_streams;
+    uint64_t hash = (uint64_t)schedule->rewritten << 33 | (uint64_t)schedule->cuda_graph << 32 |
+                    schedule->high_priority_streams;
     for (int i = 0; i < schedule->length; i++) {
         rh_entry entry = schedule->order[i];
         hash = rh_hash(hash, (uint64_t)entry.op << 32 | (uint64_t)entry.pieces << 8 |
@@ -41,6 +44,7 @@ int rh_schedule_stream_count(const rh_schedule *schedule) {
 
 rh_stream_set rh_schedule_used_streams(const rh_schedule *schedule, const rh_graph *graph) {
     rh_stream_set used = 0;
+    graph = rh_graph_of(schedule, graph);
     for (int i = 0; i < schedule->length; i++)
         if (rh_op_is_on_stream(&graph->ops[schedule->order[i].op]))
             used |= rh_stream_set_of(schedule->order[i].stream);
@@ -49,6 +53,7 @@ rh_stream_set rh_schedule_used_streams(const rh_schedule *schedule, const rh_gra
 
 void rh_schedule_from_ordering(rh_schedule *schedule, const rh_ordering *ordering) {
     schedule->length = ordering->length;
+    schedule->rewritten = ordering->selection.graph->number;
     schedule->high_priority_streams = 0;
     schedule->cuda_graph = false;
     for (int i = 0; i < ordering->length; i++)

@@ -33,8 +33,18 @@ typedef struct {
     int length;
     rh_stream_set high_priority_streams; /* only streams that the order uses */
     int cuda_graph; /* 1 if runs of capturable ops are CUDA Graphs; an int leaves no padding */
+    int rewritten;  /* the number of the rewritten graph whose ops it has, or 0 */
     rh_entry order[];
 } rh_schedule;
+
+/** The graph whose ops the schedule has: `graph`, or one that it keeps (model/rewrites/). A graph
+ *  that is itself rewritten is taken to be the schedule's. */
+static inline const rh_graph *rh_graph_of(const rh_schedule *schedule, const rh_graph *graph) {
+    if (!schedule->rewritten || graph->is_rewritten) return graph;
+    const rh_graph *kept = graph->rewritten->newest;
+    while (kept->number != schedule->rewritten) kept = kept->older;
+    return kept;
+}
 
 /** An empty schedule with room for any of the graph's, or NULL. */
 rh_schedule *rh_schedule_create(const rh_graph *graph, rh_arena *arena);
@@ -72,7 +82,8 @@ bool rh_entry_check(const rh_graph *graph, rh_entry entry, const bool *listed, r
 bool rh_schedule_check(const rh_schedule *schedule, const bool *listed, rh_ordering *ordering,
                        int *place, rh_error *error);
 
-/** Read a schedule and check that it is legal. It lies in `arena`. NULL on failure. */
+/** Read a schedule and check that it is legal. It lies in `arena`, and the described graph keeps
+ *  the graph of its rewrites. NULL on failure. */
 rh_schedule *rh_schedule_read(const char *path, const rh_graph *graph, rh_arena *arena,
                               rh_error *error);
 rh_schedule *rh_schedule_from_json(const rh_json *json, const cJSON *object, const rh_graph *graph,

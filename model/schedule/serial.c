@@ -23,6 +23,7 @@ static bool is_legal(rh_ordering *ordering, const rh_schedule *schedule) {
 
 const bool *rh_schedule_safe_drains(const rh_schedule *schedule, const rh_graph *graph,
                                     rh_arena *arena) {
+    graph = rh_graph_of(schedule, graph);
     bool *drains = RH_NEW(arena, bool, graph->op_count);
     if (!drains) return NULL;
     memset(drains, true, (size_t)graph->op_count);
@@ -44,6 +45,7 @@ const bool *rh_schedule_safe_drains(const rh_schedule *schedule, const rh_graph 
 
 bool rh_schedule_needs_prompt_launches(const rh_schedule *schedule, const rh_graph *graph,
                                        rh_arena *arena) {
+    graph = rh_graph_of(schedule, graph);
     const bool *drains = rh_schedule_safe_drains(schedule, graph, arena);
     bool has_nccl = false;
     int requests = 0;

@@ -123,6 +123,8 @@ static const flag FLAGS[] = {
      RH_FLAGS_TUNE, AS_INT, AT(refits), 0, 10},
     {"--no-fold", "", "simulate every rank: no folding, and no reduced problem", RH_FLAGS_SEARCH,
      AS_SWITCH, AT(search.no_fold)},
+    {"--no-rewrites", "", "keep the step's structure: no chunks, splits, buckets or rotation",
+     RH_FLAGS_SEARCH, AS_SWITCH, AT(search.no_rewrites)},
     {"--sweep", "KEY=A,B,C",
      "search at each value of ranks, a parameter or a figure; \";\" joins keys", RH_FLAGS_SWEEP,
      AS_TEXT, AT(sweep)},

@@ -148,7 +148,18 @@ interface Shown {
 
 /* The rest is as in the files of a results folder: see docs/formats.md and docs/commands.md. */
 
+interface Rewrite {
+  chunk?: string;
+  chunks?: number;
+  split?: string;
+  neighbours?: number;
+  pieces?: number;
+  fuse?: string[];
+  rotate?: string;
+}
+
 interface Schedule {
+  rewrites?: Rewrite[];
   order: (string | { op: string; stream?: number; pieces?: number })[];
   high_priority_streams?: number[];
   cuda_graph?: boolean;
@@ -255,6 +266,8 @@ interface Tuning {
     is_drawn: boolean;
     runs_ahead: boolean;
     ops: Op[];
+    /** Of the schedules that are shown with other rewrites than the one that is drawn. */
+    other_ops?: Op[];
   };
   machine: Machine;
   assumptions: string[];

@@ -28,6 +28,8 @@ static bool read_candidate(learner *l, const cJSON *item) {
                                                         l->problem->graph, &rules->arena);
     rh_estimate time_us = {0};
     RH_TRY(schedule);
+    rules->lacks_rewrites |= schedule->rewritten != 0;
+    if (schedule->rewritten) return true;
     RH_TRY(rh_json_number(l->json, measured, ANY_TIME, &time_us.median));
     RH_TRY(rh_json_number(l->json, cJSON_GetArrayItem(interval, 0), ANY_TIME, &time_us.low));
     RH_TRY(rh_json_number(l->json, cJSON_GetArrayItem(interval, 1), ANY_TIME, &time_us.high));

@@ -1,4 +1,5 @@
 /* Rules as sentences and as JSON, and their training set as CSV. */
+#include "model/rewrites/rewrites.h"
 #include "search/rules/rules.h"
 
 #include <math.h>
@@ -75,6 +76,12 @@ static void print_rule(const rh_rules *rules, const rh_rule *rule, const rh_grap
 
 static void summarise(const rh_rules *rules, rh_text *text) {
     const rh_classes *classes = &rules->classes;
+    if (rules->lacks_rewrites) rh_text_format(text, "These are the schedules without rewrites. ");
+    if (rules->rewritten) {
+        rh_text_format(text, "First rewrite the step: ");
+        rh_rewrites_describe(rules->rewritten, text);
+        rh_text_format(text, ". ");
+    }
     if (classes->count == 1)
         rh_text_format(text, "Nothing matters: ");
     else if (!rules->count)
@@ -95,6 +102,7 @@ static void summarise(const rh_rules *rules, rh_text *text) {
 }
 
 void rh_rules_describe(const rh_rules *rules, const rh_graph *graph, rh_text *text) {
+    if (rules->rewritten) graph = rules->rewritten;
     summarise(rules, text);
     rh_text_format(text, "\n");
     if (!rules->count) return;
@@ -154,6 +162,8 @@ void rh_rules_write(const rh_rules *rules, const rh_graph *graph, rh_writer *wri
     rh_write_object(writer, key, RH_MULTILINE);
     rh_write_string(writer, "format", "rehearse-rules/1");
     rh_write_string(writer, "times", rules->measured ? "measured" : "predicted");
+    if (rules->rewritten) graph = rules->rewritten;
+    rh_rewrites_write(graph, writer, "rewrites");
     if (rules->reduced_ranks) rh_write_number(writer, "reduced_ranks", rules->reduced_ranks);
     summarise(rules, &sentence);
     write_sentence(writer, "summary", &sentence);
@@ -193,6 +203,7 @@ static void add_heading(rh_condition condition, const rh_graph *graph, rh_text *
 
 void rh_rules_tabulate(const rh_rules *rules, const rh_graph *graph, rh_text *text) {
     const rh_condition_table *table = rules->table;
+    if (rules->rewritten) graph = rules->rewritten;
     rh_text_format(text, "time_us,class");
     for (int row = 0; row < table->row_count; row += 2)
         add_heading(table->conditions[row], graph, text);

@@ -29,9 +29,11 @@ typedef struct {
 /** Starts as {0}; freed with rh_rules_free(), after a failure too. */
 typedef struct {
     rh_arena arena, table_arena;
-    bool measured;                /* whether the times are, or else predicted */
-    int reduced_ranks;            /* of the problem that they were predicted on; 0 for the whole */
-    double noise;                 /* see rh_classes_find() */
+    bool measured;             /* whether the times are, or else predicted */
+    int reduced_ranks;         /* of the problem that they were predicted on; 0 for the whole */
+    const rh_graph *rewritten; /* the structure that they are about; NULL for the described one */
+    bool lacks_rewrites;       /* whether schedules with rewrites were left out */
+    double noise;              /* see rh_classes_find() */
     rh_observation *observations; /* the training set */
     int observation_count;        /* 0 if nothing was learnt */
     rh_classes classes;

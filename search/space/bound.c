@@ -17,9 +17,10 @@ typedef struct {
     rh_estimator *estimator;
     int steps;
     bool tries_cuda_graphs;
-    double *finish;    /* by op */
-    double *step_ends; /* by op set */
-    double *load;      /* by kind of resource, then rank or node */
+    double *finish;        /* by op */
+    double *step_ends;     /* by op set */
+    double *load;          /* by kind of resource, then rank or node */
+    const int *most_parts; /* by op, if only the work counts; otherwise NULL */
 } bounder;
 
 enum { SLOTS, MEMORY, COPIES_TO_HOST, COPIES_TO_DEVICE, SENDER, NODE_IN, NODE_OUT, RESOURCE_KINDS };
@@ -47,7 +48,7 @@ static void add_gpu_work(bounder *b, int rank) {
         }
         slots += rh_cost_slots(op, rank);
         memory += alone * op->bandwidth_share;
-        longest = fmax(longest, alone);
+        if (!b->most_parts) longest = fmax(longest, alone);
     }
     add_load(b, SLOTS, gpu, machine->gpu.mps ? slots : fmax(longest, fmax(slots, memory)));
     add_load(b, MEMORY, gpu, memory);
@@ -90,6 +91,7 @@ static double bound_rank(bounder *b, int rank, bool captures) {
         add_late_work(&computing, rh_op_is_host_work(op) ? on_host : 0, start);
         add_late_work(&kernels, rh_cost_slots(op, rank), start);
     }
+    if (b->most_parts) longest = computing.head = kernels.head = 0;
     longest = fmax(longest, computing.work + computing.head / b->steps);
     longest = fmax(longest, kernels.work + kernels.head / b->steps);
     return fmax(fmax(host + graph_launch, streams / b->prefix.streams), longest);
@@ -135,12 +137,23 @@ static rh_ticks bound_by_unrolling(bounder *b) {
     return end / b->steps;
 }
 
+/* A calibrated link may send parts sooner than the whole. */
+static double least_sending_us(const bounder *b, const rh_op *op, rh_message message) {
+    double bytes = message.bytes, least_us = INFINITY;
+    int most = b->most_parts ? b->most_parts[op - b->graph->ops] : 1;
+    for (int parts = most; parts > 0; parts -= 1 + parts / 16) {
+        if (most > 1) message.bytes = floor(bytes / parts);
+        least_us = fmin(least_us, parts * rh_machine_least_sending_us(b->machine, op, &message));
+    }
+    return least_us;
+}
+
 static void add_messages(bounder *b, const rh_op *op) {
     double sending_us = 0, ranks_to_fill = 1;
     for (int m = 0; m < op->channel->message_count; m++) {
         const rh_message *message = &op->channel->messages[m];
         if (!rh_machine_costs_as_previous(b->machine, op->channel, m)) {
-            sending_us = rh_machine_least_sending_us(b->machine, op, message);
+            sending_us = least_sending_us(b, op, *message);
             ranks_to_fill = rh_machine_message_cost(b->machine, op, message).ranks_to_fill;
         }
         add_load(b, SENDER, message->from, rh_to_ticks(sending_us));
@@ -225,7 +238,7 @@ static rh_ticks bound_tasks(const bounder *b, rh_arena *arena) {
     return tasks ? tasks->bound / b->estimator->overlapping_steps : 0;
 }
 
-double rh_lower_bound_us(const rh_problem *problem, rh_arena *arena) {
+static double find_bound_us(const rh_problem *problem, const int *most_parts, rh_arena *arena) {
     const rh_graph *graph = problem->graph;
     bounder b = {graph,
                  problem->machine,
@@ -235,12 +248,13 @@ double rh_lower_bound_us(const rh_problem *problem, rh_arena *arena) {
                  .tries_cuda_graphs = rh_tries_cuda_graphs(problem),
                  .finish = RH_NEW(arena, double, graph->op_count),
                  .step_ends = RH_NEW(arena, double, graph->op_sets.count),
-                 .load = RH_NEW(arena, double, graph->ranks *RESOURCE_KINDS)};
+                 .load = RH_NEW(arena, double, graph->ranks *RESOURCE_KINDS),
+                 .most_parts = most_parts};
     if (!rh_prefix_init(&b.prefix, problem, arena)) return 0;
     /* First by the ops outside every choice. */
     for (int op = 0; op < graph->op_count; op++) b.selection->chosen[op] = RH_NONE;
     rh_selection_update(b.selection, &(rh_error){0});
-    rh_ticks bound = fmax(bound_tasks(&b, arena), bound_selection(&b));
+    rh_ticks bound = fmax(most_parts ? 0 : bound_tasks(&b, arena), bound_selection(&b));
     int unrolled_steps = b.estimator->overlapping_steps;
     if (!has_few_selections(graph, unrolled_steps)) return floor(bound) / RH_TICKS_PER_US;
     rh_ticks least = INFINITY; /* of all selections */
@@ -248,10 +262,20 @@ double rh_lower_bound_us(const rh_problem *problem, rh_arena *arena) {
     do {
         if (!rh_prefix_begin(&b.prefix)) continue;
         rh_estimator_find_levels(b.estimator, b.selection);
-        rh_ticks own = fmax(bound_selection(&b), rh_prefix_bound(&b.prefix, b.estimator));
-        least = fmin(least, unrolled_steps > 1 ? fmax(own, bound_by_unrolling(&b)) : own);
+        rh_ticks own = bound_selection(&b);
+        if (!most_parts) own = fmax(own, rh_prefix_bound(&b.prefix, b.estimator));
+        if (!most_parts && unrolled_steps > 1) own = fmax(own, bound_by_unrolling(&b));
+        least = fmin(least, own);
     } while (rh_selection_next(b.selection));
     return floor(fmax(bound, least)) / RH_TICKS_PER_US;
+}
+
+double rh_lower_bound_us(const rh_problem *problem, rh_arena *arena) {
+    return find_bound_us(problem, NULL, arena);
+}
+
+double rh_work_bound_us(const rh_problem *problem, const int *most_parts, rh_arena *arena) {
+    return find_bound_us(problem, most_parts, arena);
 }
 
 bool rh_meets_bound(double time_us, double bound_us) {

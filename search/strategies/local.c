@@ -92,7 +92,7 @@ static void *create(const rh_strategy_context *context) {
     a->pipeliner =
         rh_pipeliner_create(&a->priorities, a->estimator, problem->machine->network.poll_us, arena);
     a->mover = rh_mover_create(&a->priorities, a->estimator->costs, arena);
-    if (rh_timetabler_suits(problem))
+    if (!context->is_brief && rh_timetabler_suits(problem))
         a->timetabler = rh_timetabler_create(context, a->estimator->costs);
     if (graph->op_sets.count > 1) a->relay = rh_relay_create(&a->priorities, a->estimator, arena);
     a->own_count = START_COUNT - (a->relay ? 0 : RH_TEXTBOOK_RELAYS);
@@ -157,7 +157,7 @@ static bool start_afresh(annealer *a, rh_schedule *schedule) {
 
 static int count_starts(const annealer *a) {
     if (a->context->start_count) return a->context->start_count + a->own_count;
-    return a->has_choices ? MOST_STARTS : a->own_count;
+    return a->has_choices && !a->context->is_brief ? MOST_STARTS : a->own_count;
 }
 
 static bool give_own_start(annealer *a, int number, rh_schedule *schedule) {

@@ -24,6 +24,7 @@ typedef struct {
     int threads; /* for doing them; the result does not */
     rh_schedule *const *starts; /* legal schedules that are likely good, the best first */
     int start_count;
+    bool is_brief; /* whether it gets only a few dozen simulations, and is to keep to its choices */
     double *own_starts_us; /* where it leaves its own starts' times for the next larger problem */
 } rh_strategy_context;
 

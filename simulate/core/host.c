@@ -87,6 +87,10 @@ static bool work(rh_simulation *simulation, int rank, const rh_instruction *inst
 
 static bool call_mpi(rh_simulation *simulation, int rank, const rh_instruction *instruction) {
     rh_host *host = &simulation->hosts[rank];
+    if (instruction->turn == RH_UNLESS_POSTED && host->step > 0) return true;
+    if (instruction->turn == RH_FOR_NEXT_STEP &&
+        host->step == simulation->problem.options.steps - 1)
+        return true;
     if (instruction->action == RH_DO_POST && !host->has_begun_call) {
         host->clock += rh_to_ticks(simulation->problem.graph->ops[instruction->op].call_us);
         host->has_begun_call = true;

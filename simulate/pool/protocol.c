@@ -104,6 +104,7 @@ rh_text rh_protocol_setup(const rh_problem *problem) {
     const rh_simulation_options *options = &problem->options;
     rh_write_object(writer, NULL, RH_INLINE);
     rh_graph_write(problem->graph, writer, "graph");
+    rh_write_bool(writer, "rewritten", problem->graph->is_rewritten);
     write_algorithms(problem->graph, writer);
     rh_machine_write(problem->machine, NULL, writer, "machine");
     rh_write_number(writer, "steps", options->steps);
@@ -125,7 +126,8 @@ static bool read_setup(const rh_json *json, rh_worker_setup *setup) {
     rh_range times = {0, RH_MAX_TIME_US, false};
     RH_TRY(rh_json_number(json, rh_json_at(root, "race_us"), times, &o->race_us));
     RH_TRY(rh_machine_from_json(json, rh_json_at(root, "machine"), &setup->machine, NULL));
-    setup->graph = rh_graph_from_json(json, rh_json_at(root, "graph"));
+    setup->graph = rh_graph_take_over(json, rh_json_at(root, "graph"),
+                                      cJSON_IsTrue(rh_json_at(root, "rewritten")));
     return setup->graph && read_algorithms(json, setup->graph);
 }
 

@@ -10,7 +10,6 @@ from harness import ROOT, Case
 CASES = Path(os.environ.get("REHEARSE_SHARED", ROOT.parent / "shared")).resolve() / "cases"
 TABLE = CASES / "expected.tsv"
 SKIPPED = 77
-NOT_YET = ("chunks", "dots")  # they have keys that Rehearse lacks
 
 
 class SharedCases(Case):
@@ -34,8 +33,7 @@ class SharedCases(Case):
     def test_the_cases_of_priorities_nccl_cuda_graphs_roles_and_running_ahead_hold(self):
         folder = CASES / "next"
         table = (folder / "expected.tsv").read_text("utf-8").splitlines()
-        rows = [row for row in csv.DictReader(table, delimiter="\t")
-                if row["graph"] not in NOT_YET]
+        rows = list(csv.DictReader(table, delimiter="\t"))
         self.assertTrue(rows)
         for row in rows:
             with self.subTest(**row):

@@ -229,7 +229,10 @@ void rh_validation_write(const rh_validation *validation, const rh_graph *graph,
     write_verdict(validation, writer);
     rh_write_string(writer, "checked", validation->has_bodies ? "results" : "messages");
     write_accuracy(rh_validation_accuracy(validation), writer);
-    write_mispredicted(&validation->mispredicted, graph, writer);
+    const rh_mispredicted *found = &validation->mispredicted;
+    write_mispredicted(
+        found, found->count ? rh_graph_of(validation->schedules[found->candidate], graph) : graph,
+        writer);
     rh_write_list(writer, "candidates", RH_MULTILINE);
     for (int candidate = 0; candidate < rounds->candidate_count; candidate++) {
         rh_write_object(writer, NULL, RH_MULTILINE);

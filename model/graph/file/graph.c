@@ -177,7 +177,7 @@ static void write_baseline(const rh_graph *graph, rh_writer *writer) {
     int streams[RH_MAX_STREAMS], count = 0;
     for (int stream = 0; stream < RH_MAX_STREAMS; stream++)
         if (graph->baseline.high_priority_streams >> stream & 1) streams[count++] = stream;
-    if (!count && !graph->baseline.cuda_graph) return;
+    if (graph->is_rewritten || (!count && !graph->baseline.cuda_graph)) return;
     rh_write_object(writer, "baseline", RH_INLINE);
     if (count) rh_write_ints(writer, "high_priority_streams", streams, count);
     if (graph->baseline.cuda_graph) rh_write_bool(writer, "cuda_graph", true);
@@ -217,6 +217,15 @@ static rh_graph *changed_graph(const rh_json *json, const cJSON *object, rh_grap
 
 rh_graph *rh_graph_from_json(const rh_json *json, const cJSON *object) {
     return changed_graph(json, object, NULL, NULL);
+}
+
+static bool mark_rewritten(rh_graph *graph, void *context, rh_error *error) {
+    (void)context, (void)error;
+    return graph->is_rewritten = true;
+}
+
+rh_graph *rh_graph_take_over(const rh_json *json, const cJSON *object, bool is_rewritten) {
+    return changed_graph(json, object, is_rewritten ? mark_rewritten : NULL, NULL);
 }
 
 rh_graph *rh_graph_read_changed(const char *path, rh_graph_change *change, void *context,

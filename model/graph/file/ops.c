@@ -38,6 +38,8 @@ _Static_assert(sizeof(rh_memory) == sizeof(int) && sizeof(rh_call) == sizeof(int
 static const op_key KEYS[] = {
     {"time_us", RH_KEY_TIME_US, PER_RANK, AT(time_us), {0, RH_MAX_TIME_US, false}},
     {"noise", RH_KEY_NOISE, NUMBER, AT(noise), {0, 1, false}},
+    {"chunk_us", RH_KEY_CHUNK_US, NUMBER, AT(chunk_us), {0, RH_MAX_TIME_US, false}},
+    {"chunks", RH_KEY_CHUNKS, COUNT, AT(chunks), {1, RH_MAX_CHUNKS, true}},
     {"pieces", RH_KEY_PIECES, COUNT, AT(pieces), {1, RH_MAX_PIECES, true}},
     {"share", RH_KEY_SHARE, NUMBER, AT(share), {1e-6, 1, false}},
     {"wave_us", RH_KEY_WAVE_US, NUMBER, AT(wave_us), {0, RH_MAX_TIME_US, false}},
@@ -55,6 +57,7 @@ static const op_key KEYS[] = {
     {"stream", RH_KEY_STREAM, INHERITED_COUNT, AT(stream), {0, RH_MAX_STREAMS - 1, true}},
     {"capturable", RH_KEY_CAPTURABLE, INHERITED_FLAG, AT(capturable)},
     {"for", RH_KEY_FOR, NAME, AT(subject)},
+    {"fuse", RH_KEY_FUSE, NAME, AT(fuse)},
     {"emulate", RH_KEY_EMULATE, .type = EMULATE},
     {"ops", RH_KEY_OPS, .type = MEMBERS},
     {"of", RH_KEY_OF, .type = MEMBERS},
@@ -86,10 +89,12 @@ void rh_per_rank_write(rh_per_rank quantity, int ranks, rh_writer *writer, const
     rh_write_list_end(writer);
 }
 
-static bool check_keys(const rh_json *json, const cJSON *item, const rh_op_kind_info *kind) {
-    const char *names[6 + RH_COUNT(KEYS)] = {"name",  "kind",           "on",
+static bool check_keys(const rh_json *json, const cJSON *item, const rh_op_kind_info *kind,
+                       const rh_graph *graph) {
+    const char *names[7 + RH_COUNT(KEYS)] = {"name",  "kind",           "on",
                                              "after", "after_previous", "after_where_present"};
     int count = 6;
+    if (graph->is_rewritten) names[count++] = "chunk";
     for (const op_key *key = KEYS; key < KEYS + RH_COUNT(KEYS); key++)
         if ((kind->needs | kind->takes) & key->key) names[count++] = key->name;
     RH_TRY(rh_json_keys(json, item, RH_WORDS_N(names, count)));
@@ -110,6 +115,7 @@ static bool offer_emulations(rh_graph *graph, rh_error *error) {
         rh_is_uneven(whole.team, graph->ranks) || rh_on_rank(whole.team, 0) < 0)
         return RH_REFUSE(error, "only a call among all ranks, with one size, can be emulated");
     choice->kind = RH_OP_CHOICE;
+    choice->fuse = NULL;
     choice->memory = RH_HOST; /* it is the alternatives that have buffers */
     return rh_graph_add_emulations(graph, &whole, error);
 }
@@ -170,16 +176,24 @@ static bool read_names(const rh_json *json, const cJSON *list, rh_graph *graph, 
     return true;
 }
 
+/* Of a rewritten graph, a worker needs to know only which ops are which chunk of which group. */
+static bool read_chunk(const rh_json *json, const cJSON *pair, rh_derivation *derived) {
+    return rh_json_int(json, cJSON_GetArrayItem(pair, 0), 0, RH_MAX_OPS, &derived->group) &&
+           rh_json_int(json, cJSON_GetArrayItem(pair, 1), 0, RH_MAX_CHUNKS, &derived->chunk.index);
+}
+
 static bool read_op(const rh_json *json, const cJSON *item, int parent, rh_graph *graph) {
     const char *name = NULL;
     int kind = 0;
     int op = graph->op_count;
     RH_TRY(rh_json_object(json, item) && rh_json_require(json, item, "kind"));
-    RH_TRY(rh_json_word(json, rh_json_at(item, "kind"), rh_op_kind_names(), &kind));
-    RH_TRY(check_keys(json, item, &rh_op_kinds[kind]));
+    RH_TRY(rh_json_word(json, rh_json_at(item, "kind"),
+                        graph->is_rewritten ? RH_WORDS(rh_op_kinds) : rh_op_kind_names(), &kind));
+    RH_TRY(check_keys(json, item, &rh_op_kinds[kind], graph));
     RH_TRY(rh_json_string(json, rh_json_at(item, "name"), &name));
     if (!rh_graph_add_op(graph, name, (rh_op_kind)kind, parent, json->error))
         return rh_json_locate(json, item);
+    RH_TRY(read_chunk(json, rh_json_at(item, "chunk"), &graph->ops[op].derived));
     RH_TRY(read_ranks(json, rh_json_at(item, "on"), graph, op));
     RH_TRY(read_names(json, rh_json_at(item, "after"), graph, op, rh_graph_add_after));
     RH_TRY(read_names(json, rh_json_at(item, "after_previous"), graph, op,
@@ -241,7 +255,10 @@ static void write_value(const rh_op *op, const rh_op *outer, int ranks, const op
         if (is_needed || *(const int *)value != *(const int *)usual)
             rh_write_number(writer, key->name, *(const int *)value);
         break;
-    case NAME: rh_write_string(writer, key->name, *(const char *const *)value); break;
+    case NAME:
+        if (*(const char *const *)value)
+            rh_write_string(writer, key->name, *(const char *const *)value);
+        break;
     case MEMORY:
         if (is_needed || op->memory != RH_HOST)
             rh_write_string(writer, key->name, rh_memory_name(op->memory));
@@ -280,6 +297,8 @@ void rh_ops_write(const rh_graph *graph, int parent, rh_writer *writer, const ch
             rh_write_strings(writer, "after_previous", op->after_previous, op->after_previous_count,
                              RH_INLINE);
         if (op->after_where_present) rh_write_bool(writer, "after_where_present", true);
+        if (op->derived.group != RH_NONE)
+            rh_write_ints(writer, "chunk", (int[]){op->derived.group, op->derived.chunk.index}, 2);
         if (lists_members) rh_ops_write(graph, index, writer, rh_op_picks_one(op) ? "of" : "ops");
         rh_write_object_end(writer);
     }

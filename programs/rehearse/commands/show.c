@@ -57,15 +57,16 @@ static bool run_show(const rh_request *request, rh_writer *output, rh_error *err
     rh_graph *graph = inputs.graph;
     if (!request->schedules.count && rh_is_folder(subject))
         RH_TRY(rh_folder_allows(subject, graph, schedule, error));
+    const rh_graph *own = schedule ? rh_graph_of(schedule, graph) : graph;
     if (schedule)
-        (as_dot ? rh_graphviz_schedule : rh_outline_schedule)(graph, schedule, &text);
+        (as_dot ? rh_graphviz_schedule : rh_outline_schedule)(own, schedule, &text);
     else
         (as_dot ? rh_graphviz_graph : rh_outline_graph)(graph, &text);
     if (schedule && !as_dot && inputs.has_machine) {
         rh_op_set_timelines shown;
         RH_TRY(rh_simulate_op_sets(inputs.problem, RH_ENGINE_SIMGRID, schedule, &shown,
                                    &graph->arena, error));
-        rh_outline_timelines(graph, &shown, &text);
+        rh_outline_timelines(own, &shown, &text);
     }
     return deliver(request, &text, NULL, output, error);
 }

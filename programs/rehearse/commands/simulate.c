@@ -10,7 +10,8 @@ enum { MOST_TRACED_RANKS = 64 };
 static bool save_trace(const rh_inputs *inputs, const rh_schedule *schedule, const char *path,
                        rh_error *error) {
     rh_timeline *timelines[MOST_TRACED_RANKS];
-    rh_traced_step step = {inputs->graph, schedule, timelines, inputs->graph->ranks, "simulated"};
+    rh_traced_step step = {rh_graph_of(schedule, inputs->graph), schedule, timelines,
+                           inputs->graph->ranks, "simulated"};
     if (step.rank_count > MOST_TRACED_RANKS) step.rank_count = MOST_TRACED_RANKS;
     rh_problem problem = inputs->problem;
     problem.options.steps = 1;

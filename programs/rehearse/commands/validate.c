@@ -103,8 +103,8 @@ static bool save_trace(const rh_validation *validation, const rh_graph *graph, c
         rh_tell(observer, RH_NOTE_WARNING, "no step was recorded, so %s is not written", path);
         return true;
     }
-    rh_traced_step step = {graph, recording->schedule, recording->timelines, recording->rank_count,
-                           "measured"};
+    rh_traced_step step = {rh_graph_of(recording->schedule, graph), recording->schedule,
+                           recording->timelines, recording->rank_count, "measured"};
     return rh_step_save_trace(&step, path, error);
 }
 

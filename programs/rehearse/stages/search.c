@@ -2,6 +2,7 @@
 #include "base/os/clock.h"
 #include "model/graph/findings.h"
 #include "programs/rehearse/stages/stages.h"
+#include "simulate/rewritten.h"
 
 static const double MOST_US_FOR_RULES = 5000; /* a simulation, of which they take thousands */
 
@@ -37,11 +38,16 @@ bool rh_run_rules(rh_problem problem, rh_search_result *search, const rh_rules_o
     if (!known) return rh_out_of_memory(error);
     int count = 0;
     if (search->top.count) known[count++] = search->top.items[0].schedule;
-    known[count++] = search->baseline.schedule;
-    for (int i = 0; i < search->variety.count; i++)
-        known[count++] = search->variety.items[i].schedule;
-    for (int i = 0; i < search->random_subset.count; i++)
-        known[count++] = search->random_subset.items[i].schedule;
+    /* Rules are about the orders of one structure, which is the best schedule's. */
+    int rewritten = count ? known[0]->rewritten : 0;
+    if (rewritten) rules->rewritten = rh_graph_of(known[0], problem.graph);
+    if (rewritten) RH_TRY(rh_problem_for(&problem, known[0], &search->arena, error));
+    if (!rewritten) known[count++] = search->baseline.schedule;
+    const rh_ranking others[] = {search->variety, search->random_subset};
+    for (int r = 0; r < RH_COUNT(others); r++)
+        for (int i = 0; i < others[r].count; i++)
+            if (others[r].items[i].schedule->rewritten == rewritten)
+                known[count++] = others[r].items[i].schedule;
     for (int i = 0; i < count; i++)
         if (rh_schedule_stream_count(known[i]) > problem.options.streams)
             problem.options.streams = rh_schedule_stream_count(known[i]);

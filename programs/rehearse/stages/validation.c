@@ -2,6 +2,7 @@
 #include "model/graph/findings.h"
 #include "programs/rehearse/stages/stages.h"
 #include "simulate/prediction.h"
+#include "simulate/rewritten.h"
 
 #include <math.h>
 
@@ -51,8 +52,9 @@ static bool predict_some(const predictor *p, rh_problem problem, int first, int 
 static bool predict_after_barrier(const predictor *p, rh_problem problem, int candidate,
                                   rh_error *error) {
     rh_schedule *schedule = p->validation->schedules[candidate];
-    rh_graph graph = *problem.graph;
     RH_CLEANUP(rh_arena_free) rh_arena arena = {0};
+    RH_TRY(rh_problem_for(&problem, schedule, &arena, error));
+    rh_graph graph = *problem.graph;
     graph.ops = rh_arena_copy(&arena, graph.ops, (size_t)graph.op_count, sizeof *graph.ops);
     int *starts = RH_NEW(&arena, int, graph.op_sets.count);
     RH_TRY(rh_arena_ok(&arena, error));
@@ -112,7 +114,7 @@ static bool find_mispredicted(rh_problem problem, rh_engine_kind engine, rh_vali
         rh_simulate_timeline(problem, engine, recording->schedule, &validation->arena, error);
     if (!predicted) return false;
     validation->mispredicted.candidate = recording->candidate;
-    return rh_find_mispredicted(problem.graph, predicted,
+    return rh_find_mispredicted(rh_graph_of(recording->schedule, problem.graph), predicted,
                                 rh_recording_rank(recording, predicted->rank),
                                 &validation->mispredicted, &validation->arena) ||
            rh_out_of_memory(error);

@@ -104,7 +104,10 @@ void rh_print_verdict(const rh_validation *validation, const rh_graph *graph, rh
     print_outliers(&validation->rounds, text);
     print_accuracy(rh_validation_accuracy(validation), text);
     print_intervals(validation, verdict.winner, text);
-    print_mispredicted(&validation->mispredicted, graph, text);
+    const rh_mispredicted *found = &validation->mispredicted;
+    if (found->count)
+        print_mispredicted(found, rh_graph_of(validation->schedules[found->candidate], graph),
+                           text);
     print_checked(validation, graph, text);
     rh_text_format(text, "Verdict: ");
     rh_validation_summarise(validation, text);

@@ -9,6 +9,18 @@ export const labelsOf = ({ ops }) => new Labels(ops.map(({ name }) => name));
 /** @param {Op | undefined} op */
 export const colourOfOp = (op) => op?.colour ?? "mpi";
 
+/** @type {(graph: Tuning["graph"]) => Op[]} Those of every structure that is shown. */
+export const allOps = ({ ops, other_ops = [] }) => [...other_ops, ...ops];
+
+/** @param {Rewrite} rewrite */
+function describeRewrite({ chunk, chunks, split, neighbours, pieces, fuse, rotate }) {
+  if (chunk) return `${chunk} in ${chunks} chunks`;
+  if (fuse) return `${fuse.join(", ")} fused`;
+  if (rotate) return `${rotate} posted a step ahead`;
+  const ways = [neighbours && `in ${neighbours} by neighbour`, pieces && `into ${pieces} pieces`];
+  return `channel ${split} split ${joined(" and ", ...ways.map((way) => way || false))}`;
+}
+
 /** @param {Schedule} schedule */
 export const entriesOf = ({ order }) =>
   order.map((entry) => ({
@@ -26,7 +38,7 @@ export const isHighPriority = ({ high_priority_streams = [] }, stream) =>
  * @type {(tuning: Tuning, schedule: Schedule, places?: number[]) => HTMLElement}
  */
 export function showOrder({ graph }, schedule, places) {
-  const ops = new Map(graph.ops.map((op) => [op.name, op]));
+  const ops = new Map(allOps(graph).map((op) => [op.name, op]));
   const all = entriesOf(schedule);
   const entries = places?.map((place) => all[place]) ?? all;
   const isMixed = !places && entries.some(({ op }) => ops.get(op)?.ranks);
@@ -54,5 +66,7 @@ export function showOrder({ graph }, schedule, places) {
       styled(html("li", {}, label), { background: `var(--${colourOfOp(op)})` }),
     );
   }
-  return list;
+  if (!schedule.rewrites) return list;
+  const rewrites = schedule.rewrites.map(describeRewrite).join("; ");
+  return html("div", {}, html("p", { class: "small" }, `Rewritten: ${rewrites}.`), list);
 }

@@ -4,7 +4,7 @@ import { selectedBy, spansNamed } from "#page/timeline/bands.js";
 import { legendOf } from "#page/timeline/colours.js";
 import { withControls } from "#page/timeline/input.js";
 import { TimelineView } from "#page/timeline/view.js";
-import { entriesOf, isHighPriority, showOrder } from "#page/tuning/ops.js";
+import { allOps, entriesOf, isHighPriority, showOrder } from "#page/tuning/ops.js";
 import { criticalPath, HOST, LINK, SLACK_US } from "#page/tuning/path.js";
 import { winnerName } from "#page/tuning/verdict.js";
 import { div, html } from "#page/ui/dom.js";
@@ -197,7 +197,7 @@ function describe({ graph, validation }, schedules) {
 
 /** @type {(tuning: Tuning, selector: OpSelector) => Section | undefined} */
 export function timelinesSection(tuning, selector) {
-  const ops = new Map(tuning.graph.ops.map((op) => [op.id, op]));
+  const ops = new Map(allOps(tuning.graph).map((op) => [op.id, op]));
   const schedules = schedulesOf(tuning);
   if (!schedules.length) return undefined;
   const bands = schedules.flatMap((shown) => [

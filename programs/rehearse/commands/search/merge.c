@@ -1,5 +1,6 @@
 /* Merges the results folders of a search's shards. */
 #include "base/random.h"
+#include "model/rewrites/rewrites.h"
 #include "programs/rehearse/commands/search/search.h"
 #include "search/stages.h"
 
@@ -56,6 +57,18 @@ static bool identify_problem(const char *folder, uint64_t *identity, rh_error *e
     return true;
 }
 
+/* Each graph numbers the rewritten ones that it keeps in its own way. */
+static bool renumber(rh_ranking *ranking, const rh_graph *from, const rh_graph *to,
+                     rh_error *error) {
+    for (rh_candidate *c = ranking->items; c < ranking->items + ranking->count; c++) {
+        const rh_graph *kept =
+            rh_graph_keep_rewritten(to, rh_graph_of(c->schedule, from)->structure, error);
+        RH_TRY(kept);
+        c->schedule->rewritten = kept->number;
+    }
+    return true;
+}
+
 static bool add(merger *m, const char *folder, rh_error *error) {
     RH_CLEANUP(rh_searched_free) rh_searched loaded = {0};
     rh_search_result *shard = &loaded.result;
@@ -75,6 +88,9 @@ static bool add(merger *m, const char *folder, rh_error *error) {
     m->problem = problem;
     m->merged++;
     m->folders[shard->shard.index] = rh_arena_string(&m->scratch, folder);
+    rh_ranking *rankings[] = {&shard->top, &shard->variety, &shard->random_subset};
+    for (int i = 0; i < RH_COUNT(rankings); i++)
+        RH_TRY(renumber(rankings[i], inputs->graph, m->whole->inputs.graph, error));
     rh_search_result_merge(&m->whole->result, shard, m->whole->inputs.graph);
     return rh_arena_ok(&m->scratch, error) && rh_arena_ok(&m->whole->result.arena, error);
 }

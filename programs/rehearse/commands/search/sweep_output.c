@@ -1,5 +1,6 @@
 /* Prints a sweep as text, and writes it as JSON. */
 #include "emit/emit.h"
+#include "model/rewrites/rewrites.h"
 #include "programs/rehearse/commands/search/search.h"
 #include "search/space/space.h"
 
@@ -22,12 +23,14 @@ static void print_point(const rh_sweep_point *point, int width, int winner, rh_t
 
 /* What a person decides first: the alternatives, the streams and CUDA Graphs. */
 static void describe_approach(const rh_sweep_point *point, rh_text *text) {
-    const rh_graph *graph = point->search.inputs.graph;
     const rh_schedule *schedule = point->winner.schedule;
+    const rh_graph *graph = rh_graph_of(schedule, point->search.inputs.graph);
     RH_CLEANUP(rh_arena_free) rh_arena scratch = {0};
     rh_selection selection;
     text->failed |= !rh_selection_init(&selection, graph, &scratch);
     if (text->failed) return;
+    rh_rewrites_describe(graph, text);
+    if (graph->is_rewritten) rh_text_format(text, "; ");
     rh_schedule_choose(schedule, &selection);
     for (int op = RH_NONE; (op = rh_next_choice(&selection, op)) != RH_NONE;)
         if (graph->ops[op + 1].end < graph->ops[op].end)
