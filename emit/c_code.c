@@ -2,11 +2,14 @@
 #include "emit/emit.h"
 
 #include "emit/c_emitter.h"
+#include "model/rewrites/rewrites.h"
 
 static const char PREAMBLE[] =
     "#pragma push_macro(\"TRY\")\n"
     "#undef TRY\n"
-    "#define TRY(call) do { int status = (int)(call); if (status) return status; } while (0)\n\n"
+    "#define TRY(call) do { int status = (int)(call); if (status) return status; } while (0)\n";
+
+static const char ITEM_BYTES[] =
     "/* Refuses a datatype with gaps, whose items cannot be copied as bytes. */\n"
     "static int @_rh_item_bytes(MPI_Datatype type, size_t *bytes) {\n"
     "    MPI_Count size = 0, lower = 0, extent = 0, true_extent = 0;\n"
@@ -44,21 +47,40 @@ static const rh_emitted_function GUARDED = {
              "    const int one_by_one = 1;\n"
              "    (void)guards, (void)changed, (void)one_by_one;"};
 
-static void emit_orders(rh_emitter *e) {
-    bool replays = rh_count_cuda_graphs(e, e->described) > 0;
-    rh_emit_function(e, &STEP);
-    if (replays) rh_emit_function(e, &REPLAYED);
-    rh_emitter_find_safe_waits(e, e->described);
-    rh_emit_function(e, &FENCED);
+static void emit_guarded(rh_emitter *e) {
     rh_emitter_find_safe_waits(e, e->schedule);
     rh_emit_guard_functions(e);
     rh_emit_function(e, &GUARDED);
+}
+
+static void emit_orders(rh_emitter *e) {
+    bool replays = rh_count_cuda_graphs(e, e->described) > 0;
+    if (e->parts) rh_emit_rewritten_orders(e);
+    if (!e->parts) rh_emit_function(e, &STEP);
+    if (replays) rh_emit_function(e, &REPLAYED);
+    rh_emitter_find_safe_waits(e, e->described);
+    rh_emit_function(e, &FENCED);
+    if (!e->parts) emit_guarded(e);
     rh_emit_unset_field(e);
     rh_emit(e, RH_NONE,
             "int @_step_as_described(const @_ops *ops) {\n"
             "    return @_rh_unset_field(ops) ? MPI_ERR_ARG : @_rh_%s;\n"
             "}\n\n",
             replays ? "replay_described(ops)" : "run_described(ops, 0)");
+}
+
+static void emit_rewrites(const rh_emitter *e) {
+    RH_CLEANUP(rh_text_free) rh_text words = {0};
+    RH_CLEANUP(rh_arena_free) rh_arena arena = {0};
+    rh_rewrites_describe(e->parts->graph, &words);
+    const char *safe = rh_remark(&arena, rh_text_string(&words));
+    e->text->failed |= words.failed || !safe;
+    if (safe) rh_text_format(e->text, " * It is rewritten: %s.\n", safe);
+    if (e->rotates)
+        rh_emit_filled(e, " * A step leaves receives posted for the next, so their buffers are not "
+                          "yours between\n"
+                          " * steps. Call @_ops_free() after the last.");
+    rh_emit_filled(e, " *");
 }
 
 static void emit_heading(const rh_emitter *e, const rh_emitted_step *step) {
@@ -71,6 +93,7 @@ static void emit_heading(const rh_emitter *e, const rh_emitted_step *step) {
     if (e->runs_ahead)
         rh_emit_filled(e, " * A step does not wait for its streams: call @_step_drain() after the "
                           "last.\n *");
+    if (e->parts) emit_rewrites(e);
     if (rh_schedule_equal(step->chosen, step->described))
         rh_emit_filled(e, " * It is the order in which the step was described. */");
     else if (step->is_checked)
@@ -84,18 +107,30 @@ static void emit_heading(const rh_emitter *e, const rh_emitted_step *step) {
                           "you rely on it. */");
 }
 
-/* `has` is by op. An exchange counts as had once it has a field. */
-static void add_ops(rh_emitter *e, const rh_schedule *schedule, bool *has) {
+/* By op, `is_listed` says whether it is among the ops, and `has` whether it has a field. An
+ * exchange has one for all its algorithms. */
+static void add_ops(rh_emitter *e, const rh_schedule *schedule, bool *is_listed, bool *has) {
     for (int i = 0; i < schedule->length; i++) {
         int op = schedule->order[i].op;
         int owner = rh_graph_owner(e->graph, op);
-        if (has[op]) continue;
+        if (is_listed[op] || rh_op_posts_ahead(&e->graph->ops[op])) continue;
         e->ops.items[e->ops.count++] = op;
         if (!has[owner] && !rh_op_is_wait(&e->graph->ops[op]))
             e->fields.items[e->fields.count++] = op;
         e->uses_cuda |= rh_op_is_on_stream(&e->graph->ops[op]);
-        has[op] = has[owner] = true;
+        is_listed[op] = has[owner] = true;
     }
+}
+
+/* The user fills in the wholes of which the rewritten step has parts. */
+static void add_wholes(rh_emitter *e, bool *has) {
+    RH_EACH (part, e->parts->fields)
+        RH_EACH (op, e->parts->graph->ops[*part].derived.sources) {
+            int owner = rh_graph_owner(e->graph, *op);
+            if (!has[owner]) e->fields.items[e->fields.count++] = *op;
+            has[owner] = true;
+        }
+    e->uses_cuda = e->parts->uses_cuda;
 }
 
 /* Each of the described order's takes one of its priority. Alone, it can take any. */
@@ -116,11 +151,15 @@ static void number_streams(rh_emitter *e) {
     }
 }
 
-/* `has` is by op, and starts as false. */
-static void survey(rh_emitter *e, bool *has) {
-    add_ops(e, e->schedule, has);
+/* The two lists start as false. */
+static void survey(rh_emitter *e, bool *is_listed, bool *has) {
+    if (e->parts)
+        add_wholes(e, has);
+    else
+        add_ops(e, e->schedule, is_listed, has);
     e->chosen_field_count = e->fields.count;
-    add_ops(e, e->described, has);
+    add_ops(e, e->described, is_listed, has);
+    e->rotates = rh_emitter_rotates(e->parts ? e->parts : e);
     number_streams(e);
     e->uses_nccl = rh_emitter_has(e, rh_op_is_nccl);
     e->runs_ahead = e->graph->runs_ahead && e->uses_cuda;
@@ -128,35 +167,70 @@ static void survey(rh_emitter *e, bool *has) {
     e->keeps_state = e->uses_nccl || e->runs_ahead || e->graph_count;
 }
 
+/* Gives an emitter its memory and its names. Check the arena afterwards. */
+static void open_emitter(rh_emitter *e, rh_arena *arena) {
+    const rh_graph *graph = e->graph;
+    e->sets = rh_op_sets_of(graph, e->schedule, e->described, arena);
+    if (e->parts) e->sets = (rh_op_sets){graph->ranks, graph->op_set_of, graph->op_sets};
+    e->translator = rh_translator_create(graph, RH_MAX_STREAMS, arena);
+    e->scratch = rh_schedule_create(graph, arena);
+    e->ops.items = RH_NEW(arena, int, graph->op_count);
+    e->fields.items = RH_NEW(arena, int, graph->op_count);
+    e->in_flight = RH_NEW(arena, bool, graph->op_count);
+    e->stream = RH_NEW(arena, int, graph->op_count);
+    e->first_guard = RH_NEW(arena, int, graph->op_count);
+    e->may_finish_at_once = RH_NEW(arena, bool, graph->op_count);
+    rh_emitter_name(e, arena);
+}
+
+static void survey_in(rh_emitter *e, rh_arena *arena) {
+    bool *is_listed = RH_NEW(arena, bool, e->graph->op_count),
+         *has = RH_NEW(arena, bool, e->graph->op_count);
+    if (!arena->failed) survey(e, is_listed, has);
+}
+
+static void emit_support(const rh_emitter *e) {
+    rh_emit_exchanges(e);
+    rh_emit_resource_types(e);
+    rh_emit_nccl_functions(e);
+    rh_emit_capture(e);
+}
+
+static void emit_parts(rh_emitter *parts) {
+    rh_emit_declarations(parts);
+    rh_emit(parts, RH_NONE, "#define @_rh_item_bytes %s_rh_item_bytes\n\n", parts->whole->prefix);
+    rh_emit_bucket_functions(parts);
+    rh_emit_op_sets(parts);
+    emit_support(parts);
+    rh_emit_function(parts, &STEP);
+    emit_guarded(parts);
+    rh_emit_resources(parts);
+    rh_emit_filled(parts, "#undef @_rh_item_bytes\n");
+}
+
 void rh_emit_c(const rh_emitted_step *step, rh_text *text) {
-    const rh_graph *graph = step->graph;
     RH_CLEANUP(rh_arena_free) rh_arena arena = {0};
-    rh_emitter e = {graph,
-                    step->chosen,
-                    step->described,
-                    rh_op_sets_of(graph, step->chosen, step->described, &arena),
-                    rh_translator_create(graph, RH_MAX_STREAMS, &arena),
-                    rh_schedule_create(graph, &arena),
-                    .ops = {RH_NEW(&arena, int, graph->op_count), 0},
-                    .fields = {RH_NEW(&arena, int, graph->op_count), 0},
-                    .in_flight = RH_NEW(&arena, bool, graph->op_count),
-                    .stream = RH_NEW(&arena, int, graph->op_count),
-                    .first_guard = RH_NEW(&arena, int, graph->op_count),
-                    .may_finish_at_once = RH_NEW(&arena, bool, graph->op_count),
-                    .text = text};
-    bool *has = RH_NEW(&arena, bool, graph->op_count);
-    rh_emitter_name(&e, &arena);
+    rh_emitter e = {step->graph, step->chosen, step->described, .text = text};
+    rh_emitter parts = {rh_graph_of(step->chosen, step->graph), step->chosen, step->chosen,
+                        .whole = &e, .text = text};
+    if (step->chosen->rewritten) {
+        e.schedule = step->described;
+        e.parts = &parts;
+    }
+    open_emitter(&e, &arena);
+    if (e.parts && !arena.failed) open_emitter(&parts, &arena);
+    if (e.parts) survey_in(&parts, &arena);
+    survey_in(&e, &arena);
     text->failed |= arena.failed;
     if (arena.failed) return;
-    survey(&e, has);
     emit_heading(&e, step);
     rh_emit_declarations(&e);
     rh_emit_filled(&e, PREAMBLE);
+    rh_emit_filled(&e, ITEM_BYTES);
+    if (e.parts) emit_parts(&parts);
     rh_emit_op_sets(&e);
-    rh_emit_exchanges(&e);
-    rh_emit_resource_types(&e);
-    rh_emit_nccl_functions(&e);
-    rh_emit_capture(&e);
+    if (e.parts) rh_emit_joins(&e);
+    emit_support(&e);
     emit_orders(&e);
     rh_emit_resources(&e);
     rh_emit_comparison(&e);

@@ -124,6 +124,14 @@ static void add_type(const rh_emitter *e, const op_type *type) {
     if (!user) return;
     rh_emit_filled(e, "typedef struct {");
     rh_emit_filled(e, type->members);
+    if (e->parts && type->serves == is_launched_by_user)
+        RH_LINE(e,
+                "/* Launches one of so many equal parts; for the ops that are cut into chunks. */\n"
+                "    int (*launch_chunk)(void *data, void *stream, int chunk, int chunks);");
+    if (e->parts && type->serves == rh_op_is_copy)
+        RH_LINE(
+            e,
+            "size_t grain; /* for one that is cut into chunks: the bytes that belong together */");
     if (rh_op_is_on_stream(user)) {
         RH_LINE(e, "cudaEvent_t done%s",
                 e->runs_ahead ? "[2]; /* which steps take in turn */" : ";");
@@ -133,10 +141,20 @@ static void add_type(const rh_emitter *e, const op_type *type) {
     rh_emit(e, RH_NONE, "} @_%s;\n\n", type->name);
 }
 
+static bool is_cut_into_chunks(const rh_emitter *parts, int whole) {
+    RH_EACH (op, parts->fields) {
+        rh_derivation part = parts->graph->ops[*op].derived;
+        if (part.sources.count && part.sources.items[0] == whole) return part.chunk.count > 1;
+    }
+    return false;
+}
+
 static void add_field(const rh_emitter *e, int index) {
     const rh_op *op = &e->graph->ops[index];
     rh_emit(e, index, "    @_%s $; /* %s", type_of(op)->name, e->remarks[index]);
     if (rh_op_is_staging(op)) rh_emit(e, op->target, ": stages $; @_ops_create() fills it in");
+    if (e->parts && is_cut_into_chunks(e->parts, index))
+        rh_text_format(e->text, "; cut into chunks");
     if (op->on) {
         rh_text_format(e->text, "; only on ");
         rh_op_ranks_format(e->graph, op, e->text);
@@ -159,14 +177,43 @@ static void add_streams(const rh_emitter *e) {
     rh_emit_filled(e, high_count ? " */" : "");
 }
 
-void rh_emit_declarations(const rh_emitter *e) {
+static bool has_field(const rh_emitter *e, bool (*is)(const rh_op *op)) {
+    RH_EACH (op, e->fields)
+        if (is(&e->graph->ops[*op])) return true;
+    return false;
+}
+
+static void add_headers_and_lists(const rh_emitter *e) {
     if (e->uses_cuda) rh_emit_filled(e, "#include <cuda_runtime_api.h>");
     rh_emit_filled(e, "#include <float.h>\n#include <limits.h>\n#include <mpi.h>");
-    if (e->uses_nccl) rh_emit_filled(e, "#include <nccl.h>");
+    if (has_field(e, rh_op_is_nccl)) rh_emit_filled(e, "#include <nccl.h>");
     rh_emit_filled(e, "#include <stddef.h>\n#include <stdio.h>\n#include <stdlib.h>\n"
                       "#include <string.h>\n");
-    if (rh_emitter_has(e, rh_op_is_copy)) rh_emit_filled(e, SPAN);
-    if (rh_emitter_has(e, rh_op_has_messages)) rh_emit_filled(e, MESSAGE);
+    if (has_field(e, rh_op_is_copy) || (e->parts && has_field(e->parts, rh_op_is_copy)))
+        rh_emit_filled(e, SPAN);
+    if (has_field(e, rh_op_has_messages)) rh_emit_filled(e, MESSAGE);
+}
+
+/* The lists are the user's types, so that they can be handed on. */
+static void add_lists_of_parts(const rh_emitter *e) {
+    rh_emit_filled(
+        e, "/* The step as it is rewritten. Nothing of it is for you to fill in or to call. */");
+    if (has_field(e, rh_op_is_copy))
+        rh_emit(e, RH_NONE, "typedef %s_span @_span;\n\n", e->whole->prefix);
+    if (has_field(e, rh_op_has_messages))
+        rh_emit(e, RH_NONE, "typedef %s_message @_message;\n\n", e->whole->prefix);
+    rh_emit_bucket_types(e);
+}
+
+static void add_functions_of_parts(const rh_emitter *e) {
+    rh_emit_filled(e, "static int @_step(const @_ops *ops);\n"
+                      "static int @_ops_create(@_ops *ops);\n"
+                      "static void @_ops_free(@_ops *ops);");
+    rh_emit_filled(e, e->runs_ahead ? "static int @_step_drain(const @_ops *ops);\n" : "");
+}
+
+void rh_emit_declarations(const rh_emitter *e) {
+    (e->whole ? add_lists_of_parts : add_headers_and_lists)(e);
     for (int row = 0; row < RH_COUNT(TYPES); row++) add_type(e, &TYPES[row]);
     rh_emit_filled(e,
                    "typedef struct {\n"
@@ -179,7 +226,13 @@ void rh_emit_declarations(const rh_emitter *e) {
     }
     if (e->uses_cuda)
         rh_emit_filled(e, "    struct @_rh_resources *resources; /* leave it NULL */");
+    if (e->parts) RH_LINE(e, "struct @_rh_rewritten *rewritten; /* leave it NULL */");
+    if (e->whole && e->rotates)
+        RH_LINE(e, "int has_posted; /* whether the last step has posted receives for this one */");
+    rh_emit_bucket_members(e);
     rh_emit_filled(e, "} @_ops;\n");
+    if (e->whole) add_functions_of_parts(e);
+    if (e->whole) return;
     rh_emit_filled(e, FUNCTIONS);
     if (e->graph->runs_ahead) rh_emit_filled(e, DRAIN);
 }

@@ -8,13 +8,18 @@
 /* The two orders may need other priorities for all their streams. */
 enum { RH_MOST_EMITTED_STREAMS = 2 * RH_MAX_STREAMS };
 
-typedef struct {
+typedef struct rh_emitter {
     const rh_graph *graph;
     const rh_schedule *schedule; /* the chosen one */
     const rh_schedule *described;
     rh_op_sets sets; /* of both */
     rh_translator *translator;
     rh_schedule *scratch;
+
+    /* Where the chosen order has rewrites, `parts` writes it, and both orders here are the
+     * described one. `whole` then points back. Both are otherwise NULL. */
+    const struct rh_emitter *parts, *whole;
+    bool rotates; /* whether either has a receive that is posted a step ahead */
 
     /* Users' names, made safe for C source. */
     const char *prefix;       /* of the functions and types */
@@ -59,6 +64,9 @@ static inline bool rh_op_is_mpi_algorithm(const rh_op *op) {
 
 /** Sets the names. A lack of memory sticks to the arena. */
 void rh_emitter_name(rh_emitter *e, rh_arena *arena);
+
+/** A copy of a user's text that can stand in a comment, or NULL. */
+char *rh_remark(rh_arena *arena, const char *name);
 
 /** Adds `pattern` and a newline, with the prefix for each @. */
 void rh_emit_filled(const rh_emitter *e, const char *pattern);
@@ -186,6 +194,26 @@ void rh_emit_resource_types(const rh_emitter *e);
 /** Writes PREFIX_ops_create() and PREFIX_ops_free(). They need TRY, PREFIX_rh_item_bytes() and the
  *  plans of the exchanges. */
 void rh_emit_resources(const rh_emitter *e);
+
+/* c_rewrites.c */
+
+bool rh_emitter_rotates(const rh_emitter *parts);
+
+/** Writes PREFIX_rh_make_parts(), PREFIX_rh_free_parts() and what they and the next need. */
+void rh_emit_joins(const rh_emitter *e);
+
+/** Writes PREFIX_step() and its guarded form, which call those of the rewritten step. */
+void rh_emit_rewritten_orders(const rh_emitter *e);
+
+/* c_buckets.c */
+
+/** Write what fused collectives need: before the struct, in it, and once there is TRY. */
+void rh_emit_bucket_types(const rh_emitter *e);
+void rh_emit_bucket_members(const rh_emitter *e);
+void rh_emit_bucket_functions(const rh_emitter *e);
+
+/** Writes the copies, if any, that come before an instruction or `after` it. */
+void rh_emit_bucket_copies(const rh_emitter *e, const rh_instruction *instruction, bool after);
 
 /* c_comparison.c */
 

@@ -68,7 +68,9 @@ static void emit_collective(const rh_emitter *e, int index) {
 
 void rh_emit_post(const rh_emitter *e, const rh_instruction *post) {
     const rh_op *op = &e->graph->ops[post->op];
-    e->in_flight[post->op] = op->has_wait || rh_op_is_algorithm(op);
+    e->in_flight[post->op] =
+        (op->has_wait && post->turn != RH_FOR_NEXT_STEP) || rh_op_is_algorithm(op);
+    if (post->turn == RH_FOR_NEXT_STEP) RH_LINE(e, "/* For the next step. */");
     if (rh_op_has_call(op)) {
         emit_collective(e, post->op);
     } else if (rh_op_is_algorithm(op)) {
@@ -77,11 +79,12 @@ void rh_emit_post(const rh_emitter *e, const rh_instruction *post) {
                     post->op);
     } else {
         rh_emit(e, post->op,
-                "    for (int i = 0; i < ops->$.count; i++) {\n"
+                "    for (int i = 0; %si < ops->$.count; i++) {\n"
                 "        const @_message *m = &ops->$.messages[i];\n"
                 "        TRY(MPI_%s(m->buffer, m->count, m->type, m->peer, %d, ops->comm,\n"
                 "                      &ops->$.requests[i]));\n"
                 "    }\n",
+                post->turn == RH_UNLESS_POSTED ? "!ops->has_posted && " : "",
                 rh_op_sends(op) ? "Isend" : "Irecv", post->other);
     }
 }

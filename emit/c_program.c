@@ -102,6 +102,8 @@ static void emit_fence(const rh_emitter *e, const rh_instruction *launch) {
 static void emit_instruction(const rh_emitter *e, const rh_instruction *instruction,
                              rh_emitted_manner how) {
     bool is_guarded = how == RH_EMIT_GUARDED;
+    if (instruction->turn == RH_FOR_NEXT_STEP && is_guarded) return;
+    rh_emit_bucket_copies(e, instruction, false);
     switch (instruction->action) {
     case RH_DO_RUN: emit_run(e, instruction); break;
     case RH_DO_LAUNCH_GRAPH: /* its caller numbers them */
@@ -113,6 +115,7 @@ static void emit_instruction(const rh_emitter *e, const rh_instruction *instruct
     case RH_DO_POST: (is_guarded ? rh_emit_guarded_post : rh_emit_post)(e, instruction); break;
     case RH_DO_WAIT: (is_guarded ? rh_emit_guarded_wait : rh_emit_wait)(e, instruction); break;
     }
+    rh_emit_bucket_copies(e, instruction, true);
     if (how != RH_EMIT_PLAIN && instruction->action == RH_DO_LAUNCH) emit_fence(e, instruction);
 }
 
@@ -197,6 +200,7 @@ static void emit_function(rh_emitter *e, const rh_emitted_function *f, int set) 
         RH_LINE(e, "TRY(@_rh_begin_step(ops, %d));", 1 + 2 * (int)f->how + f->is_described);
     else if (e->keeps_state)
         RH_LINE(e, "if (!ops->resources) return MPI_ERR_ARG;");
+    if (e->parts && e->rotates) RH_LINE(e, "TRY(@_rh_end_rotation(ops, 1));");
     emit_variables(e, program);
     emit_list(e, program, f->how, first_graph);
     rh_emit_filled(e, "    return 0;\n}\n");

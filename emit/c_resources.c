@@ -90,6 +90,14 @@ static const char WITHOUT_CUDA[] =
     "}\n\n"
     "void @_ops_free(@_ops *ops) { (void)ops; }\n";
 
+static const char ONLY_PARTS[] = "int @_ops_create(@_ops *ops) {\n"
+                                 "    if (ops->rewritten) return MPI_ERR_ARG;\n"
+                                 "    int failure = @_rh_make_parts(ops, ops);\n"
+                                 "    if (failure) @_ops_free(ops);\n"
+                                 "    return failure;\n"
+                                 "}\n\n"
+                                 "void @_ops_free(@_ops *ops) { @_rh_free_parts(ops); }\n";
+
 static const char CREATE[] =
     "int @_ops_create(@_ops *ops) {\n"
     "    if (ops->resources) return MPI_ERR_ARG;\n"
@@ -104,6 +112,11 @@ static const char CONNECT[] =
     "    int any = failure != 0;\n"
     "    int agreed = MPI_Allreduce(MPI_IN_PLACE, &any, 1, MPI_INT, MPI_LOR, ops->comm);\n"
     "    if (!failure) failure = agreed ? agreed : any ? MPI_ERR_OTHER : @_rh_connect(ops, made);";
+
+static const char AGREE_ON_PARTS[] =
+    "    int has_failed = failure != 0; /* no rank is to wait for the parts of one that has */\n"
+    "    int asked = MPI_Allreduce(MPI_IN_PLACE, &has_failed, 1, MPI_INT, MPI_LOR, ops->comm);\n"
+    "    if (!failure) failure = asked ? asked : has_failed ? MPI_ERR_OTHER : 0;";
 
 static const char GRAPH[] = "typedef struct {\n"
                             "    cudaGraphExec_t exec; /* NULL until its first launch */\n"
@@ -257,6 +270,7 @@ static void emit_free(const rh_emitter *e) {
     rh_emit_filled(e, "void @_ops_free(@_ops *ops) {\n"
                       "    struct @_rh_resources *made = ops->resources;\n"
                       "    if (!made) return;");
+    if (e->parts) RH_LINE(e, "@_rh_free_parts(ops);");
     emit_free_state(e);
     RH_LINE(e, "for (int i = 0; i < %d; i++) {", e->stream_count);
     rh_emit_filled(e, "        ops->streams[i] = made->given.streams[i];\n"
@@ -291,6 +305,9 @@ static void emit_drain(const rh_emitter *e) {
     rh_emit_filled(e, "int @_step_drain(const @_ops *ops) {\n"
                       "    const struct @_rh_resources *made = ops->resources;\n"
                       "    if (!made || !made->order) return 0;");
+    if (e->parts && e->parts->runs_ahead)
+        RH_LINE(e, "if (ops->rewritten) TRY(%s_step_drain(&ops->rewritten->ops));",
+                e->parts->prefix);
     RH_LINE(e, "for (int i = 0; i < %d; i++) TRY(cudaStreamSynchronize(made->streams[i]));",
             e->stream_count);
     if (e->graph_count) {
@@ -303,7 +320,7 @@ static void emit_drain(const rh_emitter *e) {
 }
 
 void rh_emit_resource_types(const rh_emitter *e) {
-    if (e->graph->runs_ahead && !e->uses_cuda) rh_emit_filled(e, NOTHING_TO_DRAIN);
+    if (e->graph->runs_ahead && !e->uses_cuda && !e->whole) rh_emit_filled(e, NOTHING_TO_DRAIN);
     if (!e->uses_cuda) return;
     int stagings = count_fields(e, rh_op_is_staging);
     if (stagings) rh_emit_filled(e, STAGING_TYPE);
@@ -325,7 +342,7 @@ void rh_emit_resource_types(const rh_emitter *e) {
 
 void rh_emit_resources(const rh_emitter *e) {
     if (!e->uses_cuda) {
-        rh_emit_filled(e, WITHOUT_CUDA);
+        rh_emit_filled(e, e->parts ? ONLY_PARTS : WITHOUT_CUDA);
         return;
     }
     bool stages_collectives = false;
@@ -340,5 +357,7 @@ void rh_emit_resources(const rh_emitter *e) {
     emit_free(e);
     rh_emit_filled(e, CREATE);
     if (e->uses_nccl) rh_emit_filled(e, CONNECT);
+    if (e->parts && e->parts->uses_nccl) rh_emit_filled(e, AGREE_ON_PARTS);
+    if (e->parts) RH_LINE(e, "if (!failure) failure = @_rh_make_parts(ops, &made->given);");
     rh_emit_filled(e, "    if (failure) @_ops_free(ops);\n    return failure;\n}\n");
 }

@@ -16,7 +16,7 @@ static char *identifier(rh_arena *arena, const char *start, const char *name) {
 }
 
 /* Nothing may end the comment, begin another, form a trigraph, or turn the text's direction. */
-static char *remark(rh_arena *arena, const char *name) {
+char *rh_remark(rh_arena *arena, const char *name) {
     char *text = rh_arena_string(arena, name);
     for (char *c = text; c && *c; c++) {
         if (strncmp(c, "\xE2\x80", 2) == 0 || strncmp(c, "\xE2\x81", 2) == 0)
@@ -29,7 +29,8 @@ static char *remark(rh_arena *arena, const char *name) {
 void rh_emitter_name(rh_emitter *e, rh_arena *arena) {
     const rh_graph *graph = e->graph;
     e->prefix = identifier(arena, is_letter(graph->name[0]) ? "" : "graph_", graph->name);
-    e->title = remark(arena, graph->name);
+    if (e->whole) e->prefix = rh_arena_format(arena, "parts_of_%s", e->whole->prefix);
+    e->title = rh_remark(arena, graph->name);
     e->identifiers = RH_NEW(arena, const char *, graph->op_count);
     e->remarks = RH_NEW(arena, const char *, graph->op_count);
     for (int op = 0; !arena->failed && op < graph->op_count; op++) {
@@ -39,7 +40,7 @@ void rh_emitter_name(rh_emitter *e, rh_arena *arena) {
         while (field && rh_words_find(RH_WORDS_N(e->identifiers, op), field) >= 0)
             field = rh_arena_format(arena, "%s_%d", field, op);
         e->identifiers[op] = owner == op ? field : e->identifiers[owner];
-        e->remarks[op] = remark(arena, graph->ops[owner].name);
+        e->remarks[op] = rh_remark(arena, graph->ops[owner].name);
     }
 }
 

@@ -73,7 +73,7 @@ static void fail(rh_step *step, const rh_runnable *runnable, const rh_error *dif
                     "%s\n  A CUDA Graph keeps a body's first arguments. These are \"capturable\":",
                     difference->message);
     for (int place = 0; place < schedule->length; place++) {
-        const rh_op *op = &step->graph->ops[schedule->order[place].op];
+        const rh_op *op = &rh_step_graph_of(step, schedule)->ops[schedule->order[place].op];
         if (rh_op_is_capturable(op) && rh_op_has_body(op))
             rh_error_append(&step->error, " \"%s\"", op->name);
     }

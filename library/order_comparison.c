@@ -53,7 +53,9 @@ static void compare_kept(void *context, rh_error *difference) {
 
 static void on_arrival(void *context, int op) {
     const rh_order_comparison *c = context;
-    for (int i = 0; c->variation == RH_VARY_MESSAGES_TOO && i < c->arrivals[op].count; i++)
+    for (int i = 0;
+         c->variation == RH_VARY_MESSAGES_TOO && !c->spares_messages && i < c->arrivals[op].count;
+         i++)
         rh_array_vary(c->state->step, &c->arrivals[op].items[i], c->state->scratch, c->number);
 }
 
@@ -87,7 +89,19 @@ static bool run_reference(rh_order_comparison *c, rh_reference_mode mode, rh_err
 static bool is_cut(const rh_schedule *schedule) {
     for (int place = 0; place < schedule->length; place++)
         if (schedule->order[place].pieces > 1) return true;
-    return false;
+    return schedule->rewritten;
+}
+
+static void choose_like(const rh_schedule *schedule, const rh_graph *graph,
+                        rh_selection *described) {
+    if (!schedule->rewritten) {
+        rh_schedule_choose(schedule, described);
+        return;
+    }
+    rh_selection_reset(described);
+    for (int place = 0; place < schedule->length; place++)
+        RH_EACH (source, graph->ops[schedule->order[place].op].derived.sources)
+            rh_selection_include(described, *source);
 }
 
 /* A reference that fails will fail again as the schedule that is checked, or in the search for the
@@ -96,8 +110,12 @@ static void expect(void *context, const rh_schedule *schedule) {
     rh_order_comparison *c = context;
     c->compares_closely = c->repeats_closely && !c->keeps_baseline && !is_cut(schedule);
     if (c->keeps_baseline) return;
-    rh_schedule_choose(schedule, &c->orders.ordering.selection);
-    if (!rh_reorder_finish(&c->orders) || rh_schedule_equal(c->orders.schedule, c->reference))
+    bool is_as_before = c->spares_messages == (schedule->rewritten != 0);
+    c->spares_messages = schedule->rewritten;
+    choose_like(schedule, rh_step_graph_of(c->state->step, schedule),
+                &c->orders.ordering.selection);
+    if (!rh_reorder_finish(&c->orders) ||
+        (is_as_before && rh_schedule_equal(c->orders.schedule, c->reference)))
         return;
     rh_schedule_copy(c->reference, c->orders.schedule);
     run_reference(c, RH_RECORDING, &(rh_error){0});
@@ -132,7 +150,7 @@ static bool make_room(rh_order_comparison *c) {
     bool has_rows = step->graph->runs_ahead;
     for (int op = 0; !arena->failed && op < step->graph->op_count; op++) {
         const rh_op *own = &step->graph->ops[op];
-        has_rows |= rh_op_is_capturable(own);
+        has_rows |= rh_op_is_capturable(own) || rh_can_rotate(step->graph, op);
         if (rh_op_runs_on_rank(own, step->rank) && !rh_op_is_nccl(own))
             c->arrivals[op] = list_arrivals(c->state, op);
     }
@@ -241,7 +259,7 @@ bool rh_order_comparison_start(rh_order_comparison *c, rh_state *state, rh_error
 bool rh_order_comparison_passes(rh_order_comparison *c, const rh_schedule *schedule,
                                 rh_instructions program, rh_check *check) {
     if (!rh_check_results(&c->instance, schedule, program, 0, check)) return false;
-    if (c->keeps_baseline || !is_cut(schedule)) return true;
+    if (c->keeps_baseline || schedule->rewritten || !is_cut(schedule)) return true;
     rh_schedule_copy(c->uncut, schedule);
     for (int place = 0; place < schedule->length; place++) c->uncut->order[place].pieces = 1;
     return rh_check_order(&c->instance, c->uncut, check);

@@ -43,7 +43,8 @@ typedef struct {
     rh_state *state;
     rh_reorderer orders;
     rh_varied_data variation;
-    bool keeps_baseline; /* as the reference, in place of a schedule's own choices as described */
+    bool spares_messages; /* from being varied, as those of a rewritten schedule arrive in parts */
+    bool keeps_baseline;  /* as the reference, in place of a schedule's own choices as described */
     bool repeats_closely, compares_closely;
     size_t not_finite_count; /* in the results, when nothing is varied */
     rh_schedule *reference, *uncut;

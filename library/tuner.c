@@ -15,7 +15,7 @@ static rh_runnable runnable_of(const rh_step *step, const rh_schedule *schedule,
     if (rh_schedule_equal(schedule, step->baseline) && rh_schedule_is_serial(schedule, step->graph))
         mark_described(&runnable);
     for (int i = 0; i < schedule->length; i++) {
-        const rh_op *op = &step->graph->ops[schedule->order[i].op];
+        const rh_op *op = &rh_step_graph_of(step, schedule)->ops[schedule->order[i].op];
         runnable.captures_bodies |=
             schedule->cuda_graph && rh_op_is_capturable(op) && rh_op_has_body(op);
         runnable.is_lockstep |= rh_op_is_nccl(op) || (rh_op_has_call(op) && !op->has_wait);
@@ -165,9 +165,9 @@ bool rh_tuner_start(rh_step *step, rh_error *error) {
     return true;
 }
 
-/* The other collective functions begin with it, so they get a step that is committed, sound and
- * drained. After a failure the ranks meet only once: one may free the step while another first
- * calls this, and then frees it. */
+/* The other collective functions begin with it, so they get a step that is committed, sound,
+ * drained and in its described form. After a failure the ranks meet only once: one may free the
+ * step while another first calls this, and then frees it. */
 bool rh_step_sync(rh_step *step, rh_error *error) {
     if (!rh_tuner_start(step, error)) return rh_agree(step->comm, false, error);
     rh_error *agreed = &step->tuner->agreed_failure;
@@ -175,6 +175,8 @@ bool rh_step_sync(rh_step *step, rh_error *error) {
         rh_drain_other_steps(step);
         rh_notices_settle(&step->tuner->notices);
         rh_step_await_streams(step);
+        rh_step_end_rotation(step);
+        rh_step_switch(step, step->described);
         if (rh_agree(step->comm, rh_step_report(step, agreed), agreed)) return true;
     }
     *error = *agreed;

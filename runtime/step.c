@@ -2,7 +2,7 @@
 #include "runtime/step.h"
 
 #include "runtime/describe/part.h"
-#include "runtime/devices/device.h"
+#include "runtime/execute/execute.h"
 #include "runtime/ranks.h"
 
 #include <string.h>
@@ -61,6 +61,8 @@ void rh_step_free(rh_step *step) {
     if (step->free_tuner) step->free_tuner(step);
     int ended = 0;
     MPI_Finalized(&ended); /* a destructor may come that late, and MPI would end the process */
+    if (!ended) rh_step_cancel_ahead(step);
+    rh_step_switch(step, step->described);
     if (!ended || !step->drives_streams) rh_step_await_streams(step);
     rh_device_close(step->device);
     for (struct rh_duplicate *d = step->duplicates; d && !ended; d = d->next)

@@ -7,11 +7,13 @@
  * instructions, by the translation that the simulator uses too, and execute/ performs them in
  * order: it calls bodies, posts messages to MPI or to the algorithms of sparse/, and issues the
  * work of streams through a device's table (devices/device.h), which is CUDA's or emulated. timing/
- * times and records such steps from outside. The first failure sticks to the step; ranks.h makes it
- * known to all. */
+ * times and records such steps from outside. For a schedule with rewrites, rewrites/ makes another
+ * form of the step, whose ops have parts of those bodies. The first failure sticks to the step;
+ * ranks.h makes it known to all. */
 #ifndef RH_RUNTIME_STEP_H
 #define RH_RUNTIME_STEP_H
 
+#include "model/rewrites/rewrites.h"
 #include "model/schedule/instructions.h"
 #include "runtime/array.h"
 #include "runtime/devices/nccl.h"
@@ -39,6 +41,28 @@ typedef struct {
     int stream;
 } rh_issuing;
 
+/** The indexes of a kernel or the bytes of a copy, and how many of them belong together. */
+typedef struct {
+    size_t count, grain; /* the latter is 0 until it is given */
+} rh_grains;
+
+/** The first that lies in the part, or with `index` equal to its `count` the end. */
+static inline size_t rh_grains_start(rh_grains all, rh_fraction part) {
+    size_t grain = all.grain ? all.grain : 1;
+    return rh_chunk_start(all.count / grain, part) * grain;
+}
+
+static inline rh_device_copy rh_span_part(rh_device_copy span, rh_grains bytes, rh_fraction part) {
+    size_t first = rh_grains_start(bytes, part);
+    return (rh_device_copy){(char *)span.to + first, (const char *)span.from + first,
+                            rh_grains_start(bytes, rh_next_fraction(part)) - first};
+}
+
+typedef struct {
+    rh_device_copy *items;
+    int count;
+} rh_copy_list;
+
 typedef struct {
     rh_cpu_body cpu;
     rh_gpu_body gpu;
@@ -59,7 +83,26 @@ typedef struct {
     int nccl_team;
     const rh_access *accesses;
     rh_issuing issuing;
+
+    rh_gpu_chunk_body gpu_chunk; /* NULL for a gpu op that cannot be cut */
+    void *chunk_data;
+    rh_grains *grains;               /* of a kernel or a copy; otherwise NULL */
+    rh_copy_list packing, unpacking; /* of a bucket: before its call, and after it */
+    bool is_scattered;               /* whether a collective's data are not simply its buffers */
+    bool is_posted;                  /* of a receive: whether that was done for the next step */
 } rh_body;
+
+/** The described graph or a rewritten one, with all that the step has by its ops. */
+typedef struct rh_form {
+    rh_graph *graph;
+    rh_body *bodies;
+    MPI_Request *requests;
+    int request_count;
+    rh_translator *translator;
+    bool rotates;      /* whether any rank posts a receive a step ahead */
+    bool must_connect; /* its NCCL ops, before its first step */
+    struct rh_form *next;
+} rh_form;
 
 typedef struct {
     const char *name;
@@ -108,8 +151,9 @@ struct rh_step {
     int swapped_count;
     bool has_given_graph; /* all ranks describe all ops of a graph, to which nothing is added */
     bool names_data;
-    bool has_late_bodies; /* callbacks that the emulated device calls as their streams get there */
-    rh_array *state;      /* as the user named it */
+    bool was_to_run_ahead; /* but has no device */
+    bool has_late_bodies;  /* callbacks that the emulated device calls as their streams get there */
+    rh_array *state;       /* as the user named it */
     int state_count;
     rh_hooks hooks; /* for the rest of the state */
 
@@ -128,7 +172,17 @@ struct rh_step {
     int capture_count;
     bool drives_streams; /* whether the host must keep NCCL's ops moving while it waits for MPI */
     int fence_event;     /* of a step with NCCL's ops */
+    int nccl_team_count;
     rh_translator *translator;
+
+    /* The graph, the bodies, the requests and the translator above are those of `form`. */
+    rh_form *form, *described; /* NULL until it is committed; the others follow the latter */
+    rh_form *rotated;          /* whose receives may be posted for a next step, or NULL */
+    struct {
+        bool (*call)(void *context); /* when a form is made, and the step is in it; or NULL */
+        void *context;
+    } form_hook;
+
     const rh_schedule *baseline; /* NULL until it is committed */
     rh_instructions baseline_program;
     struct rh_duplicate *duplicates;     /* of the communicators that collectives name */
@@ -168,6 +222,21 @@ bool rh_step_pool(rh_step *step, double own, rh_per_rank *quantity);
  */
 bool rh_step_make_streams(rh_step *step, int count, rh_stream_set high_priority);
 
+/** The graph whose ops a schedule of a committed step has, whichever form the step is in. */
+static inline const rh_graph *rh_step_graph_of(const rh_step *step, const rh_schedule *schedule) {
+    return rh_graph_of(schedule, rh_as_described(step->graph));
+}
+
+/** Puts the step in the form of its described graph, or of one that this keeps. The first time,
+ *  that is made, and a failure sticks. Local. */
+bool rh_step_use_graph(rh_step *step, const rh_graph *graph);
+
+/** Puts it back in a form that it has had. NULL changes nothing. */
+void rh_step_switch(rh_step *step, rh_form *form);
+
+/** Takes back the receives that the last step has posted for the next. Collective. */
+void rh_step_end_rotation(rh_step *step);
+
 /** This rank's instructions for a legal schedule, which live as long as the step. A failure sticks.
  *
  *  Their CUDA Graphs are captured on first use, and apart for steps that are `watched`.
@@ -177,8 +246,8 @@ bool rh_step_compile(rh_step *step, const rh_schedule *schedule, rh_instructions
 /** Has a status of MPI's that is no success stick, as a failure of the op. */
 void rh_step_check_mpi(rh_step *step, int op, int status);
 
-/** Comes once before each step, with its whole program. It takes up the program's streams, and
- *  drains first if the step before had another. */
+/** Comes once before each step, with its whole program. It takes up the program's form and streams,
+ * and drains first if the step before had another. The step stays in that form. */
 void rh_step_begin(rh_step *step, rh_instructions program);
 
 /** Run one instruction, or a part of the step that was begun. Every instruction is to be passed,

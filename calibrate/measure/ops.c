@@ -63,11 +63,13 @@ bool rh_measure_packing(rh_step *step) {
     return rh_step_agree(step, ok || rh_out_of_memory(&step->error));
 }
 
-enum { WARM_UPS = 3, LEAST_SAMPLES = 5, MOST_SAMPLES = 101, STEPS_PER_RESET = 8 };
+enum { WARM_UPS = 3, LEAST_SAMPLES = 5, MOST_SAMPLES = 101, STEPS_PER_RESET = 8, TRIED_CHUNKS = 8 };
 
 typedef struct {
     double samples[RH_TRIAL_COUNT][MOST_SAMPLES]; /* a cpu op has only those of its time alone */
     double host_samples[MOST_SAMPLES];
+    double chunk_samples[MOST_SAMPLES]; /* by how much it took longer in chunks, for each */
+    int chunks;                         /* in which it is tried too; 0 for none */
     rh_kernel_times latest;
     bool measured;
 } record;
@@ -137,6 +139,69 @@ static void perform(meter *m, const rh_instruction *instruction, rh_kernel_trial
         m->records[instruction->op].samples[RH_TRIAL_ALONE][m->sample] = rh_clock_us() - start_us;
 }
 
+typedef struct {
+    const rh_body *body;
+    int chunks;
+} chunked_body;
+
+static int launch_chunks(void *data, void *stream) {
+    const chunked_body *c = data;
+    int status = 0;
+    for (int chunk = 0; !status && chunk < c->chunks; chunk++)
+        status = c->body->gpu_chunk(c->body->chunk_data, stream, chunk, c->chunks);
+    return status;
+}
+
+static double time_in_chunks(meter *m, rh_instruction whole, int chunks) {
+    rh_step *step = m->step;
+    if (whole.action == RH_DO_RUN) {
+        double start_us = rh_clock_us();
+        for (whole.pieces = chunks; whole.piece < chunks; whole.piece++)
+            rh_step_perform(step, &whole);
+        return rh_clock_us() - start_us;
+    }
+    chunked_body all = {&step->bodies[whole.op], chunks};
+    rh_kernel_body kernel = {launch_chunks, &all, step->graph->ops[whole.op].name};
+    rh_kernel_times times = m->records[whole.op].latest;
+    take_gpu(m);
+    rh_step_await_device(step);
+    if (rh_step_is_sound(step)) rh_kernel_try(&m->prober, &kernel, RH_TRIAL_ALONE, &times);
+    rh_step_await_device(step);
+    leave_gpu(m);
+    return times.found_us[RH_TRIAL_ALONE];
+}
+
+/* Right after a step whose ops were whole, so that a drift of the machine cancels. */
+static void run_in_chunks(meter *m, rh_instructions program) {
+    rh_step_begin(m->step, program);
+    for (const rh_instruction *i = program.items; i < program.items + program.count; i++) {
+        record *r = i->action == RH_DO_RUN || i->action == RH_DO_LAUNCH ? &m->records[i->op] : NULL;
+        if (r && r->chunks)
+            r->chunk_samples[m->sample] =
+                (time_in_chunks(m, *i, r->chunks) - r->samples[RH_TRIAL_ALONE][m->sample]) /
+                r->chunks;
+        else if (i->action == RH_DO_LAUNCH && rh_op_is_nccl(&m->step->graph->ops[i->op]))
+            launch(m, i, RH_TRIAL_ALONE);
+        else
+            rh_step_perform(m->step, i);
+    }
+    rh_step_await_streams(m->step);
+}
+
+/* Returns whether any op of the schedule is yet to be tried in chunks. */
+static bool choose_chunks(meter *m) {
+    const rh_graph *graph = m->step->graph;
+    bool any = false;
+    for (int place = 0; place < m->schedule->length; place++) {
+        int op = m->schedule->order[place].op, group = rh_chunk_group_of(graph, op);
+        bool is_tried =
+            group != RH_NONE && rh_op_has_body(&graph->ops[op]) && !m->records[op].measured;
+        m->records[op].chunks = is_tried ? (int)fmin(TRIED_CHUNKS, graph->ops[group].chunks) : 0;
+        any |= is_tried;
+    }
+    return any;
+}
+
 /* Runs a step for each of the trials. */
 static void run_turn(meter *m, rh_instructions program, int turn, rh_kernel_trial first,
                      rh_kernel_trial last) {
@@ -150,10 +215,12 @@ static void run_turn(meter *m, rh_instructions program, int turn, rh_kernel_tria
 
 static void take_samples(meter *m, rh_instructions program) {
     double start_us = rh_clock_us();
+    bool has_chunks = choose_chunks(m);
     m->sample = 0;
     for (int turn = 0; m->sample < MOST_SAMPLES; turn++) {
         run_turn(m, program, turn, RH_TRIAL_ALONE,
                  m->step->device ? RH_TRIAL_SLOTS : RH_TRIAL_ALONE);
+        if (has_chunks) run_in_chunks(m, program);
         m->sample += turn >= WARM_UPS;
         if (rh_largest(m->step->comm, rh_clock_us() - start_us) > m->budget_us &&
             m->sample >= LEAST_SAMPLES)
@@ -187,12 +254,20 @@ static void store_noise(const meter *m, const record *r, rh_op *op) {
     op->noise = rint(1e3 * sums[0] / fmax(1, sums[1])) / 1e3;
 }
 
+static void store_chunk_cost(const meter *m, record *r, rh_op *op) {
+    bool is_own = rh_op_runs_on_rank(op, m->step->rank);
+    double sums[] = {is_own ? rh_median(r->chunk_samples, m->sample_count) : 0, is_own};
+    MPI_Allreduce(MPI_IN_PLACE, sums, RH_COUNT(sums), MPI_DOUBLE, MPI_SUM, m->step->comm);
+    op->chunk_us = rh_fit_round(fmax(0, sums[0] / fmax(1, sums[1])));
+}
+
 static bool store(meter *m, int index) {
     rh_op *op = &m->step->graph->ops[index];
     record *r = &m->records[index];
     r->measured = true;
     if (!rh_op_has_body(op)) return true;
     store_noise(m, r, op);
+    if (r->chunks) store_chunk_cost(m, r, op);
     if (rh_op_is_kernel(op)) store_kernel(m, r, op);
     double time_us = rh_median(r->samples[RH_TRIAL_ALONE], m->sample_count);
     return rh_step_pool(m->step, rh_fit_round(time_us), &op->time_us);

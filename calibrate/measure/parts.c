@@ -16,7 +16,7 @@
 typedef struct {
     double *time_us, *bytes;
     rh_kernel_terms *terms;
-    double noise_sum; /* over the parts that were timed */
+    double noise_sum, chunk_sum_us; /* over the parts that were timed */
     int root, timed_count;
     int timed_rank; /* one that runs it and was timed, or RH_NONE */
 } column;
@@ -126,6 +126,7 @@ static void fill_op(rh_op *op, const column *c, const int *representatives, int 
     op->root = c->root;
     if (rh_op_has_body(op)) op->time_us.each = c->time_us;
     if (c->timed_count) op->noise = rint(1e3 * c->noise_sum / c->timed_count) / 1e3;
+    if (c->timed_count) op->chunk_us = c->chunk_sum_us / c->timed_count;
     if (rh_op_has_key(op, RH_KEY_BYTES)) op->bytes.each = c->bytes;
     if (rh_op_has_key(op, RH_KEY_SHARE)) rh_kernel_pool(&sum, op);
 }
@@ -230,6 +231,7 @@ static bool time_part(job_meter *m, int rank, double budget_us) {
         c->terms[rank] = rh_kernel_terms_of(op, c->time_us[rank]);
         c->timed_rank = rank;
         c->noise_sum += fmax(0, op->noise);
+        c->chunk_sum_us += op->chunk_us;
         c->timed_count++;
     }
     rh_instance_free(&instance);

@@ -16,6 +16,8 @@ typedef struct {
     void (*on_host)(const void *arguments, size_t begin, size_t end);
     /** Launches it on a cudaStream_t and returns a cudaError_t. NULL unless nvcc compiled it. */
     int (*on_cuda)(const void *arguments, size_t count, void *stream);
+    /** The same for the indexes from `begin` up to `end`. */
+    int (*range_on_cuda)(const void *arguments, size_t begin, size_t end, void *stream);
 } rh_kernel;
 
 #ifdef __cplusplus
@@ -28,24 +30,28 @@ typedef struct {
 #ifdef __CUDACC__
 
 #define RH_KERNEL_FUNCTION static __host__ __device__ inline
-#define RH_KERNEL_ON_CUDA_(name) name##_on_cuda
-#define RH_KERNEL_FOR_CUDA_(name, type)                                                        \
-    static __global__ void name##_grid(type arguments, size_t count) {                         \
-        size_t index = (size_t)blockIdx.x * blockDim.x + threadIdx.x;                          \
-        if (index < count) name##_body(&arguments, index);                                     \
-    }                                                                                          \
-    static int name##_on_cuda(const void *arguments, size_t count, void *stream) {             \
-        if (count == 0) return cudaSuccess; /* an empty grid is an error */                    \
-        void *parameters[] = {const_cast<void *>(arguments), &count};                          \
-        return cudaLaunchKernel(name##_grid, dim3((unsigned)((count + 255) / 256)), dim3(256), \
-                                parameters, 0, (cudaStream_t)stream);                          \
+#define RH_KERNEL_ON_CUDA_(name) name##_on_cuda, name##_range_on_cuda
+#define RH_KERNEL_FOR_CUDA_(name, type)                                                   \
+    static __global__ void name##_grid(type arguments, size_t begin, size_t end) {        \
+        size_t index = begin + (size_t)blockIdx.x * blockDim.x + threadIdx.x;             \
+        if (index < end) name##_body(&arguments, index);                                  \
+    }                                                                                     \
+    static int name##_range_on_cuda(const void *arguments, size_t begin, size_t end,      \
+                                    void *stream) {                                       \
+        if (begin == end) return cudaSuccess; /* an empty grid is an error */             \
+        void *parameters[] = {const_cast<void *>(arguments), &begin, &end};               \
+        return cudaLaunchKernel(name##_grid, dim3((unsigned)((end - begin + 255) / 256)), \
+                                dim3(256), parameters, 0, (cudaStream_t)stream);          \
+    }                                                                                     \
+    static int name##_on_cuda(const void *arguments, size_t count, void *stream) {        \
+        return name##_range_on_cuda(arguments, 0, count, stream);                         \
     }
 
 #else
 
 /** Begins a function that kernels can call. */
 #define RH_KERNEL_FUNCTION static inline
-#define RH_KERNEL_ON_CUDA_(name) NULL
+#define RH_KERNEL_ON_CUDA_(name) NULL, NULL
 #define RH_KERNEL_FOR_CUDA_(name, type)
 
 #endif

@@ -174,6 +174,32 @@ RH_API void rh_step_writes(rh_step *step, const char *name);
 /** The latest op, if it is a cpu op, may be cut into up to so many pieces, to poll MPI between. */
 RH_API void rh_step_pieces(rh_step *step, int pieces);
 
+/* ---- Rewrites ---- */
+
+/** A schedule may cut the data of the group just begun or ended into up to so many chunks. This is
+ *  your promise that chunk i of a member needs only chunk i of the members that it comes after.
+ *
+ *  Of n things, chunk i of c has those from n * i / c up to n * (i + 1) / c. The things are the
+ * items of each message and of each block of a collective, so choose their datatypes to suit. A cpu
+ * op learns its chunk as its piece, and must cut its work by the same rule. */
+RH_API void rh_step_chunks(rh_step *step, int chunks);
+
+/** As rh_gpu_body, for chunk `chunk` of `chunks`. The whole is chunk 0 of 1. */
+typedef int (*rh_gpu_chunk_body)(void *data, void *stream, int chunk, int chunks);
+
+/** As rh_step_gpu(), for a member of a group with chunks. */
+RH_API void rh_step_gpu_chunked(rh_step *step, const char *name, rh_gpu_chunk_body body,
+                                void *data);
+
+/** The things of the latest op, a kernel or a copy, are runs of so many indexes or bytes, such as
+ *  rows. A kernel's are otherwise single indexes. A copy in a group with chunks needs this. */
+RH_API void rh_step_grain(rh_step *step, size_t grain);
+
+/** The latest op, a collective, may travel as one with others that have this label, and its call,
+ *  datatype, operator and communicator. Buffers that lie end to end in the order of the description
+ *  are used in place; others are copied together. A sum may then be formed in another order. */
+RH_API void rh_step_fuse(rh_step *step, const char *label);
+
 /* ---- Streams and CUDA Graphs ---- */
 
 /* These two hold for the latest op, or for the members of the group or choice just begun or ended.
@@ -206,7 +232,10 @@ RH_API void rh_step_run_ahead(rh_step *step);
 RH_API void rh_step_swaps(rh_step *step, const char *name, const char *other);
 
 /** The latest op, group or choice needs the op `name` of the step before to have finished. If it
- *  names no data, it needs only what this names; its own name says that it needs nothing else. */
+ *  names no data, it needs only what this names; its own name says that it needs nothing else.
+ *
+ *  On a receive of a step that does not run ahead, this is your promise that nothing else uses its
+ *  buffers until the next step, not even your program. A schedule may then post it a step ahead. */
 RH_API void rh_step_after_previous(rh_step *step, const char *name);
 
 #ifdef __cplusplus

@@ -436,6 +436,11 @@ static inline bool rh_op_is_blocking_collective(const rh_op *op) {
 /** Whether it is one of MPI's collective calls, with a `call` and teams. */
 static inline bool rh_op_has_call(const rh_op *op) { return rh_op_has_key(op, RH_KEY_CALL); }
 
+/** Whether it is several collectives of the described graph, fused. */
+static inline bool rh_op_is_bucket(const rh_op *op) {
+    return rh_op_has_call(op) && op->derived.sources.count > 1;
+}
+
 static inline bool rh_op_has_algorithms(const rh_op *op) { return rh_op_info(op)->has_algorithms; }
 static inline bool rh_op_is_algorithm(const rh_op *op) { return op->kind == RH_OP_ALGORITHM; }
 

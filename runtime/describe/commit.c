@@ -143,17 +143,9 @@ static bool check_ends_are_described(rh_step *step) {
 /* The message of the channel that the op's buffer number `which` stands for, or NULL. */
 static const rh_message *counterpart(const rh_step *step, int op, int which) {
     const rh_channel *channel = rh_op_named_channel(&step->graph->ops[op]);
-    const rh_buffer *buffers = step->bodies[op].buffers;
     bool sends = !rh_op_only_receives(&step->graph->ops[op]);
-    const rh_message_index *index = rh_channel_side(channel, sends);
-    int earlier = 0;
-    for (int i = 0; i < which; i++) earlier += buffers[i].peer == buffers[which].peer;
-    for (int i = index->first[step->rank]; i < index->first[step->rank + 1]; i++) {
-        const rh_message *message = &channel->messages[index->messages[i]];
-        if ((sends ? message->to : message->from) == buffers[which].peer && earlier-- == 0)
-            return message;
-    }
-    return NULL;
+    int message = rh_find_message(channel, sends, step->rank, step->bodies[op].buffers, which);
+    return message == RH_NONE ? NULL : &channel->messages[message];
 }
 
 static bool check_messages(rh_step *step, int index) {
@@ -192,21 +184,6 @@ static bool pool_sizes(rh_step *step) {
     return true;
 }
 
-static bool make_requests(rh_step *step) {
-    rh_graph *graph = step->graph;
-    for (int op = 0; op < graph->op_count; op++) {
-        rh_body *body = &step->bodies[op];
-        body->first_request = step->request_count;
-        body->request_count = rh_op_has_call(&graph->ops[op]) ? 1 : body->buffer_count;
-        step->request_count += body->request_count;
-    }
-    step->requests = RH_NEW(&graph->arena, MPI_Request, step->request_count);
-    step->translator = rh_translator_create(graph, RH_MAX_STREAMS, &graph->arena);
-    if (!rh_arena_ok(&graph->arena, &step->error)) return false;
-    for (int i = 0; i < step->request_count; i++) step->requests[i] = MPI_REQUEST_NULL;
-    return true;
-}
-
 static bool finish_locally(rh_step *step, const rh_schedule **baseline) {
     *baseline = rh_schedule_baseline(step->graph, &step->graph->arena, &step->error);
     RH_TRY(*baseline);
@@ -214,10 +191,13 @@ static bool finish_locally(rh_step *step, const rh_schedule **baseline) {
         if (rh_op_has_key(&step->graph->ops[op], RH_KEY_CHANNEL)) RH_TRY(check_messages(step, op));
     RH_TRY(rh_step_add_bodies(step, step->graph->declared_count));
     RH_TRY(rh_step_stage(step));
-    RH_TRY(make_requests(step));
+    RH_TRY(rh_step_make_requests(step));
     RH_TRY(rh_step_bind_exchanges(step));
     RH_TRY(rh_step_compile(step, *baseline, &step->baseline_program));
-    return rh_step_make_events(step);
+    RH_TRY(rh_step_make_events(step));
+    rh_form described = {step->graph, step->bodies, step->requests, step->request_count,
+                         .translator = step->translator};
+    return (step->form = step->described = rh_step_keep(step, &described, sizeof described));
 }
 
 /* After each stage that one rank can fail alone, all agree on whether to go on. */
@@ -232,6 +212,7 @@ static bool commit(rh_step *step) {
     RH_TRY(rh_step_agree(step, rh_graph_resolve(step->graph, &step->error)));
     RH_TRY(rh_step_settle_staging(step));
     RH_TRY(rh_step_agree(step, finish_locally(step, &baseline)));
+    RH_TRY(rh_step_check_rewrites(step));
     RH_TRY(rh_step_connect_nccl(step));
     step->baseline = baseline;
     return true;

@@ -1,11 +1,11 @@
 /* Turns a program's calls of rh_step_*() into a graph whose ops have bodies.
  *
  * Each call adds an op to the step's graph and a body beside it, on this rank alone: groups and
- * dependences in describe.c, then work.c, messages.c, collective.c and issuing.c. rh_step_commit()
- * (commit.c) derives dependences from what ops read and write, within a step and from the step
- * before (accesses.c). It merges the ranks' ops if they differ (merge.h), pools their sizes and
- * messages (with collective_commit.c), resolves the graph and readies it to run. The first failure
- * sticks to the step, and makes all later calls do nothing. */
+ * dependences in describe.c, then work.c, messages.c, collective.c, rewrites.c and issuing.c.
+ * rh_step_commit() (commit.c) derives dependences from what ops read and write, within a step and
+ * from the step before (accesses.c). It merges the ranks' ops if they differ (merge.h), pools their
+ * sizes and messages (with collective_commit.c), resolves the graph and readies it to run. The
+ * first failure sticks to the step, and makes all later calls do nothing. */
 #ifndef RH_RUNTIME_DESCRIBE_DESCRIBE_H
 #define RH_RUNTIME_DESCRIBE_DESCRIBE_H
 
@@ -74,6 +74,9 @@ bool rh_step_settle_issuing(rh_step *step);
  *  step that runs ahead, also those of the step before. Messages use their data until their wait.
  */
 bool rh_step_derive_dependences(rh_step *step);
+
+/** Checks that the bodies of a resolved step can be cut and fused as it allows. Collective. */
+bool rh_step_check_rewrites(rh_step *step);
 
 /** The arguments of one stage of an emulation of `whole`, whose `comm` is set. */
 rh_collective rh_stage_arguments(const rh_collective *whole, rh_emulation_stage stage,

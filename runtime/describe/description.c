@@ -13,7 +13,8 @@ const char *rh_trait_name(int trait) {
                                                       [RH_TRAIT_PIECES] = "rh_step_pieces()",
                                                       [RH_TRAIT_STREAM] = "rh_step_on_stream()",
                                                       [RH_TRAIT_CAPTURABLE] =
-                                                          "rh_step_capturable()"};
+                                                          "rh_step_capturable()",
+                                                      [RH_TRAIT_CHUNKS] = "rh_step_chunks()"};
     return names[trait];
 }
 
@@ -26,6 +27,7 @@ rh_op rh_op_of_traits(const int traits[RH_TRAIT_COUNT]) {
     op.pieces = traits[RH_TRAIT_PIECES];
     op.stream = traits[RH_TRAIT_STREAM];
     op.capturable = traits[RH_TRAIT_CAPTURABLE];
+    op.chunks = traits[RH_TRAIT_CHUNKS];
     return op;
 }
 
@@ -35,16 +37,16 @@ static void write_string(rh_text *bytes, const char *string) {
 
 static void write_op(const rh_graph *graph, const rh_op *op, rh_text *bytes) {
     int traits[RH_TRAIT_COUNT] = {
-        [RH_TRAIT_KIND] = (int)op->kind,       [RH_TRAIT_CALL] = (int)op->call,
-        [RH_TRAIT_MEMORY] = (int)op->memory,   [RH_TRAIT_VIA] = (int)op->via,
-        [RH_TRAIT_PIECES] = op->pieces,        [RH_TRAIT_STREAM] = op->stream,
-        [RH_TRAIT_CAPTURABLE] = op->capturable};
+        [RH_TRAIT_KIND] = (int)op->kind,        [RH_TRAIT_CALL] = (int)op->call,
+        [RH_TRAIT_MEMORY] = (int)op->memory,    [RH_TRAIT_VIA] = (int)op->via,
+        [RH_TRAIT_PIECES] = op->pieces,         [RH_TRAIT_STREAM] = op->stream,
+        [RH_TRAIT_CAPTURABLE] = op->capturable, [RH_TRAIT_CHUNKS] = op->chunks};
     int name_counts[] = {op->after_count, op->after_previous_count};
     rh_text_add(bytes, traits, sizeof traits);
     rh_text_add(bytes, name_counts, sizeof name_counts);
     write_string(bytes, op->name);
     write_string(bytes, op->parent == RH_NONE ? NULL : graph->ops[op->parent].name);
-    write_string(bytes, op->subject);
+    write_string(bytes, rh_op_has_call(op) ? op->fuse : op->subject);
     for (int i = 0; i < op->after_count; i++) write_string(bytes, op->after[i]);
     for (int i = 0; i < op->after_previous_count; i++) write_string(bytes, op->after_previous[i]);
 }

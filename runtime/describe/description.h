@@ -21,15 +21,17 @@ enum {
     RH_TRAIT_PIECES,
     RH_TRAIT_STREAM,
     RH_TRAIT_CAPTURABLE,
+    RH_TRAIT_CHUNKS,
     RH_TRAIT_COUNT
 };
 
 /** Its strings point into the bytes. */
 typedef struct {
     int traits[RH_TRAIT_COUNT];
-    int name_counts[2];                 /* of "after" and of "after_previous" */
-    const char *name, *group, *subject; /* the last two may be empty */
-    const char *names;                  /* all that it comes after, end to end */
+    int name_counts[2]; /* of "after" and of "after_previous" */
+    const char *name, *group,
+        *subject;      /* the last two may be empty; a collective's subject is its label */
+    const char *names; /* all that it comes after, end to end */
 } rh_described_op;
 
 /** Adds a completed description to `bytes`, and returns its hash. */

@@ -33,7 +33,9 @@ void rh_step_baseline_cuda_graph(rh_step *step) {
 }
 
 void rh_step_run_ahead(rh_step *step) {
-    if (rh_step_is_open(step)) step->graph->runs_ahead = step->device != NULL;
+    if (!rh_step_is_open(step)) return;
+    step->graph->runs_ahead = step->device != NULL;
+    step->was_to_run_ahead = !step->device;
 }
 
 /* An op's own stream holds, or else that of the nearest group around it that has one. */
@@ -63,6 +65,11 @@ static bool settle_stream(settler *s, rh_op *op, rh_issuing issuing) {
 /* As in a file, an op that can have no stream, or cannot be captured, has its group's values. */
 static bool settle_latest(settler *s, rh_issuing issuing) {
     rh_op *op = rh_step_latest(s->step);
+    /* What a receive said of the step before was not the promise that lets it be posted ahead. */
+    if (s->step->was_to_run_ahead && rh_op_only_receives(op)) {
+        op->after_previous = NULL;
+        op->after_previous_count = 0;
+    }
     if (!s->step->device) return true;
     if (issuing.via_nccl && rh_op_has_key(op, RH_KEY_VIA)) {
         op->via = RH_VIA_NCCL;

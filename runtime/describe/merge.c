@@ -87,6 +87,7 @@ static const char *find_difference(const merged_op *op, const rh_described_op *o
         if (op->traits[trait] != other->traits[trait]) return rh_trait_name(trait);
     if (op->parent != parent) return "the group or choice around it";
     if (strcmp(op->subject, other->subject) == 0) return NULL;
+    if (rh_op_kinds[op->traits[RH_TRAIT_KIND]].takes & RH_KEY_FUSE) return "rh_step_fuse()";
     return rh_op_kinds[op->traits[RH_TRAIT_KIND]].waits ? "the op that it waits for" : "channel";
 }
 
@@ -233,7 +234,8 @@ static bool add_to_step(const applier *a, merged_op *merged) {
     bool is_own = merged->own != RH_NONE;
     rh_op op = is_own ? a->own_ops[merged->own] : rh_op_of_traits(merged->traits);
     op.name = merged->name;
-    op.subject = *merged->subject ? rh_arena_string(&graph->arena, merged->subject) : NULL;
+    *(rh_op_has_call(&op) ? &op.fuse : &op.subject) =
+        *merged->subject ? rh_arena_string(&graph->arena, merged->subject) : NULL;
     op.on = parent == RH_NONE ? NULL : graph->ops[parent].on;
     op.after = op.after_previous = NULL;
     op.after_count = op.after_previous_count = 0;

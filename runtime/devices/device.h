@@ -57,6 +57,7 @@ typedef struct {
     bool (*launch)(rh_device *device, int stream, int (*body)(void *data, void *handle), void *data,
                    const char *name);
     bool (*copy)(rh_device *device, int stream, rh_memory to, rh_device_copy span);
+    bool (*copy_within)(rh_device *device, int stream, rh_device_copy span); /* device memory */
     bool (*record)(rh_device *device, int stream, int event);
     /** A wait is for the latest record before it, whatever is recorded later. The emulated device
      *  refuses one for an event that was never recorded, which CUDA takes as done. */

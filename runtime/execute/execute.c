@@ -1,7 +1,9 @@
 /* Runs instructions for real. */
 #include "runtime/execute/execute.h"
 
-bool rh_step_compile(rh_step *step, const rh_schedule *schedule, rh_instructions *program) {
+#include <string.h>
+
+static bool compile(rh_step *step, const rh_schedule *schedule, rh_instructions *program) {
     RH_TRY(rh_step_check_loading(step, schedule));
     int streams = rh_schedule_stream_count(schedule);
     RH_TRY(rh_step_make_streams(step, streams, schedule->high_priority_streams));
@@ -9,6 +11,28 @@ bool rh_step_compile(rh_step *step, const rh_schedule *schedule, rh_instructions
     program->items = rh_arena_copy(&step->graph->arena, program->items, (size_t)program->count,
                                    sizeof *program->items);
     return rh_arena_ok(&step->graph->arena, &step->error) && rh_step_add_captures(step, *program);
+}
+
+bool rh_step_compile(rh_step *step, const rh_schedule *schedule, rh_instructions *program) {
+    rh_form *before = step->form;
+    bool ok = rh_step_use_graph(step, rh_step_graph_of(step, schedule)) &&
+              compile(step, schedule, program);
+    rh_step_switch(step, before);
+    return ok;
+}
+
+/* Between a bucket's buffer and those of its members, while the host waits. */
+static void copy_now(rh_step *step, int op, rh_copy_list copies) {
+    for (int i = 0; i < copies.count && rh_step_is_sound(step); i++)
+        if (step->graph->ops[op].memory == RH_DEVICE)
+            step->device->table->transfer(step->device, copies.items[i]);
+        else
+            memcpy(copies.items[i].to, copies.items[i].from, copies.items[i].bytes);
+}
+
+static void copy_on_stream(rh_step *step, int stream, rh_copy_list copies) {
+    for (int i = 0; i < copies.count && rh_step_is_sound(step); i++)
+        step->device->table->copy_within(step->device, stream, copies.items[i]);
 }
 
 /* The tag is the sending op's number, so that messages match in whatever order ops are posted. */
@@ -20,6 +44,7 @@ static void post(rh_step *step, int index, int tag) {
         rh_step_check_mpi(step, index, rh_bound_plan_start(body->route));
         return;
     }
+    copy_now(step, index, body->packing);
     if (rh_op_has_call(op))
         rh_step_check_mpi(
             step, index,
@@ -49,7 +74,9 @@ static void launch(rh_step *step, int index, int stream) {
     const rh_body *body = &step->bodies[index];
     rh_device *device = step->device;
     if (body->gpu) device->table->launch(device, stream, body->gpu, body->data, op->name);
+    copy_on_stream(step, stream, body->packing);
     if (body->nccl) rh_nccl_issue(device, body->nccl_team, stream, body->nccl);
+    copy_on_stream(step, stream, body->unpacking);
     for (int i = 0; i < body->span_count && rh_step_is_sound(step); i++)
         if (!device->table->copy(device, stream, op->memory, body->spans[i]))
             rh_error_locate(&step->error, "op \"%s\"", op->name);
@@ -84,8 +111,14 @@ static void perform_with_hook(rh_step *step, const rh_instruction *instruction);
 
 static inline void perform(rh_step *step, const rh_instruction *i) {
     switch (i->action) {
-    case RH_DO_POST: post(step, i->op, i->other); break;
-    case RH_DO_WAIT: rh_step_await_messages(step, i->other); break;
+    case RH_DO_POST:
+        if (!step->bodies[i->op].is_posted) post(step, i->op, i->other);
+        step->bodies[i->op].is_posted = i->turn == RH_FOR_NEXT_STEP;
+        break;
+    case RH_DO_WAIT:
+        rh_step_await_messages(step, i->other);
+        copy_now(step, i->other, step->bodies[i->other].unpacking);
+        break;
     case RH_DO_POLL: rh_step_poll(step); break;
     case RH_DO_RUN: run(step, i); break;
     case RH_DO_LAUNCH: launch(step, i->op, step->streams[i->stream]); break;

@@ -5,7 +5,7 @@
  * messages in device memory are pointed at pinned copies (staging.c), and each algorithm of an
  * exchange is bound to this rank's buffers (exchange.c). streams.c maps a schedule's streams to the
  * device's, captures.c keeps its CUDA Graphs, and waits.c has the host wait. collective.c makes the
- * collective calls, and nccl.c readies the ops that go via NCCL. */
+ * collective calls, and nccl.c readies the ops that go via NCCL. switching.c changes forms. */
 #ifndef RH_RUNTIME_EXECUTE_EXECUTE_H
 #define RH_RUNTIME_EXECUTE_EXECUTE_H
 
@@ -18,6 +18,38 @@ bool rh_step_settle_staging(rh_step *step);
 /** Checks that each buffer lies where its op says. If the step is staged, gives the staging copies
  *  their bodies and points the messages at the host copies. A failure sticks. */
 bool rh_step_stage(rh_step *step);
+
+/** Adds a span to a staging copy, or lengthens its last. A failure sticks. */
+bool rh_step_add_span(rh_step *step, int copy, char *on_device, char *on_host, size_t bytes);
+
+/** The message of the channel that a rank's buffer number `which` stands for, or RH_NONE. */
+static inline int rh_find_message(const rh_channel *channel, bool sends, int rank,
+                                  const rh_buffer *buffers, int which) {
+    const rh_message_index *index = rh_channel_side(channel, sends);
+    int earlier = 0;
+    for (int i = 0; i < which; i++) earlier += buffers[i].peer == buffers[which].peer;
+    for (int i = index->first[rank]; i < index->first[rank + 1]; i++) {
+        const rh_message *message = &channel->messages[index->messages[i]];
+        if ((sends ? message->to : message->from) == buffers[which].peer && earlier-- == 0)
+            return index->messages[i];
+    }
+    return RH_NONE;
+}
+
+/** Gives the ops their requests, and the step its translator. A failure sticks. */
+bool rh_step_make_requests(rh_step *step);
+
+/** NULL if the step has none for that graph. */
+rh_form *rh_step_find_form(const rh_step *step, const rh_graph *graph);
+
+/** Readies the step to run in the form of that graph. All ranks do so together. */
+void rh_step_enter_form(rh_step *step, const rh_graph *graph);
+
+/** This rank's part of rh_step_end_rotation(), which will do where no step follows. */
+void rh_step_cancel_ahead(rh_step *step);
+
+/** Gives an op via NCCL its body, from its buffers. Local; a failure sticks. */
+bool rh_step_bind_nccl(rh_step *step, int op);
 
 /** Tells a graph with exchanges which ranks share a node. Collective; a failure sticks. */
 bool rh_step_find_nodes(rh_step *step);

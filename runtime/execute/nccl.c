@@ -65,7 +65,7 @@ static MPI_Comm comm_of(const rh_step *step, int op) {
     return rh_op_has_call(&step->graph->ops[op]) ? step->bodies[op].collective.comm : step->comm;
 }
 
-static bool bind(rh_step *step, int op) {
+bool rh_step_bind_nccl(rh_step *step, int op) {
     rh_graph *graph = step->graph;
     if (!rh_op_runs_on_rank(&graph->ops[op], step->rank) || comm_of(step, op) == MPI_COMM_NULL)
         return true;
@@ -107,11 +107,12 @@ bool rh_step_connect_nccl(rh_step *step) {
     teams all = {RH_NEW(&graph->arena, team, graph->op_count), 0};
     bool ok = rh_arena_ok(&graph->arena, &step->error);
     for (int op = first; ok && op < graph->op_count; op++)
-        if (rh_op_is_nccl(&graph->ops[op])) ok = bind(step, op);
+        if (rh_op_is_nccl(&graph->ops[op])) ok = rh_step_bind_nccl(step, op);
     RH_TRY(rh_step_agree(step, ok));
     for (int op = first; op < graph->op_count; op++)
         if (rh_op_is_nccl(&graph->ops[op])) RH_TRY(rh_step_agree(step, join(step, op, &all)));
     RH_TRY(rh_step_agree(step, all.count < 2 || rh_nccl_check_side_by_side(step->device)));
+    step->nccl_team_count = all.count;
     /* The members of a later team may not know that an earlier one has failed. */
     for (const team *t = all.items; t < all.items + all.count; t++)
         ok &= rh_nccl_connect(step->device, t->number, step->streams[0], t->ops, t->op_count);

@@ -42,7 +42,7 @@ static bool check_contiguous(rh_step *step, int op, MPI_Datatype type) {
 }
 
 /* Buffers that lie end to end take one copy. */
-static bool add_span(rh_step *step, int copy, char *on_device, char *on_host, size_t bytes) {
+bool rh_step_add_span(rh_step *step, int copy, char *on_device, char *on_host, size_t bytes) {
     if (!bytes) return true;
     rh_body *body = &step->bodies[copy];
     bool to_host = step->graph->ops[copy].memory == RH_HOST;
@@ -75,7 +75,7 @@ static bool stage_messages(rh_step *step, int index, rh_buffer *buffers, int cou
         if (!check_residence(step, index, buffer->address, bytes)) return false;
         if (!on_host) continue;
         RH_TRY(check_contiguous(step, index, buffer->type));
-        RH_TRY(add_span(step, copy, buffer->address, on_host, (size_t)bytes));
+        RH_TRY(rh_step_add_span(step, copy, buffer->address, on_host, (size_t)bytes));
         buffer->address = on_host;
         on_host += (size_t)bytes;
     }
@@ -94,8 +94,8 @@ static bool stage_collective(rh_step *step, int index) {
     char *output =
         c->call == RH_BCAST && input_bytes ? input : rh_step_allocate(step, RH_HOST, output_bytes);
     RH_TRY(input && output && check_contiguous(step, index, c->type));
-    RH_TRY(add_span(step, op->to_host, (void *)c->input, input, input_bytes));
-    RH_TRY(add_span(step, op->to_device, c->output, output, output_bytes));
+    RH_TRY(rh_step_add_span(step, op->to_host, (void *)c->input, input, input_bytes));
+    RH_TRY(rh_step_add_span(step, op->to_device, c->output, output, output_bytes));
     c->input = input;
     c->output = output;
     return true;

@@ -1,4 +1,4 @@
-/* Gives a step's schedules their streams and events.
+/* Gives a step's schedules their streams, events and requests.
  *
  * A stream's priority is fixed when it is made, so a step has a pool for each priority. A normal
  * stream keeps its number, by which users ask for it. High-priority streams are taken in turn, so
@@ -51,8 +51,24 @@ bool rh_step_make_events(rh_step *step) {
     return !graph->runs_ahead || !device || device->table->drain(device);
 }
 
+bool rh_step_make_requests(rh_step *step) {
+    rh_graph *graph = step->graph;
+    for (int op = 0; op < graph->op_count; op++) {
+        rh_body *body = &step->bodies[op];
+        body->first_request = step->request_count;
+        body->request_count = rh_op_has_call(&graph->ops[op]) ? 1 : body->buffer_count;
+        step->request_count += body->request_count;
+    }
+    step->requests = RH_NEW(&graph->arena, MPI_Request, step->request_count);
+    step->translator = rh_translator_create(graph, RH_MAX_STREAMS, &graph->arena);
+    if (!rh_arena_ok(&graph->arena, &step->error)) return false;
+    for (int i = 0; i < step->request_count; i++) step->requests[i] = MPI_REQUEST_NULL;
+    return true;
+}
+
 void rh_step_begin(rh_step *step, rh_instructions program) {
     if (program.items != step->running.items) rh_step_await_streams(step);
+    rh_step_enter_form(step, program.graph);
     step->running = program;
     step->is_ahead = step->graph->runs_ahead && step->device;
     step->is_odd = step->is_ahead && !step->is_odd;

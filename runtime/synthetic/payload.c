@@ -34,14 +34,23 @@ static void make_vector(rh_collective *c, rh_step *step, const rh_membership *me
     if (c->call == RH_ALLTOALL) c->input_counts = own;
 }
 
-static void describe_collective(rh_payload *payload, rh_step *step) {
+/* Calls that may be fused must have one datatype. */
+static bool has_whole_words(const rh_graph *graph, const rh_op *op, int rank) {
+    for (const rh_op *other = graph->ops; other < graph->ops + graph->op_count; other++)
+        if ((other == op || (op->fuse && other->fuse && strcmp(op->fuse, other->fuse) == 0)) &&
+            other->call != RH_BARRIER && (long)rh_on_rank(other->bytes, rank) % 8)
+            return false;
+    return true;
+}
+
+static void describe_collective(rh_payload *payload, rh_step *step, const rh_graph *graph) {
     const rh_op *op = payload->op;
     const rh_membership *member = &op->memberships[step->rank];
     MPI_Comm_split(step->comm, member->shape.ranks ? member->members[0] : MPI_UNDEFINED, 0,
                    &payload->team);
     if (!rh_step_is_sound(step)) return;
     int bytes = op->call == RH_BARRIER ? 0 : (int)rh_on_rank(op->bytes, step->rank);
-    bool in_words = bytes % 8 == 0;
+    bool in_words = has_whole_words(graph, op, step->rank);
     rh_collective c = {.call = op->call,
                        .input = payload->input,
                        .output = payload->output,
@@ -74,7 +83,7 @@ void rh_payload_describe(rh_payload *payload, rh_step *step, const rh_graph *gra
             rh_step_allocate(step, RH_HOST, (size_t)(input > output ? input : output));
     }
     if (rh_op_has_call(op)) {
-        describe_collective(payload, step);
+        describe_collective(payload, step, graph);
         return;
     }
     rh_step_add_on_channel(step, op->name, op->kind, op->subject, op->memory);

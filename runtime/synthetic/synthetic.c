@@ -10,30 +10,46 @@
 
 typedef struct synthetic_step synthetic_step;
 
+typedef struct synthetic_form synthetic_form;
+
 typedef struct {
     synthetic_step *whole;
+    synthetic_form *form;
     rh_kernel_load load; /* host work has only its time */
     double host_us;      /* of a launch; of packing before a post; of unpacking after a wait */
-    rh_payload payload;
+    rh_payload payload;  /* of a described op */
 } synthetic_op;
+
+/* One for each form of the step. */
+struct synthetic_form {
+    const rh_graph *graph; /* the step's, which has no times */
+    synthetic_op *ops;     /* by op */
+    rh_turns turns;        /* of the steps that are watched */
+    synthetic_form *next;
+};
 
 struct synthetic_step {
     const rh_graph *graph;
     rh_step *step;
-    synthetic_op *ops; /* by op */
+    synthetic_form described;
     rh_work work;
     double launch_began_us, least_launch_us; /* of real launches; the least is 0 until the first */
-    rh_turns turns;                          /* of the steps that are watched */
 };
+
+static synthetic_form *form_of(synthetic_step *s) {
+    synthetic_form *form = &s->described;
+    while (form->graph != s->step->graph) form = form->next;
+    return form;
+}
 
 static void begin(void *data) {
     synthetic_op *own = data;
-    rh_turns_begin(&own->whole->turns, (int)(own - own->whole->ops));
+    rh_turns_begin(&own->form->turns, (int)(own - own->form->ops));
 }
 
 static void end(void *data) {
     synthetic_op *own = data;
-    rh_turns_end(&own->whole->turns, (int)(own - own->whole->ops));
+    rh_turns_end(&own->form->turns, (int)(own - own->form->ops));
 }
 
 static int work_on_host(void *data, int piece, int pieces) {
@@ -70,13 +86,15 @@ static int work_on_device(void *data, void *stream) {
  * with its post and ends with its wait. */
 static void note_turn(synthetic_step *s, const rh_instruction *instruction, bool after) {
     rh_step *step = s->step;
+    synthetic_op *ops = form_of(s)->ops;
     bool posts = instruction->action == RH_DO_POST;
+    if (instruction->turn == RH_FOR_NEXT_STEP) return;
     if ((posts || instruction->action == RH_DO_WAIT) &&
-        (posts != after || !rh_op_is_blocking_collective(&s->graph->ops[instruction->op])))
-        (after ? end : begin)(&s->ops[instruction->op]);
-    if (instruction->action != RH_DO_LAUNCH || rh_op_has_body(&s->graph->ops[instruction->op]))
+        (posts != after || !rh_op_is_blocking_collective(&step->graph->ops[instruction->op])))
+        (after ? end : begin)(&ops[instruction->op]);
+    if (instruction->action != RH_DO_LAUNCH || rh_op_has_body(&step->graph->ops[instruction->op]))
         return;
-    synthetic_op *own = &s->ops[instruction->op];
+    synthetic_op *own = &ops[instruction->op];
     step->device->table->launch(step->device, step->streams[instruction->stream],
                                 after ? end_on_device : begin_on_device, own, "a turn");
 }
@@ -97,12 +115,13 @@ static void on_instruction(void *context, const rh_instruction *instruction, boo
     synthetic_step *s = context;
     rh_action action = instruction->action;
     int op = action == RH_DO_WAIT ? instruction->other : instruction->op;
-    bool costs = op != RH_NONE && s->ops[op].host_us > 0;
+    const synthetic_op *ops = form_of(s)->ops;
+    bool costs = op != RH_NONE && ops[op].host_us > 0;
     if (costs && action == RH_DO_LAUNCH && instruction->scope == RH_NOT_CAPTURED)
-        pay_for_launch(s, &s->ops[op], after);
-    if (costs && (after ? action == RH_DO_WAIT && rh_op_only_receives(&s->graph->ops[op])
-                        : action == RH_DO_POST && rh_op_only_sends(&s->graph->ops[op])))
-        rh_work_for(&s->work, s->ops[op].host_us);
+        pay_for_launch(s, &ops[op], after);
+    if (costs && (after ? action == RH_DO_WAIT && rh_op_only_receives(&s->step->graph->ops[op])
+                        : action == RH_DO_POST && rh_op_only_sends(&s->step->graph->ops[op])))
+        rh_work_for(&s->work, ops[op].host_us);
     if (s->step->watched) note_turn(s, instruction, after);
 }
 
@@ -113,11 +132,14 @@ static void describe_move(rh_step *step, const rh_op *op) {
     void *to = rh_step_allocate(step, where, bytes);
     void *from = rh_step_allocate(step, where == RH_HOST ? RH_DEVICE : RH_HOST, bytes);
     rh_step_add_move(step, op->name, op->kind, where, (rh_device_copy){to, from, bytes});
+    rh_step_grain(step, 1);
 }
 
 /* A member has what its group has, so only what it adds is said. */
 static void describe_keys(rh_step *step, const rh_op *op, const rh_op *outer) {
     rh_step_pieces(step, op->pieces);
+    if (op->chunks > 1) rh_step_chunks(step, op->chunks);
+    if (op->fuse) rh_step_fuse(step, op->fuse);
     if (op->on != outer->on) rh_step_set_ranks(step, op->on);
     if (op->via == RH_VIA_NCCL) rh_step_via_nccl(step);
     if (op->stream != outer->stream) rh_step_on_stream(step, op->stream, false);
@@ -128,20 +150,65 @@ static void describe_keys(rh_step *step, const rh_op *op, const rh_op *outer) {
         rh_step_after_previous(step, op->after_previous[i]);
 }
 
+static void take_figures(synthetic_op *own, const rh_op *op, int rank) {
+    own->load = (rh_kernel_load){rh_on_rank(op->time_us, rank), op->share, op->wave_us,
+                                 op->bandwidth_share};
+    own->host_us = op->host_us;
+    if (op->packing_bytes_per_s > 0 && rh_op_is_point_to_point(op))
+        own->host_us =
+            1e6 * rh_op_buffer_bytes(op, rh_op_sends(op), rank) / op->packing_bytes_per_s;
+}
+
+static bool open_form(synthetic_step *s, synthetic_form *form, const rh_graph *with_needs,
+                      rh_error *error) {
+    rh_arena *arena = &s->step->graph->arena;
+    form->graph = s->step->graph;
+    form->ops = RH_NEW(arena, synthetic_op, with_needs->op_count);
+    form->turns =
+        (rh_turns){with_needs, s->step->rank, .ops = RH_NEW(arena, rh_turn, with_needs->op_count)};
+    RH_TRY(rh_arena_ok(arena, error));
+    for (int op = 0; op < with_needs->op_count; op++)
+        form->ops[op] = (synthetic_op){s, .form = form};
+    return true;
+}
+
+/* Each part has a body of its own, with its own time and its own turns. */
+static bool add_form(void *context) {
+    synthetic_step *s = context;
+    rh_step *step = s->step;
+    rh_graph *graph = step->graph;
+    synthetic_form *form = RH_NEW(&graph->arena, synthetic_form, 1);
+    RH_TRY(rh_arena_ok(&graph->arena, &step->error) && open_form(s, form, graph, &step->error));
+    form->next = s->described.next;
+    s->described.next = form;
+    for (int index = 0; index < graph->declared_count; index++) {
+        rh_op op = graph->ops[index];
+        rh_body *body = &step->bodies[index];
+        rh_op_take_times(&op, s->graph, &graph->arena);
+        op.packing_bytes_per_s = s->graph->ops[op.derived.sources.items[0]].packing_bytes_per_s;
+        take_figures(&form->ops[index], &op, step->rank);
+        if (body->cpu) body->cpu = work_on_host;
+        if (body->gpu) body->gpu = work_on_device;
+        body->data = &form->ops[index];
+    }
+    return rh_arena_ok(&graph->arena, &step->error);
+}
+
+/* It is called for the whole, since add_form() gives the chunks their own. */
+static int work_on_chunk(void *data, void *stream, int chunk, int chunks) {
+    (void)chunk, (void)chunks;
+    return work_on_device(data, stream);
+}
+
 static void describe_op(synthetic_step *s, int index) {
     const rh_op *op = &s->graph->ops[index];
     rh_step *step = s->step;
-    synthetic_op *own = &s->ops[index];
-    own->load = (rh_kernel_load){rh_on_rank(op->time_us, step->rank), op->share, op->wave_us,
-                                 op->bandwidth_share};
-    own->host_us = op->host_us;
-    if (op->packing_bytes_per_s > 0)
-        own->host_us =
-            1e6 * rh_op_buffer_bytes(op, rh_op_sends(op), step->rank) / op->packing_bytes_per_s;
+    synthetic_op *own = &s->described.ops[index];
+    take_figures(own, op, step->rank);
     if (rh_op_is_host_work(op))
         rh_step_cpu(step, op->name, work_on_host, own);
     else if (rh_op_has_body(op))
-        rh_step_gpu(step, op->name, work_on_device, own);
+        rh_step_gpu_chunked(step, op->name, work_on_chunk, own);
     else if (rh_op_can_be_awaited(op))
         rh_payload_describe(&own->payload, step, s->graph, index);
     else if (rh_op_is_on_stream(op))
@@ -178,45 +245,49 @@ static bool create(void *state, rh_step *step, const rh_settings *settings, rh_e
     s->graph = graph;
     s->step = step;
     step->instruction_hook = (rh_instruction_hook){on_instruction, s};
-    s->ops = RH_NEW(&step->graph->arena, synthetic_op, graph->op_count);
-    s->turns.ops = RH_NEW(&step->graph->arena, rh_turn, graph->op_count);
-    s->turns.graph = graph;
-    s->turns.rank = step->rank;
-    RH_TRY(rh_arena_ok(&step->graph->arena, error));
+    step->form_hook.call = add_form;
+    step->form_hook.context = s;
+    RH_TRY(open_form(s, &s->described, graph, error));
     if (graph->has_nccl && step->device && step->device->table->imitate)
         warm_up(step->device, graph);
     step->has_given_graph = true;
     step->graph->baseline = graph->baseline;
     if (graph->runs_ahead) rh_step_run_ahead(step);
-    for (int op = 0; op < graph->op_count; op++) s->ops[op].whole = s;
     for (int op = 0; op < graph->declared_count; op = graph->ops[op].end) describe_op(s, op);
     return true;
 }
 
 static void prepare(void *state, int number) {
     synthetic_step *s = state;
-    rh_turns_reset(&s->turns, s->step->watched, s->step->watched_schedule);
+    rh_turns_reset(&form_of(s)->turns, s->step->watched, s->step->watched_schedule);
     rh_work_size(&s->work);
-    for (synthetic_op *own = s->ops; own < s->ops + s->graph->op_count; own++)
+    for (synthetic_op *own = s->described.ops; own < s->described.ops + s->graph->op_count; own++)
         if (own->payload.op) rh_payload_fill(&own->payload, s->step, number);
 }
 
 static void check_step(void *state, int number, rh_check *check) {
     synthetic_step *s = state;
     const bool *active = s->step->watched;
-    if (check->fault.status == RH_OK) rh_turns_check(&s->turns, &check->fault);
-    RH_EACH (op, s->graph->in_dependence_order) {
-        if (!active[*op]) continue;
-        const rh_payload *payload = &s->ops[rh_graph_owner(s->graph, *op)].payload;
-        rh_payload_check(payload, s->step, number, check);
+    if (check->fault.status == RH_OK) rh_turns_check(&form_of(s)->turns, &check->fault);
+    const rh_graph *graph = s->step->graph;
+    RH_EACH (op, graph->in_dependence_order) {
+        rh_derivation part = graph->ops[*op].derived;
+        if (!active[*op] || !rh_op_has_messages(&graph->ops[*op])) continue;
+        if (part.chunk.index || part.bundle.index || part.piece.index) continue;
+        int own = *op;
+        if (!graph->is_rewritten) part.sources = (rh_op_list){&own, 1};
+        RH_EACH (source, part.sources)
+            rh_payload_check(&s->described.ops[rh_graph_owner(s->graph, *source)].payload, s->step,
+                             number, check);
     }
 }
 
 static void destroy(void *state) {
     synthetic_step *s = state;
-    for (int op = 0; s->ops && op < s->step->graph->declared_count; op++)
-        if (s->ops[op].payload.op && s->ops[op].payload.team != MPI_COMM_NULL)
-            MPI_Comm_free(&s->ops[op].payload.team);
+    synthetic_op *ops = s->described.ops;
+    for (int op = 0; ops && op < s->described.graph->declared_count; op++)
+        if (ops[op].payload.op && ops[op].payload.team != MPI_COMM_NULL)
+            MPI_Comm_free(&ops[op].payload.team);
 }
 
 const rh_workload rh_synthetic_workload = {

@@ -7,7 +7,8 @@ static bool runs_here(const rh_turns *turns, int op) {
 }
 
 static bool takes_turns(const rh_turns *turns, int op) {
-    return runs_here(turns, op) && (turns->sees_all || rh_op_has_body(&turns->graph->ops[op]));
+    return runs_here(turns, op) && !rh_op_posts_ahead(&turns->graph->ops[op]) &&
+           (turns->sees_all || rh_op_has_body(&turns->graph->ops[op]));
 }
 
 /* The first pass finds each stream's last op, which its first follows in the next step. */

@@ -63,7 +63,7 @@ static int free_step(void **state) {
 static rh_instructions compile(rh_step *step, rh_stream_set high_priority) {
     rh_schedule *schedule = rh_schedule_create(step->graph, &step->graph->arena);
     assert_non_null(schedule);
-    *schedule = (rh_schedule){OPS, high_priority, false};
+    *schedule = (rh_schedule){OPS, high_priority, false, 0};
     for (int op = 0; op < OPS; op++) schedule->order[op] = (rh_entry){op, op, 1};
     rh_instructions program = {0};
     assert_true(rh_step_compile(step, schedule, &program));

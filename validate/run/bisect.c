@@ -125,6 +125,7 @@ static int as_described(const bisection *b, int index) {
 /* The first op of the wrong schedule that the baseline lacks, or RH_NONE. */
 static int first_of_other_alternative(bisection *b) {
     rh_step *step = b->instance->step;
+    if (step->graph->is_rewritten) return RH_NONE;
     const bool *in_baseline = rh_translator_select(step->translator, step->baseline)->active;
     for (int place = 0; place < b->wrong->length; place++)
         if (!in_baseline[b->wrong->order[place].op])
@@ -152,7 +153,7 @@ static rh_fault_cause find_cause(bisection *b) {
     return cause;
 }
 
-rh_fault_cause rh_find_cause(const rh_instance *instance, const rh_schedule *wrong) {
+static rh_fault_cause find_cause_in_form(const rh_instance *instance, const rh_schedule *wrong) {
     const rh_graph *graph = instance->step->graph;
     RH_CLEANUP(rh_arena_free) rh_arena arena = {0};
     bisection b = {instance, graph, .wrong = rh_schedule_create(graph, &arena),
@@ -161,6 +162,41 @@ rh_fault_cause rh_find_cause(const rh_instance *instance, const rh_schedule *wro
     if (!rh_reorderer_init(&b.orders, instance->step, &arena)) return RH_NO_CAUSE;
     rh_schedule_copy(b.wrong, wrong);
     return find_cause(&b);
+}
+
+/* Callers know only the described graph, so the ops of another are named here. */
+static rh_fault_cause put_in_words(rh_fault_cause cause, rh_step *step) {
+    const rh_graph *graph = step->graph;
+    RH_CLEANUP(rh_text_free) rh_text rewrites = {0};
+    rh_error finding = {0};
+    rh_rewrites_describe(graph, &rewrites);
+    rh_error_append(&finding, "with %.300s, ", rh_text_string(&rewrites));
+    const rh_op *op = cause.needed == RH_NONE ? NULL : &graph->ops[cause.op];
+    const rh_op *needed = op ? &graph->ops[cause.needed] : NULL;
+    if (op && rh_op_posts_ahead(op))
+        rh_error_append(
+            &finding, "\"%s\" uses the buffers of \"%s\"; name it in that op's \"after_previous\"",
+            needed->name, op->subject);
+    else if (op && op->derived.chunk.index != needed->derived.chunk.index && !cause.is_previous)
+        rh_error_append(&finding,
+                        "\"%s\" must come after \"%s\", which is another chunk. Cut their data "
+                        "alike, or take one of them out of the group",
+                        op->name, needed->name);
+    else
+        rh_cause_explain(cause, graph, &finding);
+    const char *words = rh_arena_string(&step->graph->arena, finding.message);
+    return (rh_fault_cause){RH_NONE, RH_NONE, .explanation = words ? words : "it has rewrites"};
+}
+
+rh_fault_cause rh_find_cause(const rh_instance *instance, const rh_schedule *wrong) {
+    rh_step *step = instance->step;
+    rh_form *before = step->form;
+    if (!wrong->rewritten) return find_cause_in_form(instance, wrong);
+    rh_fault_cause cause = RH_NO_CAUSE;
+    if (rh_step_agree(step, rh_step_use_graph(step, rh_step_graph_of(step, wrong))))
+        cause = put_in_words(find_cause_in_form(instance, wrong), step);
+    rh_step_switch(step, before);
+    return cause;
 }
 
 void rh_cause_explain(rh_fault_cause cause, const rh_graph *graph, rh_error *error) {

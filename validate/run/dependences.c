@@ -60,13 +60,6 @@ static bool set_up(order_check *c) {
     return rh_step_agree(step, rh_arena_ok(&c->arena, &step->error));
 }
 
-static void put_first_with_needs(order_check *c, int op) {
-    RH_EACH (need, c->graph->ops[op].needs)
-        if (!c->orders.is_first[*need] && c->orders.ordering.selection.active[*need])
-            put_first_with_needs(c, *need);
-    rh_reorder_put_first(&c->orders, op);
-}
-
 static void cut(order_check *c, int most) {
     rh_schedule *schedule = c->orders.schedule;
     for (rh_entry *entry = schedule->order; entry < schedule->order + schedule->length; entry++) {
@@ -84,19 +77,20 @@ static bool is_own(const order_check *c, int op) {
  * either step, what NCCL runs ahead of those, and what the host waits for. The rest lags. */
 static void put_first_to_overtake(order_check *c, int op) {
     const rh_op *ops = c->graph->ops;
-    put_first_with_needs(c, op);
+    rh_reorder_put_first_with_needs(&c->orders, op);
     for (int i = 0, count = c->orders.first_count; i < count; i++) {
         const rh_op *early = &ops[c->orders.first[i]];
         if (!is_own(c, c->orders.first[i])) continue;
         RH_EACH (need, early->needs_previous)
-            if (is_own(c, *need)) put_first_with_needs(c, *need);
+            if (is_own(c, *need)) rh_reorder_put_first_with_needs(&c->orders, *need);
         RH_EACH (other, c->graph->in_file_order)
             if (rh_op_is_nccl(early) && rh_op_is_nccl(&ops[*other]) && is_own(c, *other) &&
                 rh_op_nccl_team(early, c->rank) == rh_op_nccl_team(&ops[*other], c->rank))
-                put_first_with_needs(c, *other);
+                rh_reorder_put_first_with_needs(&c->orders, *other);
     }
     RH_EACH (other, c->graph->in_file_order)
-        if (is_own(c, *other) && !rh_op_is_on_stream(&ops[*other])) put_first_with_needs(c, *other);
+        if (is_own(c, *other) && !rh_op_is_on_stream(&ops[*other]))
+            rh_reorder_put_first_with_needs(&c->orders, *other);
     RH_EACH (other, c->graph->in_file_order)
         c->lags[*other] = is_own(c, *other) && !c->orders.is_first[*other];
 }
@@ -119,7 +113,7 @@ static bool make_schedule(order_check *c, move how, int op, int pass) {
             rh_op_is_staging(&c->graph->ops[op]) && !rh_graph_stages(selection->graph);
         return false;
     }
-    if (how == EARLY) put_first_with_needs(c, op);
+    if (how == EARLY) rh_reorder_put_first_with_needs(&c->orders, op);
     if (how == OVERTAKING) put_first_to_overtake(c, op);
     RH_EACH (other, c->graph->in_file_order)
         if (how == LATE && *other != op) rh_reorder_put_first(&c->orders, *other);
@@ -199,6 +193,8 @@ rh_dependence_findings rh_check_dependences(const rh_instance *instance, rh_depe
         (scope == RH_ALL_ORDERS ? try_all_orders(&c) : take_turns(&c, AS_DESCRIBED))) {
         c.result.is_complete = true;
         RH_EACH (op, c.graph->in_file_order) c.result.is_complete &= c.had_turn[*op];
+        if (scope == RH_ALL_ORDERS && c.result.is_complete)
+            rh_check_promises(instance, c.end_s, &c.result);
     }
     rh_arena_free(&c.arena);
     return c.result;

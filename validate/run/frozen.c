@@ -13,15 +13,17 @@ struct rh_frozen {
     rh_array *variables;
     int count;
     size_t bytes;
-    char *current; /* their values, while a body sees the old ones */
+    struct captured_body *latest; /* of those that are frozen */
+    char *current;                /* their values, while a body sees the old ones */
 };
 
 /* It stays in the place of the op's body, as CUDA Graphs go on pointing to it. */
-typedef struct {
+typedef struct captured_body {
     rh_gpu_body body;
     void *data;
     const rh_frozen *frozen;
     const char *values; /* NULL unless it is frozen */
+    struct captured_body *earlier;
 } captured_body;
 
 static void save(const rh_frozen *frozen, char *values) {
@@ -84,7 +86,12 @@ rh_frozen *rh_frozen_create(const rh_instance *instance, rh_arena *arena) {
     }
     if (!frozen.count) return NULL;
     frozen.current = RH_NEW(arena, char, frozen.bytes);
-    wrap_bodies(step, arena);
+    rh_form *own = step->form;
+    for (rh_form *form = step->described; form; form = form->next) {
+        rh_step_switch(step, form);
+        wrap_bodies(step, arena);
+    }
+    rh_step_switch(step, own);
     return rh_arena_copy(arena, &frozen, 1, sizeof frozen);
 }
 
@@ -96,10 +103,13 @@ void rh_freeze_arguments(rh_frozen *frozen, const rh_instruction *launch) {
         if (!values && (values = RH_NEW(frozen->arena, char, frozen->bytes))) save(frozen, values);
         captured->frozen = frozen;
         captured->values = values;
+        if (!values) continue;
+        captured->earlier = frozen->latest;
+        frozen->latest = captured;
     }
 }
 
 void rh_frozen_end(rh_frozen *frozen) {
-    for (int op = 0; frozen && op < frozen->step->graph->op_count; op++)
-        if (captured_body_of(frozen->step, op)) captured_body_of(frozen->step, op)->values = NULL;
+    for (; frozen && frozen->latest; frozen->latest = frozen->latest->earlier)
+        frozen->latest->values = NULL;
 }

@@ -17,6 +17,14 @@ void rh_reorder_put_first(rh_reorderer *r, int op) {
     r->is_first[op] = true;
 }
 
+void rh_reorder_put_first_with_needs(rh_reorderer *r, int op) {
+    const rh_selection *selection = &r->ordering.selection;
+    RH_EACH (need, selection->graph->ops[op].needs)
+        if (!r->is_first[*need] && selection->active[*need])
+            rh_reorder_put_first_with_needs(r, *need);
+    rh_reorder_put_first(r, op);
+}
+
 /* An op may be described ahead of what it needs, so the order of the file is not always the one
  * that the description runs in. */
 static void put_rest_as_described(rh_reorderer *r) {

@@ -31,12 +31,16 @@ typedef struct {
     rh_kept_results kept;
     double serial_step_us;
     int row_count;
+    rh_form *form_before;
 } checked_run;
 
 static bool open_run(checked_run *run) {
     rh_step *step = run->instance->step;
     const rh_schedule *schedule = run->schedule;
     rh_step_await_streams(step);
+    run->form_before = step->form;
+    if (schedule->rewritten || step->graph->is_rewritten)
+        RH_TRY(rh_step_agree(step, rh_step_use_graph(step, rh_step_graph_of(step, schedule))));
     rh_step_make_streams(step, rh_schedule_stream_count(schedule), schedule->high_priority_streams);
     if (!run->program.items) run->program = rh_translate(step->translator, schedule, step->rank);
     run->safe_drains = rh_schedule_safe_drains(schedule, step->graph, &run->arena);
@@ -52,6 +56,7 @@ static void close_run(checked_run *run) {
     step->watched = NULL;
     step->watched_schedule = NULL;
     rh_frozen_end(run->frozen);
+    rh_step_switch(step, run->form_before);
     rh_text_free(&run->kept.values);
     rh_arena_free(&run->arena);
 }
@@ -92,6 +97,7 @@ static void take_body_failure(rh_step *step, rh_error *fault) {
 static void end_steps(const checked_run *run) {
     rh_step_await_streams(run->instance->step);
     rh_step_meet_others(run->instance->step);
+    rh_step_end_rotation(run->instance->step);
     if (run->instance->reference) take_body_failure(run->instance->step, &run->check->fault);
 }
 
@@ -219,11 +225,11 @@ static bool check_rows(checked_run *run, rh_window unfenced, uint64_t seed) {
 bool rh_check_results(const rh_instance *instance, const rh_schedule *schedule,
                       rh_instructions program, uint64_t seed, rh_check *check) {
     const rh_step *step = instance->step;
-    bool has_rows = step->device && (step->graph->runs_ahead || schedule->cuda_graph);
     RH_CLEANUP(close_run) checked_run run = {instance, schedule, program, .check = check};
     RH_TRY(expect_and_open(&run));
     RH_TRY(check_single_steps(&run, NO_FENCES, seed));
-    return !has_rows || check_rows(&run, NO_FENCES, seed);
+    bool has_rows = step->device && (step->graph->runs_ahead || schedule->cuda_graph);
+    return !(has_rows || step->form->rotates) || check_rows(&run, NO_FENCES, seed);
 }
 
 bool rh_check_schedule(const rh_instance *instance, const rh_schedule *schedule, rh_check *check) {

@@ -19,6 +19,7 @@ typedef struct {
 
 static double time_candidate(void *context, int candidate) {
     launch *l = context;
+    rh_step_end_rotation(l->instance->step);
     rh_instance_prepare(l->instance, 0);
     return rh_time_program(l->timer, &l->ranks.base, l->instance->step, l->programs[candidate],
                            l->steps);
@@ -145,5 +146,7 @@ bool rh_validation_run(const rh_instance *instance, rh_validation *validation, i
     rh_rounds_run(&validation->rounds, validation->limits,
                   (rh_sampler){time_candidate, elapsed_s, &l, after_round}, seed, order);
     if (rh_step_agree(step, rh_step_is_sound(step)) && validation->records) record(&l, validation);
+    rh_step_end_rotation(step);
+    rh_step_switch(step, step->described);
     return rh_step_report(step, error);
 }

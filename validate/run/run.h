@@ -4,8 +4,9 @@
  * whose results are compared with a reference (results.c). One that runs ahead or is captured also
  * runs them in a row, against the same steps drained. If one is wrong, bisect.c narrows that
  * down to two ops. If all are right, dependences.c may go on to other legal orders, made by
- * reorder.c, that would show a forgotten dependence. Then the candidates are timed in rounds. What
- * the times show is judged without MPI, in validate/verdict/. */
+ * reorder.c, that would show a forgotten dependence, and rewrites.c to rewritten ones. Then the
+ * candidates are timed in rounds. What the times show is judged without MPI, in validate/verdict/.
+ */
 #ifndef RH_VALIDATE_RUN_RUN_H
 #define RH_VALIDATE_RUN_RUN_H
 
@@ -70,6 +71,9 @@ bool rh_reorderer_init(rh_reorderer *reorderer, rh_step *step, rh_arena *arena);
 /** The op comes as early as it can, after those that were put first before it. */
 void rh_reorder_put_first(rh_reorderer *reorderer, int op);
 
+/** The same after all that it needs in an updated selection. */
+void rh_reorder_put_first_with_needs(rh_reorderer *reorderer, int op);
+
 /** Makes `schedule`, with the other ops as described, and starts afresh but for the choices.
  *  Returns false if those have no legal order. */
 bool rh_reorder_finish(rh_reorderer *reorderer);
@@ -120,5 +124,9 @@ static inline bool rh_dependences_passed(rh_dependence_findings result) {
  *  exploit. Collective; a failure to run sticks to the step. */
 rh_dependence_findings rh_check_dependences(const rh_instance *instance, rh_dependence_scope scope,
                                             double seconds);
+
+/** Its last part, for what the step promises of chunks and of receives that are posted ahead. It
+ *  ends by `end_s` on the clock, and changes `result` if it does not get through. */
+void rh_check_promises(const rh_instance *instance, double end_s, rh_dependence_findings *result);
 
 #endif

@@ -79,7 +79,7 @@ const rh_shadow *rh_make_shadows(rh_step *step, rh_instructions program, rh_aren
         const rh_op *op = &step->graph->ops[index];
         bool out_of_reach = op->memory == RH_DEVICE && !rh_graph_stages(step->graph) &&
                             step->device->table->is_real;
-        if (!op->has_wait || out_of_reach) continue;
+        if (!op->has_wait || out_of_reach || step->bodies[index].is_scattered) continue;
         rh_shadow *s = &shadows[index];
         s->body = step->bodies[index];
         s->buffers =
@@ -122,6 +122,12 @@ static void perform_shadowed(rh_step *step, const rh_instruction *instruction,
     int op = posts ? instruction->op : instruction->other;
     if ((!posts && instruction->action != RH_DO_WAIT) || !shadows[op].used) {
         rh_step_perform(step, instruction);
+        return;
+    }
+    /* It is posted in its own step, and until then its buffers are rubbish. A graph without bodies
+     * has nothing but those to check. */
+    if (instruction->turn == RH_FOR_NEXT_STEP) {
+        if (!step->has_given_graph) before_post(step, &shadows[op]);
         return;
     }
     rh_body own = step->bodies[op];

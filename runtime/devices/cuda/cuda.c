@@ -93,6 +93,11 @@ static bool copy(rh_device *device, int stream, rh_memory to, rh_device_copy spa
                    rh_cuda_of(device)->streams[stream]);
 }
 
+static bool copy_within(rh_device *device, int stream, rh_device_copy span) {
+    return RH_CUDA(cudaMemcpyAsync, span.to, span.from, span.bytes, cudaMemcpyDeviceToDevice,
+                   rh_cuda_of(device)->streams[stream]);
+}
+
 static bool record(rh_device *device, int stream, int event) {
     return RH_CUDA(cudaEventRecord, rh_cuda_of(device)->events[event],
                    rh_cuda_of(device)->streams[stream]);
@@ -257,6 +262,7 @@ RH_API const rh_device_table rh_cuda_table = {
     .handle = handle,
     .launch = launch,
     .copy = copy,
+    .copy_within = copy_within,
     .record = record,
     .stream_wait = stream_wait,
     .host_wait = host_wait,

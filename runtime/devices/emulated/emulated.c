@@ -25,6 +25,14 @@ static bool copy(rh_device *device, int stream, rh_memory to, rh_device_copy spa
     return rh_emulated_issue(e, stream, (rh_emulated_task){RH_TASK_COPY, .span = span});
 }
 
+static bool copy_within(rh_device *device, int stream, rh_device_copy span) {
+    rh_emulated *e = rh_emulated_of(device);
+    if (rh_emulated_memory_residence(&e->memory, span.to, span.bytes) != RH_ON_DEVICE ||
+        rh_emulated_memory_residence(&e->memory, span.from, span.bytes) != RH_ON_DEVICE)
+        return RH_REFUSE(device->error, "an end of a copy is not within device memory");
+    return rh_emulated_issue(e, stream, (rh_emulated_task){RH_TASK_COPY, .span = span});
+}
+
 static bool host_wait(rh_device *device, int event) {
     rh_emulated *e = rh_emulated_of(device);
     RH_TRY(rh_emulated_check_not_captured(e, "wait"));
@@ -160,6 +168,7 @@ const rh_device_table rh_emulated_table = {
     .handle = handle,
     .launch = launch,
     .copy = copy,
+    .copy_within = copy_within,
     .record = rh_emulated_record,
     .stream_wait = rh_emulated_stream_wait,
     .host_wait = host_wait,

@@ -165,7 +165,7 @@ const char *job_op_name(const job *j, int op) {
 
 rh_instructions job_without(job *j, rh_instructions program, int index) {
     rh_instructions rest = {RH_NEW(&j->arena, rh_instruction, program.count), 0,
-                            program.high_priority_streams};
+                            program.high_priority_streams, program.graph};
     require(rest.items, &(rh_error){RH_FAILED, "out of memory"});
     for (int i = 0; i < program.count; i++) {
         rh_instruction kept = program.items[i];
