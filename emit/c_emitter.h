@@ -195,7 +195,7 @@ void rh_emit_resource_types(const rh_emitter *e);
  *  plans of the exchanges. */
 void rh_emit_resources(const rh_emitter *e);
 
-/* c_rewrites.c */
+/* rewrites/c_joins.c */
 
 bool rh_emitter_rotates(const rh_emitter *parts);
 
@@ -205,7 +205,7 @@ void rh_emit_joins(const rh_emitter *e);
 /** Writes PREFIX_step() and its guarded form, which call those of the rewritten step. */
 void rh_emit_rewritten_orders(const rh_emitter *e);
 
-/* c_buckets.c */
+/* rewrites/c_buckets.c */
 
 /** Write what fused collectives need: before the struct, in it, and once there is TRY. */
 void rh_emit_bucket_types(const rh_emitter *e);

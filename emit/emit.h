@@ -7,7 +7,7 @@
  * c_graphs.c), functions that make and free streams, events and staging buffers (c_resources.c),
  * and one that compares the two orders (c_comparison.c, c_guards.c). c_code.c puts these together,
  * and c_text.c fills in names. A schedule with rewrites is written as a step of its own, to which
- * the user's is joined (c_rewrites.c, c_buckets.c). Running out of memory sticks to `text`. */
+ * the user's is joined (rewrites/). Running out of memory sticks to `text`. */
 #ifndef RH_EMIT_EMIT_H
 #define RH_EMIT_EMIT_H
 

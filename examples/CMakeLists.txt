@@ -35,6 +35,7 @@ rehearse_example(spmv ${sparse_product} SOURCES spmv/spmv.c)
 rehearse_example(cg ${sparse_product} SOURCES cg/cg.c cg/ops.c cg/serial.c KERNELS cg/kernels.c)
 rehearse_example(halo SOURCES halo/halo.c halo/domain.c halo/ops.c KERNELS halo/kernels.c)
 rehearse_example(sweep SOURCES sweep/sweep.c sweep/ops.c sweep/serial.c KERNELS sweep/kernels.c)
+rehearse_example(train SOURCES train/train.c train/ops.c train/serial.c KERNELS train/kernels.c)
 
 pkg_check_modules(FFTW IMPORTED_TARGET fftw3)
 if(FFTW_FOUND)

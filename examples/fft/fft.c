@@ -11,7 +11,7 @@ static const rh_parameter PARAMETERS[] = {
     {"nx", "47", "points along x"},
     {"ny", "43", "points along y, which the ranks divide after the transpose"},
     {"nz", "16", "points along z, which they divide before it"},
-    {"chunks", "4", "parts of the pipelined transpose"},
+    {"chunks", "16", "the most parts into which the pipelined transpose may be cut"},
     {NULL, NULL, NULL},
 };
 
@@ -106,6 +106,7 @@ static void check_field(void *state, int number, rh_check *check) {
 static void destroy(void *state) {
     slab *s = &((fft *)state)->slab;
     for (int i = 0; i < s->transform_count; i++) transform_free(&s->transforms[i]);
+    for (int i = 0; i < s->type_count; i++) MPI_Type_free(&s->types[i].type);
 }
 
 const rh_workload rehearse_workload = {

@@ -7,9 +7,9 @@
 
 #include <rehearse/workload.h>
 
-enum { MOST_CHUNKS = 16, MOST_PIECES = 8 };
+enum { MOST_CHUNKS = 64, MOST_PIECES = 8 };
 
-/** A batch of backward transforms in place, without scaling. */
+/** A batch of backward transforms in place, without scaling. A chunk is some of them. */
 typedef struct {
     point *data; /* in device memory */
     int count;   /* may be 0 */
@@ -17,8 +17,7 @@ typedef struct {
     int stride;   /* between the points of one transform */
     int distance; /* between one transform and the next */
     void *fftw_plan;
-    int cufft_plan;
-    bool has_plan;
+    struct cufft_plan *cufft_plans;
 } transform;
 
 /** Adds the op. `t` must stay where it is until transform_free(), which follows a failure too. */
@@ -33,8 +32,13 @@ typedef struct {
     range own_z, own_y;
     point *spectrum, *work, *packed; /* the rank's range of z, in device memory */
     point *field;                    /* its range of y, likewise */
-    transform transforms[MOST_CHUNKS + 2];
+    transform transforms[3];
     int transform_count;
+    struct {
+        int points;
+        MPI_Datatype type;
+    } types[2]; /* for a rank's part of a plane, which has one of two sizes */
+    int type_count;
     rh_error failure; /* of a transform */
 } slab;
 

@@ -8,7 +8,7 @@ typedef struct {
 } place;
 
 RH_KERNEL_FUNCTION place find_place(const plane_arguments *a, size_t index) {
-    int at = a->first_plane * a->grid.ny * a->grid.nx + (int)index;
+    int at = (int)index;
     int line = at / a->grid.nx;
     place found = {at, line / a->grid.ny, line % a->grid.ny, at % a->grid.nx};
     return found;

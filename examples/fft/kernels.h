@@ -21,8 +21,8 @@ typedef struct {
 
 /** Part `index` of `count` nearly equal parts, which may be empty. */
 RH_KERNEL_FUNCTION range part_of(int size, int index, int count) {
-    int first = size * index / count;
-    range part = {first, size * (index + 1) / count - first};
+    int first = (int)((long)size * index / count);
+    range part = {first, (int)((long)size * (index + 1) / count) - first};
     return part;
 }
 
@@ -32,13 +32,11 @@ RH_KERNEL_FUNCTION double turn_of(int k, int size) {
     return -0.01 * signed_k * signed_k;
 }
 
-/** The arrays hold all the rank's planes; a kernel works on those from `first_plane` on, with one
- *  index a point. */
+/** The arrays hold all the rank's planes; a kernel has one index a point. */
 typedef struct {
     point *spectrum, *work, *packed;
     grid grid;
     range own_z;
-    int first_plane;
 } plane_arguments;
 
 /** Advances the spectrum by one step, and copies it to `work`. */

@@ -1,97 +1,73 @@
 /* The ops of the fft workload: evolve, transform the planes, transpose, transform the lines along
- * z. All but the last are done either whole, or in chunks of planes that overlap each other. */
+ * z. The transpose is one collective call, or messages. With those, all but the last op can be cut
+ * into chunks of planes that overlap each other. */
 #include "fft.h"
 
-#include <stdio.h>
-
-/* Part `index` of `count` of every rank's planes. */
 typedef struct {
-    int index, count;
-    char suffix[16]; /* of its ops' names */
-} chunk;
-
-static const chunk WHOLE = {0, 1, ""};
-
-typedef struct {
-    char text[48];
-} name;
-
-static name name_in(chunk c, const char *stem) {
-    name n;
-    snprintf(n.text, sizeof n.text, "%s%s", stem, c.suffix);
-    return n;
-}
-
-static chunk chunk_at(const slab *s, int index) {
-    chunk c = {index, s->chunk_count, ""};
-    snprintf(c.suffix, sizeof c.suffix, "_%d", index);
-    return c;
-}
+    const char *evolve, *planes, *pack;
+} plane_names;
 
 static void add_transform(slab *s, const char *op, transform t) {
     s->transforms[s->transform_count] = t;
     transform_describe(&s->transforms[s->transform_count++], s->step, op, &s->failure);
 }
 
-static void describe_planes(slab *s, chunk c) {
-    rh_step *step = s->step;
-    range planes = part_of(s->own_z.count, c.index, c.count);
-    int plane_size = s->grid.ny * s->grid.nx;
-    size_t count = (size_t)planes.count * (size_t)plane_size;
-    plane_arguments arguments = {s->spectrum, s->work, s->packed, s->grid, s->own_z, planes.first};
-    point *first = s->work + (ptrdiff_t)planes.first * plane_size;
-    transform t = {first,       planes.count,          2, {s->grid.ny, s->grid.nx},
-                   .stride = 1, .distance = plane_size};
-    rh_step_kernel(step, name_in(c, "evolve").text, &evolve_kernel, count, &arguments);
-    rh_step_pieces(step, MOST_PIECES);
-    add_transform(s, name_in(c, "planes").text, t);
-    rh_step_after(step, name_in(c, "evolve").text);
-    rh_step_kernel(step, name_in(c, "pack").text, &pack_kernel, count, &arguments);
-    rh_step_after(step, name_in(c, "planes").text);
+static void add_kernel(const slab *s, const char *name, const rh_kernel *kernel) {
+    size_t plane_size = (size_t)s->grid.ny * (size_t)s->grid.nx;
+    plane_arguments arguments = {s->spectrum, s->work, s->packed, s->grid, s->own_z};
+    rh_step_kernel(s->step, name, kernel, (size_t)s->own_z.count * plane_size, &arguments);
+    rh_step_grain(s->step, plane_size);
 }
 
-/* The points of `packed` that go to a peer. */
-static range leaving(const slab *s, chunk c, int peer) {
+static void describe_planes(slab *s, plane_names names) {
+    transform t = {s->work,     s->own_z.count,
+                   2,           {s->grid.ny, s->grid.nx},
+                   .stride = 1, .distance = s->grid.ny * s->grid.nx};
+    add_kernel(s, names.evolve, &evolve_kernel);
+    rh_step_pieces(s->step, MOST_PIECES);
+    add_transform(s, names.planes, t);
+    rh_step_after(s->step, names.evolve);
+    add_kernel(s, names.pack, &pack_kernel);
+    rh_step_after(s->step, names.planes);
+}
+
+/* What goes to a peer or comes from it: some planes, of which it has so many points each. */
+typedef struct {
+    int first, planes, points;
+} block;
+
+/* In `packed`. */
+static block leaving(const slab *s, int peer) {
     range y = part_of(s->grid.ny, peer, s->grid.ranks);
-    range planes = part_of(s->own_z.count, c.index, c.count);
-    return (range){(y.first * s->own_z.count + planes.first * y.count) * s->grid.nx,
-                   planes.count * y.count * s->grid.nx};
+    return (block){y.first * s->own_z.count * s->grid.nx, s->own_z.count, y.count * s->grid.nx};
 }
 
-/* The points of `field` that come from a peer. They arrive in place, and need no unpacking. */
-static range arriving(const slab *s, chunk c, int peer) {
+/* In `field`. They arrive in place, and need no unpacking. */
+static block arriving(const slab *s, int peer) {
     range z = part_of(s->grid.nz, peer, s->grid.ranks);
-    range planes = part_of(z.count, c.index, c.count);
-    int plane_size = s->own_y.count * s->grid.nx;
-    return (range){(z.first + planes.first) * plane_size, planes.count * plane_size};
+    int points = s->own_y.count * s->grid.nx;
+    return (block){z.first * points, z.count, points};
+}
+
+/* A message is cut between its items, so an item is a plane's points. */
+static MPI_Datatype plane_type(slab *s, int points) {
+    for (int i = 0; i < s->type_count; i++)
+        if (s->types[i].points == points) return s->types[i].type;
+    s->types[s->type_count].points = points;
+    MPI_Datatype *type = &s->types[s->type_count++].type;
+    MPI_Type_contiguous(points, MPI_C_DOUBLE_COMPLEX, type);
+    MPI_Type_commit(type);
+    return *type;
 }
 
 /* Each rank begins with its next neighbour, so that they do not all send to rank 0 first. */
-static void add_messages(const slab *s, chunk c, range (*points_of)(const slab *, chunk, int),
-                         const point *array) {
+static void add_messages(slab *s, block (*block_of)(const slab *, int), const point *array) {
     for (int turn = 1; turn <= s->grid.ranks; turn++) {
         int peer = (s->grid.rank + turn) % s->grid.ranks;
-        range points = points_of(s, c, peer);
-        if (points.count)
-            rh_step_message(s->step, array + points.first, points.count, MPI_C_DOUBLE_COMPLEX,
-                            peer);
+        block b = block_of(s, peer);
+        if (b.planes && b.points)
+            rh_step_message(s->step, array + b.first, b.planes, plane_type(s, b.points), peer);
     }
-}
-
-static void describe_recv(const slab *s, chunk c) {
-    rh_step_recv(s->step, name_in(c, "recv").text, name_in(c, "blocks").text, RH_DEVICE);
-    add_messages(s, c, arriving, s->field);
-}
-
-static void describe_send(const slab *s, chunk c) {
-    rh_step_send(s->step, name_in(c, "send").text, name_in(c, "blocks").text, RH_DEVICE);
-    add_messages(s, c, leaving, s->packed);
-    rh_step_after(s->step, name_in(c, "pack").text);
-}
-
-static void describe_waits(const slab *s, chunk c) {
-    rh_step_wait(s->step, name_in(c, "recv_done").text, name_in(c, "recv").text);
-    rh_step_wait(s->step, name_in(c, "send_done").text, name_in(c, "send").text);
 }
 
 /* Returns the arguments of the transpose as one call. */
@@ -99,8 +75,8 @@ static rh_collective alltoall_of(const slab *s) {
     int ranks = s->grid.ranks;
     int *counts = rh_step_allocate(s->step, RH_HOST, 2 * (size_t)ranks * sizeof *counts);
     for (int peer = 0; counts && peer < ranks; peer++) {
-        counts[peer] = leaving(s, WHOLE, peer).count;
-        counts[ranks + peer] = arriving(s, WHOLE, peer).count;
+        counts[peer] = leaving(s, peer).planes * leaving(s, peer).points;
+        counts[ranks + peer] = arriving(s, peer).planes * arriving(s, peer).points;
     }
     return (rh_collective){RH_ALLTOALL,
                            s->packed,
@@ -115,7 +91,7 @@ static void describe_whole(slab *s) {
     rh_step *step = s->step;
     rh_collective alltoall = alltoall_of(s);
     rh_step_group(step, "whole");
-    describe_planes(s, WHOLE);
+    describe_planes(s, (plane_names){"evolve", "planes", "pack"});
     rh_step_choice(step, "transpose");
     rh_step_collective(step, "alltoall", &alltoall);
     rh_step_after(step, "pack");
@@ -124,24 +100,23 @@ static void describe_whole(slab *s) {
     rh_step_after(step, "pack");
     rh_step_wait(step, "ialltoall_done", "ialltoall");
     rh_step_end(step);
-    rh_step_group(step, "messages");
-    describe_recv(s, WHOLE);
-    describe_send(s, WHOLE);
-    describe_waits(s, WHOLE);
-    rh_step_end(step);
     rh_step_end(step);
     rh_step_end(step);
 }
 
 static void describe_pipelined(slab *s) {
-    rh_step_group(s->step, "pipelined");
-    for (int i = 0; i < s->chunk_count; i++) describe_recv(s, chunk_at(s, i));
-    for (int i = 0; i < s->chunk_count; i++) {
-        describe_planes(s, chunk_at(s, i));
-        describe_send(s, chunk_at(s, i));
-    }
-    for (int i = 0; i < s->chunk_count; i++) describe_waits(s, chunk_at(s, i));
-    rh_step_end(s->step);
+    rh_step *step = s->step;
+    rh_step_group(step, "pipelined");
+    rh_step_chunks(step, s->chunk_count);
+    rh_step_recv(step, "recv", "blocks", RH_DEVICE);
+    add_messages(s, arriving, s->field);
+    describe_planes(s, (plane_names){"evolve_piped", "planes_piped", "pack_piped"});
+    rh_step_send(step, "send", "blocks", RH_DEVICE);
+    add_messages(s, leaving, s->packed);
+    rh_step_after(step, "pack_piped");
+    rh_step_wait(step, "recv_done", "recv");
+    rh_step_wait(step, "send_done", "send");
+    rh_step_end(step);
 }
 
 bool slab_describe(slab *s, rh_error *error) {

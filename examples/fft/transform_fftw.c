@@ -15,16 +15,16 @@ static int run_piece(void *data, int piece, int pieces) {
     return 0;
 }
 
-static int run_emulated(void *data, void *stream) {
+static int run_emulated(void *data, void *stream, int chunk, int chunks) {
     (void)stream;
-    return run_piece(data, 0, 1);
+    return run_piece(data, chunk, chunks);
 }
 
 bool transform_describe(transform *t, rh_step *step, const char *name, rh_error *error) {
     if (strcmp(rh_step_device(step), "none") == 0)
         rh_step_cpu(step, name, run_piece, t);
     else
-        rh_step_gpu(step, name, run_emulated, t);
+        rh_step_gpu_chunked(step, name, run_emulated, t);
     rh_step_pieces(step, MOST_PIECES);
     if (!t->count) return true;
     /* An estimate leaves the data untouched, and is the same plan in every run. */

@@ -80,12 +80,12 @@ size_t box_cells(const domain *d, box b) {
     return (size_t)d->quantities * (size_t)b.size[0] * (size_t)b.size[1] * (size_t)b.size[2];
 }
 
-MPI_Datatype box_datatype(const domain *d, box b) {
-    int extent[] = {d->quantities, d->extent[0], d->extent[1], d->extent[2]};
-    int size[] = {d->quantities, b.size[0], b.size[1], b.size[2]};
-    int start[] = {0, b.start[0], b.start[1], b.start[2]};
+MPI_Datatype box_datatype(const domain *d, box b, bool is_packed) {
     MPI_Datatype type = MPI_DATATYPE_NULL;
-    MPI_Type_create_subarray(4, extent, size, start, MPI_ORDER_C, MPI_DOUBLE, &type);
+    if (is_packed)
+        MPI_Type_contiguous(b.size[0] * b.size[1] * b.size[2], MPI_DOUBLE, &type);
+    else
+        MPI_Type_create_subarray(3, d->extent, b.size, b.start, MPI_ORDER_C, MPI_DOUBLE, &type);
     MPI_Type_commit(&type);
     return type;
 }

@@ -34,15 +34,16 @@ box domain_part(const domain *d, int which);
 
 size_t box_cells(const domain *d, box b);
 
-/** A committed datatype for the box within the field. The caller frees it. */
-MPI_Datatype box_datatype(const domain *d, box b);
+/** A committed datatype for one quantity of the box, packed or within the field. The caller frees
+ *  it. */
+MPI_Datatype box_datatype(const domain *d, box b, bool is_packed);
 
 typedef struct {
     rh_step *step;
     domain domain;
     double *field, *result; /* in device memory */
     double *input, *output; /* their copies on the host */
-    MPI_Datatype types[2 * MOST_DIRECTIONS];
+    MPI_Datatype types[4 * MOST_DIRECTIONS];
     int type_count;
 } halo;
 

@@ -7,19 +7,19 @@ typedef struct {
 } run;
 
 RH_KERNEL_FUNCTION run find_run(const box_arguments *a, size_t index) {
-    index += a->first_index;
+    size_t quantity = index / a->quantity_indexes;
+    index = index % a->quantity_indexes + a->first_index;
     const box *b = a->boxes;
     while (b + 1 < a->boxes + a->box_count && b[1].first_index <= index) b++;
     size_t width = (size_t)b->size[2];
     size_t length = a->by_rows ? width : 1;
     size_t cell = (index - b->first_index) * length;
     size_t row = cell / width;
-    size_t plane = row / (size_t)b->size[1];
-    size_t z = plane / (size_t)b->size[0] * (size_t)a->extent[0] + plane % (size_t)b->size[0] +
-               (size_t)b->start[0];
+    size_t z = quantity * (size_t)a->extent[0] + row / (size_t)b->size[1] + (size_t)b->start[0];
     size_t y = z * (size_t)a->extent[1] + row % (size_t)b->size[1] + (size_t)b->start[1];
     run found = {y * (size_t)a->extent[2] + cell % width + (size_t)b->start[2],
-                 b->first_cell + cell, length};
+                 b->first_cell + quantity * (size_t)b->size[0] * (size_t)b->size[1] * width + cell,
+                 length};
     return found;
 }
 

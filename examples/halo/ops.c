@@ -1,8 +1,9 @@
-/* The ops of the halo workload: three ways to send, as many to receive, a sparse collective or
- * NCCL in place of both, and the stencil. A CUDA Graph may capture all that is on streams. */
+/* The ops of the halo workload: two ways to send, as many to receive, a sparse collective or NCCL
+ * in place of both, and the stencil. The quantities do not need each other, so the sends and
+ * receives, with their kernels, can be cut into chunks of quantities. A CUDA Graph may capture all
+ * that is on streams. */
 #include "halo.h"
 
-#include <stdio.h>
 #include <string.h>
 
 enum { MOST_PIECES = 8 };
@@ -33,8 +34,8 @@ static box_list list_boxes(const halo *h, int count, box (*box_at)(const domain 
         b->first_index = indexes;
         b->first_cell = cells;
         cells += box_cells(d, *b);
-        indexes +=
-            box_cells(d, *b) / (list.arguments.by_rows && b->size[2] ? (size_t)b->size[2] : 1);
+        indexes += box_cells(d, *b) / (size_t)d->quantities /
+                   (list.arguments.by_rows && b->size[2] ? (size_t)b->size[2] : 1);
     }
     for (int i = 0; i < d->direction_count; i++)
         list.arguments.strides[i] =
@@ -54,23 +55,10 @@ static void add_kernel(const halo *h, const char *name, const rh_kernel *kernel,
     arguments.boxes += first;
     arguments.box_count = count;
     arguments.first_index = list->boxes[first].first_index;
-    rh_step_kernel(h->step, name, kernel,
-                   list->boxes[first + count].first_index - arguments.first_index, &arguments);
-}
-
-/* The alternatives: one kernel for each direction and one for all. */
-static void add_kernel_both_ways(const halo *h, const char *verb, const rh_kernel *kernel,
-                                 const box_list *list) {
-    char name[32];
-    snprintf(name, sizeof name, "%s_each", verb);
-    rh_step_group(h->step, name);
-    for (int direction = 0; direction < h->domain.direction_count; direction++) {
-        snprintf(name, sizeof name, "%s_%d", verb, direction);
-        add_kernel(h, name, kernel, list, direction, 1);
-    }
-    rh_step_end(h->step);
-    snprintf(name, sizeof name, "%s_all", verb);
-    add_kernel(h, name, kernel, list, 0, h->domain.direction_count);
+    arguments.quantity_indexes = list->boxes[first + count].first_index - arguments.first_index;
+    rh_step_kernel(h->step, name, kernel, (size_t)h->domain.quantities * arguments.quantity_indexes,
+                   &arguments);
+    rh_step_grain(h->step, arguments.quantity_indexes);
 }
 
 typedef void (*block_adder)(rh_step *step, const void *buffer, int count, MPI_Datatype type,
@@ -84,24 +72,26 @@ static void add_packed_blocks(const halo *h, block_adder add, const box_list *li
             domain_neighbour(&h->domain, direction, sign));
 }
 
-static void add_typed_messages(halo *h, const box_list *list, double *field, int sign) {
-    for (int direction = 0; h->domain.cell_count && direction < h->domain.direction_count;
+/* An item is one quantity, so that messages are cut between those. Without a `field` they are
+ * packed. */
+static void add_messages(halo *h, const box_list *list, double *field, int sign) {
+    for (int direction = 0;
+         h->domain.cell_count && list->arguments.other && direction < h->domain.direction_count;
          direction++) {
-        MPI_Datatype type = h->types[h->type_count++] =
-            box_datatype(&h->domain, list->boxes[direction]);
-        rh_step_message(h->step, field, 1, type, domain_neighbour(&h->domain, direction, sign));
+        box b = list->boxes[direction];
+        MPI_Datatype type = h->types[h->type_count++] = box_datatype(&h->domain, b, !field);
+        rh_step_message(h->step, field ? field : list->arguments.other + b.first_cell,
+                        h->domain.quantities, type, domain_neighbour(&h->domain, direction, sign));
     }
 }
 
-static void describe_packed_send(const halo *h, const box_list *leaving) {
+static void describe_packed_send(halo *h, const box_list *leaving) {
     rh_step *step = h->step;
     rh_step_group(step, "packed_send");
-    rh_step_choice(step, "packing");
-    add_kernel_both_ways(h, "pack", &pack_kernel, leaving);
-    rh_step_end(step);
+    add_kernel(h, "pack_all", &pack_kernel, leaving, 0, h->domain.direction_count);
     rh_step_send(step, "send", "halo", RH_DEVICE);
-    add_packed_blocks(h, rh_step_message, leaving, 1);
-    rh_step_after(step, "packing");
+    add_messages(h, leaving, NULL, 1);
+    rh_step_after(step, "pack_all");
     rh_step_wait(step, "send_done", "send");
     rh_step_end(step);
 }
@@ -115,23 +105,23 @@ static void describe_typed_send(halo *h, const box_list *leaving) {
     double *on_host = copies ? rh_step_allocate(step, RH_HOST, bytes) : h->field;
     rh_step_group(step, "typed_send");
     if (copies) rh_step_copy(step, "download", RH_HOST, on_host, h->field, bytes);
+    if (copies) rh_step_grain(step, bytes / (size_t)h->domain.quantities);
     rh_step_send(step, "send_typed", "halo", RH_HOST);
-    add_typed_messages(h, leaving, on_host, 1);
+    add_messages(h, leaving, on_host, 1);
     if (copies) rh_step_after(step, "download");
     rh_step_wait(step, "send_typed_done", "send_typed");
     rh_step_end(step);
 }
 
-static void describe_packed_recv(const halo *h, const box_list *arriving) {
+static void describe_packed_recv(halo *h, const box_list *arriving) {
     rh_step *step = h->step;
     rh_step_group(step, "packed_recv");
     rh_step_recv(step, "recv", "halo", RH_DEVICE);
-    add_packed_blocks(h, rh_step_message, arriving, -1);
+    add_messages(h, arriving, NULL, -1);
+    rh_step_after_previous(step, "unpack_all");
     rh_step_wait(step, "recv_done", "recv");
-    rh_step_choice(step, "unpacking");
+    add_kernel(h, "unpack_all", &unpack_kernel, arriving, 0, h->domain.direction_count);
     rh_step_after(step, "recv_done");
-    add_kernel_both_ways(h, "unpack", &unpack_kernel, arriving);
-    rh_step_end(step);
     rh_step_end(step);
 }
 
@@ -140,7 +130,7 @@ static void describe_packed_recv(const halo *h, const box_list *arriving) {
 static void describe_typed_recv(halo *h, const box_list *arriving) {
     rh_step_group(h->step, "typed_recv");
     rh_step_recv(h->step, "recv_typed", "halo", RH_HOST);
-    add_typed_messages(h, arriving, h->field, -1);
+    add_messages(h, arriving, h->field, -1);
     rh_step_wait(h->step, "recv_typed_done", "recv_typed");
     rh_step_end(h->step);
 }
@@ -151,6 +141,7 @@ typedef struct {
 
 static void describe_by_hand(halo *h, const lists *l) {
     rh_step_group(h->step, "by_hand");
+    rh_step_chunks(h->step, h->domain.quantities);
     rh_step_choice(h->step, "sending");
     describe_packed_send(h, &l->leaving);
     describe_typed_send(h, &l->leaving);
@@ -211,6 +202,7 @@ void halo_describe(halo *h) {
     if (has_nccl) describe_exchange(h, &l, &BY_NCCL);
     rh_step_end(h->step);
     add_kernel(h, "interior", &stencil_kernel, &l.parts, SHELL_BOXES, 1);
+    rh_step_grain(h->step, 1); /* its pieces need not be whole quantities */
     rh_step_pieces(h->step, MOST_PIECES);
     rh_step_capturable(h->step);
 }

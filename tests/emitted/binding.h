@@ -20,6 +20,8 @@ typedef struct {
     MPI_Comm comm;
     const int *input_counts, *input_offsets, *output_counts, *output_offsets;
     const void *incoming;
+    int (*launch_chunk)(void *data, void *stream, int chunk, int chunks);
+    size_t grain;
 } binding;
 
 /** The glue has one of these, named `glue`. Its functions call the emitted ones on its struct. */

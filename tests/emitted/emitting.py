@@ -52,7 +52,7 @@ class Case(unittest.TestCase):
         for schedule, mode in zip(schedules, ["create", "check"]):
             source = self.emit(with_priorities(schedule),
                                "-O2" if mode == "create" else "-fsyntax-only")
-            if "<nccl.h>" in source.read_text() or schedule.get("cuda_graph"):
+            if "<nccl.h>" in source.read_text() or {"cuda_graph", "rewrites"} & set(schedule):
                 mode = "create"
             run = glue.run_harness(BUILD, mode, self.folder, device)
             self.assertEqual(run.returncode, 0, f"{schedule}\n{run.stderr}")

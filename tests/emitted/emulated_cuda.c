@@ -15,6 +15,8 @@ static bool is_recorded[MOST_EVENTS];
 
 int cudaMemcpyAsync(void *to, const void *from, size_t bytes, enum cudaMemcpyKind kind,
                     cudaStream_t stream) {
+    if (kind == cudaMemcpyDeviceToDevice)
+        return CALL(copy_within, *stream, (rh_device_copy){to, from, bytes});
     return CALL(copy, *stream, kind == cudaMemcpyDeviceToHost ? RH_HOST : RH_DEVICE,
                 (rh_device_copy){to, from, bytes});
 }

@@ -53,11 +53,17 @@ def glue_source(code: str, ops: list[str], creates: bool) -> str:
     lines = [FUNCTIONS.replace("DRAIN", drain).replace("@", prefix)]
     for index in range(int(streams[0]) if streams and not creates else 0):
         lines.append(f"ops.streams[{index}] = harness_stream({index});")
+    is_rewritten = "_rh_rewritten *rewritten;" in code
+    if is_rewritten:  # its fields are for the wholes, which the schedule does not name
+        ops = [re.split(r"[:;]| \*/", remark[3:])[0] for _, _, remark in fields]
     for (kind, field, remark), op in zip(fields if creates else fields[:len(ops)], ops,
                                          strict=True):
         literal = "".join(f"\\{byte:03o}" for byte in op.encode())
         if not (creates and ": stages op_" in remark):
             lines.append(f'b = harness_bind("{literal}"); BIND_{kind}(ops.{field}, b);')
+        if "; cut into chunks" in remark and kind in ("gpu", "copy"):
+            member = "launch_chunk" if kind == "gpu" else "grain"
+            lines.append(f"ops.{field}.{member} = b.{member};")
         if not creates and kind in ("gpu", "copy"):
             lines.append(f"ops.{field}.done = b.event;")
     return "\n".join(lines + ["}\n"])

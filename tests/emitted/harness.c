@@ -1,6 +1,7 @@
 /* Runs emitted code on the callbacks and buffers of a results folder's workload or graph.
  *
  * usage: emitted-harness check|create|unmatched|time FOLDER GLUE.so DEVICE
+ *        emitted-harness draw FOLDER SEED
  * "check" brings its own streams, events and staging buffers, and exits with 1 on a wrong result.
  * "create" has the emitted code make them, and checks the described order too; it prints the
  * most communicators and captures of any rank. "unmatched" leaves a message of rank 0 out, which
@@ -14,8 +15,10 @@
 #include "runtime/devices/emulated.h"
 #include "runtime/synthetic/synthetic.h"
 #include "runtime/timing/timing.h"
+#include "search/space/priorities.h"
 #include "tests/emitted/binding.h"
 #include "tests/emitted/emulated_cuda.h"
+#include "tests/real/support/random_rewrites.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
@@ -50,6 +53,23 @@ static int launch(void *data, void *stream) {
                                         "emitted");
 }
 
+typedef struct {
+    const rh_body *body;
+    int chunk, chunks;
+} chunk_call;
+
+static int call_chunk(void *data, void *stream) {
+    const chunk_call *call = data;
+    return call->body->gpu_chunk(call->body->chunk_data, stream, call->chunk, call->chunks);
+}
+
+static int launch_chunk(void *data, void *stream, int chunk, int chunks) {
+    chunk_call *call =
+        rh_arena_copy(&step->graph->arena, &(chunk_call){data, chunk, chunks}, 1, sizeof *call);
+    return !call ||
+           !step->device->table->launch(step->device, *(int *)stream, call_chunk, call, "emitted");
+}
+
 void *harness_stream(int index) { return &step->streams[index]; }
 
 binding harness_bind(const char *op) {
@@ -75,7 +95,9 @@ binding harness_bind(const char *op) {
                      body->input_offsets,
                      c->output_counts,
                      body->output_offsets,
-                     body->incoming};
+                     body->incoming,
+                     launch_chunk,
+                     body->grains ? body->grains->grain : 0};
 }
 
 static void require_success(int status) {
@@ -174,6 +196,46 @@ static void check_created(const rh_instance *instance, const rh_schedule *schedu
     if (step->rank == 0) printf("%g communicators, %g captures\n", teams, captures);
 }
 
+/* The two orders take turns, since receives that were posted ahead must be taken back. */
+static void check_rewritten(const rh_instance *instance) {
+    if (step->device) {
+        step->device->mpi_reads_it = !rh_graph_stages(step->graph);
+        rh_emulated_number_streams(step->device, emulated_cuda.streams);
+    }
+    create_despite_failures();
+    int modes = step->device ? rh_emulated_mode_count(emulated_cuda.stream_count) : 1;
+    for (int mode = 0; mode < modes; mode++) {
+        if (step->device) rh_emulated_set_mode(step->device, mode, 1);
+        check_steps(instance, glue.step);
+        if (mode == 0) check_steps(instance, glue.guarded);
+        if (mode == 0) check_steps(instance, glue.step_as_described);
+    }
+    check_steps(instance, glue.step);
+    glue.free();
+    require_all_freed();
+}
+
+/* Writes a random schedule with random rewrites as the folder's winner. */
+static int draw_winner(const char *folder, uint64_t seed) {
+    enum { STREAMS = 3 };
+    rh_machine machine;
+    rh_graph *graph = rh_graph_read(rh_path_join(folder, "graph.json").text, &error);
+    require(graph &&
+            rh_machine_read(rh_path_join(folder, "machine.json").text, &machine, NULL, &error));
+    rh_graph_bind_mpi(graph, machine.gpu.aware_mpi);
+    rh_random random = {seed};
+    rh_problem problem = {
+        draw_rewritten(graph, &random), &machine, {.steps = 1, .streams = STREAMS}};
+    rh_priorities priorities;
+    rh_priorities_init(&priorities, &problem, &graph->arena);
+    rh_schedule *schedule = rh_schedule_create(problem.graph, &graph->arena);
+    require(rh_arena_ok(&graph->arena, &error));
+    rh_draw_schedule(&priorities, &random, schedule);
+    require(rh_schedule_save(schedule, graph, rh_path_join(folder, "winner.json").text, &error));
+    rh_graph_free(graph);
+    return 0;
+}
+
 static void check_refusal(void) {
     emulated_cuda.is_creating = true;
     require(glue.create() == MPI_ERR_COUNT || RH_FAIL(&error, "a lost message went unnoticed"));
@@ -216,11 +278,15 @@ static void load_glue(const char *path) {
 static const rh_workload *workload_of(const rh_graph *graph) {
     char name[256];
     if (!graph->origin.name) return &rh_synthetic_workload;
+    if (strchr(graph->origin.name, '/'))
+        return rh_workload_load(graph->origin.name, "none", &error);
     snprintf(name, sizeof name, "lib/rehearse/workloads/%s.so", graph->origin.name);
     return rh_workload_load(rh_path_installed(name).text, "none", &error);
 }
 
 int main(int argc, char **argv) {
+    if (argc == 4 && strcmp(argv[1], "draw") == 0)
+        return draw_winner(argv[2], strtoull(argv[3], NULL, 10));
     MPI_Init(&argc, &argv);
     require(argc == 5 || RH_REFUSE(&error, "usage: emitted-harness MODE FOLDER GLUE.so DEVICE"));
     rh_machine machine;
@@ -246,6 +312,8 @@ int main(int argc, char **argv) {
         time_both(&instance, argv[2]);
     else if (is_unmatched)
         check_refusal();
+    else if (schedule->rewritten)
+        check_rewritten(&instance);
     else if (creates)
         check_created(&instance, schedule);
     else

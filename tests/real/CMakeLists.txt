@@ -11,7 +11,9 @@ endforeach()
 rehearse_module(example-faulty faulty workloads/faulty.c)
 rehearse_module(example-unruly unruly workloads/unruly.c)
 rehearse_example(reuse SOURCES workloads/reuse.c KERNELS workloads/reuse_kernels.c)
-foreach(module example-faulty example-unruly example-reuse example-reuse-cuda)
+rehearse_example(parts SOURCES workloads/parts.c KERNELS workloads/parts_kernels.c)
+foreach(module example-faulty example-unruly example-reuse example-reuse-cuda example-parts
+               example-parts-cuda)
   if(TARGET ${module})
     set_target_properties(${module} PROPERTIES
       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/workloads)
@@ -26,7 +28,8 @@ rehearse_test_program(test-matrix-market
   SOURCES test_matrix_market.c ${sparse}/matrix.c ${sparse}/matrix_market.c USES rh_base)
 rehearse_test(matrix-market COMMAND test-matrix-market)
 
-add_library(real_support STATIC support/job.c support/every_op.c support/mutation.c)
+add_library(real_support STATIC support/job.c support/every_op.c support/mutation.c
+  support/random_rewrites.c)
 target_link_libraries(real_support PUBLIC rh_validate rh_search)
 
 rehearse_test_program(test-buffers SOURCES test_buffers.c USES real_support)

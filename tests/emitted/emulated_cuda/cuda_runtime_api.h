@@ -5,7 +5,12 @@
 #include <stddef.h>
 
 typedef int cudaError_t, *cudaStream_t, *cudaEvent_t, *cudaGraph_t, *cudaGraphExec_t;
-enum cudaMemcpyKind { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost, cudaMemcpyDefault };
+enum cudaMemcpyKind {
+    cudaMemcpyHostToDevice,
+    cudaMemcpyDeviceToHost,
+    cudaMemcpyDeviceToDevice,
+    cudaMemcpyDefault
+};
 enum { cudaSuccess = 0, cudaErrorNotReady = 600 };
 enum { cudaStreamNonBlocking = 1, cudaEventDisableTiming = 2 };
 enum { cudaEventRecordExternal = 1, cudaEventWaitExternal = 1 };

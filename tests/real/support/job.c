@@ -6,6 +6,7 @@
 #include "runtime/synthetic/synthetic.h"
 #include "search/space/priorities.h"
 #include "tests/real/support/every_op.h"
+#include "tests/real/support/random_rewrites.h"
 #include "validate/run/run.h"
 
 #include <stdarg.h>
@@ -123,21 +124,32 @@ static rh_instructions compile(job *j) {
     return program;
 }
 
-rh_instructions job_draw_schedule(job *j, int most_streams) {
-    j->schedule = rh_schedule_create(j->instance.step->graph, &j->arena);
+static rh_instructions draw(job *j, rh_priorities *priorities, int most_streams) {
+    const rh_graph *graph = priorities->graph;
+    rh_random *random = &j->randoms[most_streams - 1];
+    j->schedule = rh_schedule_create(graph, &j->arena);
     require(rh_arena_ok(&j->arena, &j->error), &j->error);
-    rh_draw_schedule(&j->priorities[most_streams - 1], &j->randoms[most_streams - 1], j->schedule);
-    j->schedule->cuda_graph = false;
-    for (int place = 0; place < j->schedule->length; place++)
-        j->schedule->cuda_graph |=
-            rh_op_is_capturable(&job_graph(j)->ops[j->schedule->order[place].op]);
-    if (j->schedule->cuda_graph)
-        j->schedule->cuda_graph = rh_random_below(&j->randoms[most_streams - 1], 3) > 0;
-    j->schedule->high_priority_streams =
-        (rh_stream_set)rh_random_below(&j->randoms[most_streams - 1], 1 << most_streams) &
-        rh_schedule_used_streams(j->schedule, j->instance.step->graph);
+    rh_draw_schedule(priorities, random, j->schedule);
+    j->schedule->cuda_graph =
+        rh_has_capturable_op(j->schedule, graph) && rh_random_below(random, 3) > 0;
+    j->schedule->high_priority_streams = (rh_stream_set)rh_random_below(random, 1 << most_streams) &
+                                         rh_schedule_used_streams(j->schedule, graph);
     return compile(j);
 }
+
+rh_instructions job_draw_schedule(job *j, int most_streams) {
+    return draw(j, &j->priorities[most_streams - 1], most_streams);
+}
+
+rh_instructions job_draw_rewritten(job *j, int most_streams) {
+    const rh_graph *graph = draw_rewritten(job_graph(j), &j->randoms[most_streams - 1]);
+    rh_problem problem = {graph, &j->machine, {.steps = 1, .streams = most_streams}};
+    rh_priorities priorities;
+    rh_priorities_init(&priorities, &problem, &j->arena);
+    return draw(j, &priorities, most_streams);
+}
+
+bool job_has_rewrites(const job *j) { return j->schedule->rewritten; }
 
 rh_instructions job_parse_schedule(job *j, const char *text) {
     const rh_step *step = j->instance.step;
@@ -155,7 +167,7 @@ rh_instructions job_take_baseline(job *j) {
 }
 
 bool job_has_bodies(const job *j) { return !j->without_bodies; }
-const rh_graph *job_graph(const job *j) { return j->instance.step->graph; }
+const rh_graph *job_graph(const job *j) { return rh_as_described(j->instance.step->graph); }
 
 int job_stream_count(const job *j) { return rh_schedule_stream_count(j->schedule); }
 

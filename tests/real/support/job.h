@@ -30,6 +30,7 @@ bool job_can_be_gpu_aware(const char *device);
 /** Make a schedule the current one and return its instructions, which live as long as the job. The
  *  random ones are the same in every run. */
 rh_instructions job_draw_schedule(job *j, int most_streams);
+rh_instructions job_draw_rewritten(job *j, int most_streams); /* where the graph allows that */
 rh_instructions job_parse_schedule(job *j, const char *text);
 rh_instructions job_take_baseline(job *j);
 
@@ -37,6 +38,7 @@ const rh_graph *job_graph(const job *j);
 bool job_has_bodies(const job *j);
 
 /* About the current schedule. These are local. */
+bool job_has_rewrites(const job *j);
 int job_stream_count(const job *j);
 const char *job_op_name(const job *j, int op);
 
