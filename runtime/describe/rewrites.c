@@ -52,9 +52,9 @@ static const char *obstacle_to_chunks(const rh_op *op, const rh_body *body) {
 static const char *obstacle_to_fusing(const rh_step *step, int index) {
     const rh_op *ops = step->graph->ops;
     const rh_collective *c = &step->bodies[index].collective;
-    if (c->comm == MPI_COMM_NULL) return NULL;
-    if (!rh_can_fuse(step->graph, index, index)) return NULL;
+    if (c->comm == MPI_COMM_NULL || step->has_given_graph) return NULL;
     if (c->input_counts || c->output_counts) return "a vector form cannot be fused";
+    if (!rh_can_fuse(step->graph, index, index)) return NULL;
     if (!rh_type_is_dense(c->type)) return "has a datatype with gaps, and cannot be fused";
     for (int earlier = index - 1; earlier >= 0; earlier--) {
         const rh_collective *other = &step->bodies[earlier].collective;

@@ -47,7 +47,7 @@ def glue_source(code: str, ops: list[str], creates: bool) -> str:
     """Binds the struct's first fields to `ops`, which are in their order. Where the emitted code
     `creates` its resources, the streams and the staging copies are left to it."""
     prefix = re.findall(r"^int (\w+)_step\(", code, re.MULTILINE)[0]
-    fields = re.findall(rf"^    {prefix}_(\w+) (op_\w+); (.*)", code, re.MULTILINE)
+    fields = re.findall(rf"^    {prefix}_(?!of_)(\w+) (op_\w+); (.*)", code, re.MULTILINE)
     streams = re.findall(r"^    cudaStream_t streams\[(\d+)\]", code, re.MULTILINE)
     drain = "@_step_drain(&ops)" if f"\nint {prefix}_step_drain(" in code else "0"
     lines = [FUNCTIONS.replace("DRAIN", drain).replace("@", prefix)]

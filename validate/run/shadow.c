@@ -75,7 +75,7 @@ const rh_shadow *rh_make_shadows(rh_step *step, rh_instructions program, rh_aren
     rh_shadow *shadows = RH_NEW(arena, rh_shadow, step->graph->op_count);
     for (int i = 0; shadows && i < program.count; i++) {
         int index = program.items[i].op;
-        if (program.items[i].action != RH_DO_POST) continue;
+        if (program.items[i].action != RH_DO_POST || shadows[index].buffers) continue;
         const rh_op *op = &step->graph->ops[index];
         bool out_of_reach = op->memory == RH_DEVICE && !rh_graph_stages(step->graph) &&
                             step->device->table->is_real;

@@ -124,7 +124,7 @@ static void add_call(parts *p, rh_call which, int count, bool is_vector, bool fo
     snprintf(name, sizeof name, "call_%d", p->call_count);
     snprintf(wait, sizeof wait, "%s_done", name);
     rh_step_collective(p->step, name, &own->c);
-    rh_step_fuse(p->step, is_vector || count > 5 ? name : "bucket");
+    if (!is_vector && count <= 5) rh_step_fuse(p->step, "bucket");
     if (via_nccl) rh_step_via_nccl(p->step);
     if (!via_nccl && p->call_count % 2) rh_step_wait(p->step, wait, name);
 }
