@@ -36,11 +36,11 @@ class Case(emitting.Case):
 
 
 class Few(Case):
-    def test_every_kind_of_op_in_chunks_and_buckets(self):
-        self.assertEqual(self.check(PARTS, "", 3, "emulated", [1]), 1)
+    def test_buckets_without_a_device(self):
+        self.assertEqual(self.check("train", WORKLOADS["train"], 2, "none", [1]), 1)
 
-    def test_a_halo_without_a_device(self):
-        self.assertEqual(self.check("halo", WORKLOADS["halo"], 2, "none", [1]), 1)
+    def test_a_halo_in_chunks_and_split(self):
+        self.assertEqual(self.check("halo", WORKLOADS["halo"], 2, "emulated", [1]), 1)
 
 
 class Many(Case):

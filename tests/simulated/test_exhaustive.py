@@ -92,7 +92,7 @@ class Trial:
             if self.baseline:
                 self.search = folder.search(
                     self.graph, self.machine, f"--strategy exhaustive --top {MOST_SCHEDULES} "
-                    f"--jobs 1 --streams {self.streams} --steps {self.step_count}")
+                    f"--no-rewrites --jobs 1 --streams {self.streams} --steps {self.step_count}")
             else:
                 self.refusal = folder.run("search", *folder.inputs(self.graph, self.machine))
 

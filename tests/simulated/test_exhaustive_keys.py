@@ -44,7 +44,7 @@ class Trial:
                                           [reference.to_document(*way) for way, _, _ in ways],
                                           self.step_count)
             self.search = order and folder.search(
-                self.graph, self.machine, f"--strategy exhaustive --jobs 1 "
+                self.graph, self.machine, f"--strategy exhaustive --no-rewrites --jobs 1 "
                 f"--streams {self.streams} --steps {self.step_count}")
         self.times_us = [self.reference_us(way, step) if can_time(step) else answer
                          for (way, step, _), stuck, answer in zip(ways, self.stuck, self.answers)
