@@ -207,32 +207,29 @@ static bool read_graph(const rh_json *json, const cJSON *object, rh_graph *graph
     return rh_findings_from_json(json, object, graph);
 }
 
-static rh_graph *changed_graph(const rh_json *json, const cJSON *object, rh_graph_change *change,
-                               void *context) {
+static rh_graph *changed_graph(const rh_json *json, const cJSON *object, bool is_rewritten,
+                               rh_graph_change *change, void *context) {
     rh_graph *graph = rh_graph_create(json->source, json->error);
+    if (graph) graph->is_rewritten = is_rewritten;
     if (graph && read_graph(json, object, graph, change, context)) return graph;
     rh_graph_free(graph);
     return NULL;
 }
 
 rh_graph *rh_graph_from_json(const rh_json *json, const cJSON *object) {
-    return changed_graph(json, object, NULL, NULL);
-}
-
-static bool mark_rewritten(rh_graph *graph, void *context, rh_error *error) {
-    (void)context, (void)error;
-    return graph->is_rewritten = true;
+    return changed_graph(json, object, false, NULL, NULL);
 }
 
 rh_graph *rh_graph_take_over(const rh_json *json, const cJSON *object, bool is_rewritten) {
-    return changed_graph(json, object, is_rewritten ? mark_rewritten : NULL, NULL);
+    return changed_graph(json, object, is_rewritten, NULL, NULL);
 }
 
 rh_graph *rh_graph_read_changed(const char *path, rh_graph_change *change, void *context,
                                 rh_error *error) {
     RH_CLEANUP(rh_json_free) rh_json json = {0};
-    return rh_json_read(&json, path, error) ? changed_graph(&json, json.root, change, context)
-                                            : NULL;
+    return rh_json_read(&json, path, error)
+               ? changed_graph(&json, json.root, false, change, context)
+               : NULL;
 }
 
 rh_graph *rh_graph_read(const char *path, rh_error *error) {
