@@ -7,7 +7,7 @@ NAMES = ["recorded", "accuracy", "imports", "search_speed", "search_scale", "sea
          "search_large", "search_messages", "search_pipelines", "search_jacobi",
          "engines", "rules", "overlap", "timers", "guidelines", "sparse_real",
          "sparse_simulated", "emitted", "tracing", "checker", "tutorial", "page", "streams",
-         "advice", "inference", "collectives"]
+         "advice", "inference", "collectives", "by_hand", "rewrites"]
 
 
 def main(names: list[str]) -> int:

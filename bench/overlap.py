@@ -17,14 +17,16 @@ TEXTBOOK = {
     "halo": "recv pack_all send interior recv_done unpack_all boundary send_done".split(),
     "cg": ("recv pack send dots fold sum iallreduce local_csr recv_done remote iallreduce_done "
            "coefficients update send_done").split(),
-    "fft": [*(f"recv_{k}" for k in CHUNKS),
-            *(f"{op}_{k}" for k in CHUNKS for op in ("evolve", "planes", "pack", "send")),
-            *(f"{op}_{k}" for k in CHUNKS for op in ("recv_done", "send_done")), "lines"],
+    "fft": [*(f"recv#{k}" for k in CHUNKS),
+            *(f"{op}#{k}" for k in CHUNKS
+              for op in ("evolve_piped", "planes_piped", "pack_piped", "send")),
+            *(f"{op}#{k}" for k in CHUNKS for op in ("recv_done", "send_done")), "lines"],
     "sweep": [*(f"recv_{block}" for block in BLOCKS),
               *(f"{op}_{block}" for block in BLOCKS
                 for op in ("start", "send", "recv_done", "sweep")),
               "flux", *(f"send_done_{block}" for block in BLOCKS)],
 }
+REWRITES = {"fft": [{"chunk": "pipelined", "chunks": len(CHUNKS)}]}
 
 
 def compare(workload: str, folder: Path) -> None:
@@ -32,7 +34,8 @@ def compare(workload: str, folder: Path) -> None:
     tuned = rehearse("tune", workload, "--device", "none", "-o", folder, *LAUNCHER)
     baseline = write_json(folder / "baseline.json", tuned["search"]["baseline"]["schedule"])
     textbook = write_json(folder / "textbook.json",
-                          {"format": "rehearse-schedule/1", "order": TEXTBOOK[workload]})
+                          {"format": "rehearse-schedule/1", "order": TEXTBOOK[workload],
+                           "rewrites": REWRITES.get(workload, [])})
     validate = ("validate", folder / "graph.json", "--machine", folder / "machine.json",
                 "--rounds", ROUNDS, *LAUNCHER, "--schedule")
     timed = rehearse(*validate, baseline, textbook, folder / "winner.json")["candidates"]

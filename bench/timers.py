@@ -23,13 +23,15 @@ AS_GOOD = 1.01
 MACHINE = {"format": "rehearse-machine/1", "nodes": 2,
            "network": {"latency_us": 1, "bandwidth_bytes_per_s": 1e9}}
 PACKED = ["evolve", "planes", "pack"]
+PIPED = [f"{op}_piped" for op in PACKED]
 VARIANTS = {
     "alltoall": [*PACKED, "alltoall", "lines"],
     "ialltoall": [*PACKED, "ialltoall", "ialltoall_done", "lines"],
-    "messages": [*PACKED, "recv", "send", "recv_done", "send_done", "lines"],
-    "pipelined": ["recv_0", "recv_1", *(f"{op}_{k}" for k in (0, 1) for op in (*PACKED, "send")),
-                  "recv_done_0", "send_done_0", "recv_done_1", "send_done_1", "lines"],
+    "messages": [*PIPED, "recv", "send", "recv_done", "send_done", "lines"],
+    "pipelined": ["recv#0", "recv#1", *(f"{op}#{k}" for k in (0, 1) for op in (*PIPED, "send")),
+                  "recv_done#0", "send_done#0", "recv_done#1", "send_done#1", "lines"],
 }
+REWRITES = {"pipelined": [{"chunk": "pipelined", "chunks": 2}]}
 
 
 def picks(candidates: Any) -> list[int]:
@@ -46,7 +48,8 @@ def try_timers(place: str, planes: int, folder: Path) -> dict[str, list[float]]:
     rehearse("measure", "fft", "--set", f"nz={planes}", "--set", "chunks=2",
              "--device", "none", "-o", graph, *PLACES[place])
     schedules = [write_json(folder / f"{name}.json",
-                            {"format": "rehearse-schedule/1", "order": order})
+                            {"format": "rehearse-schedule/1", "order": order,
+                             "rewrites": REWRITES.get(name, [])})
                  for name, order in VARIANTS.items()]
     machine = write_json(folder / "machine.json", MACHINE)
 

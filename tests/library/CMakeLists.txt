@@ -30,6 +30,7 @@ library_test(failures 4)
 library_test(roles 3)
 library_test(nccl 3)
 library_test(loops 1)
+library_test(rewrites 2)
 
 # These two look inside, and so link the library's parts.
 file(GLOB library_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/library/*.c)

@@ -92,6 +92,7 @@ foreach(topic calibrate measure measure_parts validate tune launcher_faults rank
 endforeach()
 rehearse_command_test(guidelines)
 rehearse_command_test(examples)
+rehearse_command_test(rewrites)
 rehearse_test(random-graphs COMMAND Python3::Interpreter ${here}/test_random_graphs.py 16 LABELS alone)
 rehearse_test(random-graphs.many COMMAND Python3::Interpreter ${here}/test_random_graphs.py 100
   LABELS slow alone)
@@ -99,3 +100,8 @@ rehearse_test(commands.callbacks COMMAND Python3::Interpreter ${here}/test_callb
 rehearse_test(commands.every_callback COMMAND Python3::Interpreter ${here}/test_callbacks.py Every
   LABELS slow)
 rehearse_command_test(matrices LABELS slow)
+
+# For bench/by_hand.py.
+set(hand_written ${PROJECT_SOURCE_DIR}/bench/hand_written)
+rehearse_test_program(by-hand SOURCES ${hand_written}/main.c ${hand_written}/steps.c)
+rehearse_hosts_workloads(by-hand)

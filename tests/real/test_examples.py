@@ -59,8 +59,6 @@ class Sweep(Examples):
 
 
 class NcclAndGraphs(Examples):
-    """The baselines are those that release 0.1 stored."""
-
     def check(self, words, baseline, by_nccl):
         self.measure(*words, "--ranks", 2, "--device", "emulated")
         self.assertEqual(self.baseline()["order"], baseline.split())
@@ -68,9 +66,8 @@ class NcclAndGraphs(Examples):
                       {"order": by_nccl.split()}, {"order": by_nccl.split(), "cuda_graph": True})
 
     def test_halo(self):
-        packs, unpacks = (" ".join(f"{op}_{i}" for i in range(6)) for op in ("pack", "unpack"))
         self.check(workload("halo", side=6, quantities=1),
-                   f"{packs} send/to_host send recv send_done recv_done recv/to_device {unpacks} "
+                   "pack_all send/to_host send recv send_done recv_done recv/to_device unpack_all "
                    "boundary interior",
                    "pack_nccl exchange_nccl/post unpack_nccl boundary_nccl interior")
 

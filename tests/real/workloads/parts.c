@@ -10,7 +10,7 @@
 
 static const rh_parameter PARAMETERS[] = {
     {"shift", "0", "which calls are in host memory, in device memory and via NCCL"},
-    {"fault", "", "\"chunks\" or \"rotation\", for a promise that is not kept"},
+    {"fault", "", "\"chunks\" or \"rotation\", for a promise that is not kept, or \"toll\""},
     {NULL, NULL, NULL},
 };
 
@@ -45,6 +45,12 @@ static int triple(void *data, int piece, int pieces) {
     return 0;
 }
 
+static int triple_with_toll(void *data, int piece, int pieces) {
+    static const double TOLL_S = 300e-6;
+    for (double end_s = MPI_Wtime() + TOLL_S; MPI_Wtime() < end_s;) continue;
+    return triple(data, piece, pieces);
+}
+
 static void add_kernel(const parts *p, const char *name, row_arguments arguments,
                        const char *after) {
     rh_step_kernel(p->step, name, &row_kernel, VALUES, &arguments);
@@ -71,7 +77,7 @@ static void describe_pipeline(parts *p, const char *fault) {
     rh_step_chunks(step, 7);
     add_kernel(p, "make", (row_arguments){made, p->start, p->start, 0}, NULL);
     add_copy(p, "down", RH_HOST, made, "make");
-    rh_step_cpu(step, "triple", triple, p->on_host);
+    rh_step_cpu(step, "triple", strcmp(fault, "toll") == 0 ? triple_with_toll : triple, p->on_host);
     rh_step_pieces(step, 3);
     rh_step_after(step, "down");
     add_copy(p, "up", RH_DEVICE, sent, "triple");
