@@ -12,10 +12,10 @@ SEEDS = int(os.environ["SEEDS"])
 
 # By the name that is forgotten: the ops that it held back, and the ops that they waited for.
 ORDERED = {
-    "packing": (r"send", r"pack_(\d+|all)"),
+    "pack_all": (r"send", r"pack_all"),
     "download": (r"send_typed", r"download"),
-    "recv_done": (r"unpack_(\d+|all)", r"recv_done"),
-    "receiving": (r"boundary", r"unpack_(\d+|all)|recv(_typed)?(_done)?"),
+    "recv_done": (r"unpack_all", r"recv_done"),
+    "receiving": (r"boundary", r"unpack_all|recv(_typed)?(_done)?"),
 }
 
 # Between two ranks a face is 288 bytes, or 73,728: above every usual eager limit.
@@ -49,7 +49,7 @@ class Forgotten(Case):
         self.assertCountEqual(re.findall(r'rh_step_after\([^,]*, "?([^")]*)', source), ORDERED)
 
     def test_a_send_that_does_not_wait_for_its_packing(self):
-        self.assert_is_found("packing")
+        self.assert_is_found("pack_all")
 
     def test_a_typed_send_that_does_not_wait_for_its_download(self):
         self.assert_is_found("download", DEVICES[1:])

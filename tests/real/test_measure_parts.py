@@ -17,7 +17,7 @@ def without_times(item):
     if isinstance(item, dict):
         return {key: without_times(value) for key, value in item.items()
                 if key not in ("time_us", "share", "wave_us", "bandwidth_share", "host_us",
-                               "packing_bytes_per_s", "checked")}
+                               "packing_bytes_per_s", "checked", "noise", "chunk_us")}
     return [without_times(each) for each in item] if isinstance(item, list) else item
 
 
