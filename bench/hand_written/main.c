@@ -48,7 +48,7 @@ kernel find_kernel(const char *format, ...) {
 
 messages find_messages(const char *format, ...) {
     FIND(body, format);
-    messages found = {body.buffer_count};
+    messages found = {.count = body.buffer_count};
     require(found.count <= MOST_PEERS || RH_FAIL(&error, "an op has too many messages"));
     for (int i = 0; i < found.count; i++) {
         found.items[i].address = body.buffers[i].address;
@@ -98,7 +98,8 @@ int main(int argc, char **argv) {
     require(graph);
     rh_settings settings = {rh_workload_load(argv[1], "none", &error), &graph->origin, graph};
     require(settings.workload);
-    rh_step *step = rh_step_open(MPI_COMM_WORLD, &(rh_step_options){"by-hand", "none"}, &error);
+    rh_step *step =
+        rh_step_open(MPI_COMM_WORLD, &(rh_step_options){"by-hand", .device = "none"}, &error);
     require(step && rh_instance_create(&instance, step, &settings, &error));
     step_function steps[] = {prepare_by_hand(settings.workload->name), tuned_step};
     require(steps[0] || RH_REFUSE(&error, "no step is written for %s", argv[1]));

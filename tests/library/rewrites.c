@@ -28,7 +28,7 @@ static int neighbour(int way) { return (my_rank() + rank_count() + way) % rank_c
 static void add_sum(rh_step *step, const char *name, const double *input, double *output,
                     MPI_Op op) {
     rh_step_collective(step, name,
-                       &(rh_collective){RH_ALLREDUCE, input, output, 1, MPI_DOUBLE, op});
+                       &(rh_collective){RH_ALLREDUCE, input, output, 1, MPI_DOUBLE, .op = op});
     rh_step_fuse(step, "sums");
 }
 
@@ -62,8 +62,8 @@ static const char *rewritten_file(void) {
         fputs("{\"format\": \"rehearse-schedule/1\", \"rewrites\": [{\"chunk\": \"pipe\", "
               "\"chunks\": 2}, {\"fuse\": [\"first\", \"last\"]}, {\"rotate\": \"recv\"}], "
               "\"order\": [\"recv#0\", \"recv#1\", \"make#0\", \"send#0\", \"got#0\", \"use#0\", "
-              "\"recv#0/ahead\", \"make#1\", \"send#1\", \"first+last\", \"got#1\", \"use#1\", "
-              "\"recv#1/ahead\", \"sent#0\", \"sent#1\"]}",
+              "\"make#1\", \"send#1\", \"first+last\", \"got#1\", \"use#1\", "
+              "\"recv#0/ahead\", \"recv#1/ahead\", \"sent#0\", \"sent#1\"]}",
               file);
         fclose(file);
     }

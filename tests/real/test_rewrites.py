@@ -1,7 +1,7 @@
 """The commands on workloads that allow rewrites."""
 import unittest
 
-from commands import BUILD, CommandTest
+from commands import BUILD, FAILED, CommandTest
 from test_examples import workload
 from test_measure import ops_by_name
 
@@ -18,12 +18,12 @@ class Rewrites(CommandTest):
         self.assertLess(ops["make"].get("chunk_us", 0), 100)
 
     def test_a_promise_that_is_not_kept_is_found_before_any_search(self):
-        for fault in ("chunks", "rotation"):
+        for fault, cause in (("chunks", '"use#0" must come after "received#1", which is another'),
+                             ("rotation", "with recv posted a step ahead, the results are wrong")):
             with self.subTest(fault):
                 message = self.message("measure", *workload(str(PARTS), fault=fault), "--ranks", 2,
-                                       "--device", "none", "-o", "graph.json", status=2)
-                print(message)
-                self.assertIn('"use', message)
+                                       "--device", "none", "-o", "graph.json", status=FAILED)
+                self.assertIn(cause, message)
 
 
 if __name__ == "__main__":

@@ -49,11 +49,9 @@ static bool simulate(batch *b, const char *what, rh_error *error) {
     b->times_us = RH_NEW(b->arena, double, b->legal_count);
     rh_evaluator_options options = {strcmp(what, "times") == 0 ? RH_ENGINE_SIMGRID : RH_ENGINE_LEAN,
                                     .jobs = 1};
-    rh_evaluator *evaluator =
-        rh_arena_ok(b->arena, error) ? rh_evaluator_open(&b->problem, options, error) : NULL;
-    bool ok = evaluator && rh_evaluator_time(evaluator, b->legal, b->legal_count, b->times_us,
-                                             &(rh_observer){0}, error);
-    rh_evaluator_close(evaluator);
+    bool ok =
+        rh_arena_ok(b->arena, error) && rh_simulate(b->problem, options, b->legal, b->legal_count,
+                                                    b->times_us, &(rh_observer){0}, error);
     /* A deadline that a schedule just meets must not stop it. */
     bool has_deadlines =
         options.engine == RH_ENGINE_LEAN && b->problem.machine->topology.kind != RH_PLATFORM_FILE;

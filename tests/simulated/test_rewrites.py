@@ -77,7 +77,7 @@ class AgainstEveryStructure(Case):
             step = layers([random.randint(5, 60) for _ in range(6)],
                           [8 * random.choice([1, 100, 1000, 4000]) for _ in range(6)])
             computer = machine(network={"latency_us": random.choice([10, 50]),
-                                        "progress": "async", "send_overhead_us": 15})
+                                        "progress": "async", "send_overhead": [{"fixed_us": 15}]})
             winners.add(self.assert_finds_the_best(step, computer, [*map(in_buckets, bucketings(6))]))
         self.assertGreaterEqual(len(winners), 3)
 
@@ -130,7 +130,7 @@ class Mistakes(Case):
             done = self.folder.run("simulate", *self.folder.inputs(
                 step, None, {**schedule("make"), "rewrites": [rewrite]}))
             self.assertEqual(done.returncode, 2, rewrite)
-            self.assertRegex(done.stderr, r"s\.json: rewrites")
+            self.assertRegex(done.stderr, r's\.json: "?rewrites')
             self.assertIn(cause, done.stderr)
 
 

@@ -133,14 +133,21 @@ static int first_of_other_alternative(bisection *b) {
     return RH_NONE;
 }
 
+static const char *why_no_order_is_right(const rh_step *step) {
+    if (step->form->rotates)
+        return "the results are wrong. Name the last op that uses the receive's buffers in its "
+               "\"after_previous\", or take that key away if the program uses them";
+    if (step->graph->is_rewritten)
+        return "its ops are wrong even one at a time, so they do not all cut their data alike";
+    return "its ops are wrong even one at a time in the order of their description, "
+           "so the fault is in a body, in that order or in the reference";
+}
+
 static rh_fault_cause find_cause(bisection *b) {
     rh_schedule_choose(b->wrong, &b->orders.ordering.selection);
     if (!is_right_with_start(b, 0))
-        return (rh_fault_cause){
-            first_of_other_alternative(b), RH_NONE,
-            .explanation =
-                "its ops are wrong even one at a time in the order of their description, "
-                "so the fault is in a body, in that order or in the reference"};
+        return (rh_fault_cause){first_of_other_alternative(b), RH_NONE,
+                                .explanation = why_no_order_is_right(b->instance->step)};
     bool is_order = !is_right_with_start(b, b->wrong->length);
     if (!is_order && !is_right_unfenced(b, 0, 0))
         return (rh_fault_cause){
