@@ -235,7 +235,8 @@ RH_API void rh_step_swaps(rh_step *step, const char *name, const char *other);
  *  names no data, it needs only what this names; its own name says that it needs nothing else.
  *
  *  On a receive of a step that does not run ahead, this is your promise that nothing else uses its
- *  buffers until the next step, not even your program. A schedule may then post it a step ahead. */
+ *  buffers until the next step, not even your program, and that they are no part of the state. A
+ *  schedule may then post it a step ahead. */
 RH_API void rh_step_after_previous(rh_step *step, const char *name);
 
 #ifdef __cplusplus

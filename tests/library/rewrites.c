@@ -5,7 +5,8 @@
 
 enum { VALUES = 11, STEPS = 4, TUNED_STEPS = 100 };
 
-static struct { double start[VALUES], made[VALUES], got[VALUES], result[VALUES], totals[2]; } data;
+static struct { double start[VALUES], made[VALUES], result[VALUES], totals[2]; } data;
+static double got[VALUES]; /* no part of the state, since it is in flight between steps */
 static int most_pieces;
 
 static int make(void *context, int piece, int pieces) {
@@ -19,7 +20,7 @@ static int make(void *context, int piece, int pieces) {
 /* With a context, it reads what the next chunk brings. */
 static int use(void *context, int piece, int pieces) {
     for (int i = VALUES * piece / pieces; i < VALUES * (piece + 1) / pieces; i++)
-        data.result[i] = data.got[context ? (i + 1) % VALUES : i] + 1;
+        data.result[i] = got[context ? (i + 1) % VALUES : i] + 1;
     return 0;
 }
 
@@ -42,7 +43,7 @@ static rh_step *describe(bool breaks_promise) {
     rh_step_message(step, data.made, VALUES, MPI_DOUBLE, neighbour(1));
     rh_step_after(step, "make");
     rh_step_recv(step, "recv", "ring", RH_HOST);
-    rh_step_message(step, data.got, VALUES, MPI_DOUBLE, neighbour(-1));
+    rh_step_message(step, got, VALUES, MPI_DOUBLE, neighbour(-1));
     rh_step_after_previous(step, "use");
     rh_step_wait(step, "got", "recv");
     rh_step_wait(step, "sent", "send");

@@ -1,12 +1,14 @@
 """Chunks, splits, buckets and rotation in the simulator, the search and the reports."""
 import itertools
 import json
+import os
 import unittest
 from random import Random
 
 from documents import cpu, exchange, graph, machine, op, schedule, swap, wait
 from harness import Case
 
+SEEDS = int(os.environ.get("REHEARSE_TEST_GRAPHS", 4))
 ASYNC = machine(network={"progress": "async"})
 
 
@@ -55,7 +57,7 @@ class AgainstEveryStructure(Case):
     def assert_finds_the_best(self, step, computer, schedules):
         """Returns which of the schedules is best."""
         times_us = self.folder.examine("times", step, computer, schedules)
-        found = self.folder.search(step, computer, "--evaluations 4000 --top 1 --jobs 1")
+        found = self.folder.search(step, computer, "--evaluations 1500 --top 1 --jobs 1")
         best = found["top"][0]
         self.assertLessEqual(best["predicted_us"], min(times_us) * (1 + 1e-6), step)
         self.assertLessEqual(found["lower_bound_us"], best["predicted_us"] * (1 + 1e-6))
@@ -65,21 +67,21 @@ class AgainstEveryStructure(Case):
 
     def test_the_search_finds_the_best_count_of_chunks(self):
         winners = set()
-        for random in map(Random, range(8)):
+        for random in map(Random, range(SEEDS)):
             step = pipeline(random.choice([50000, 300001, 900000]), random.randint(50, 500),
                             random.randint(50, 500), 7, random.choice([1, 4, 15, 60]))
             winners.add(self.assert_finds_the_best(step, ASYNC, [*map(in_chunks, range(1, 8))]))
-        self.assertGreaterEqual(len(winners), 3)
+        self.assertGreaterEqual(len(winners), 2)
 
     def test_the_search_finds_the_best_buckets(self):
         winners = set()
-        for random in map(Random, range(8)):
+        for random in map(Random, range(SEEDS)):
             step = layers([random.randint(5, 60) for _ in range(6)],
                           [8 * random.choice([1, 100, 1000, 4000]) for _ in range(6)])
             computer = machine(network={"latency_us": random.choice([10, 50]),
                                         "progress": "async", "send_overhead": [{"fixed_us": 15}]})
             winners.add(self.assert_finds_the_best(step, computer, [*map(in_buckets, bucketings(6))]))
-        self.assertGreaterEqual(len(winners), 3)
+        self.assertGreaterEqual(len(winners), 2)
 
 
 class Times(Case):

@@ -136,7 +136,7 @@ static int first_of_other_alternative(bisection *b) {
 static const char *why_no_order_is_right(const rh_step *step) {
     if (step->form->rotates)
         return "the results are wrong. Name the last op that uses the receive's buffers in its "
-               "\"after_previous\", or take that key away if the program uses them";
+               "\"after_previous\", or take that key away if the program or its state has them";
     if (step->graph->is_rewritten)
         return "its ops are wrong even one at a time, so they do not all cut their data alike";
     return "its ops are wrong even one at a time in the order of their description, "
