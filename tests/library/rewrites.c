@@ -115,8 +115,7 @@ TEST(a_chunk_that_needs_another_is_refused) {
     rh_error error = {0};
     fill(0);
     assert_false(rh_step_load(step, rewritten_file(), &error));
-    puts(error.message);
-    assert_contains(error.message, "use");
+    assert_contains(error.message, "\"use#0\" must come after \"got#1\", which is another chunk");
     rh_step_free(step);
 }
 
