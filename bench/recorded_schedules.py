@@ -136,9 +136,11 @@ def teaching(folder: Path, orders: list[Order]) -> list[Order]:
 
 def try_orders(name: str, folder: Path, measured: dict[Order, float], seen: list[Order],
                coverage: Coverage) -> list[float]:
-    factors = [max(moved["to"] / moved["from"], moved["from"] / moved["to"])
-               for moved in refit(folder, measured, seen)["changed"]
-               if moved["key"].startswith("gpu.")]
+    changed = refit(folder, measured, seen)["changed"]
+    calls = [moved["to"] / moved["from"] for moved in changed if moved["key"].startswith("gpu.")]
+    launches = [moved["to"] / perlmutter()["gpu"]["launch_us"] for moved in changed
+                if moved["key"] == "host_us"]
+    factors = [max(factor, 1 / factor) for factor in calls + launches if factor]
     figures = judge(predict_all(folder / "refitted"), measured, seen, coverage)
     show(name, figures, f" {max(factors, default=1):.2f}")
     return figures

@@ -1,9 +1,9 @@
 /* Makes a machine's collectives from imported tables. */
 #include "calibrate/import/import.h"
 
+#include "base/os/file.h"
 #include "calibrate/fit/collective_fit.h"
 
-#include <stdio.h>
 #include <string.h>
 
 static rh_lone_call call_of(const rh_listing *table, const rh_machine *machine) {
@@ -48,18 +48,33 @@ static bool import_job(const rh_listings *tables, const rh_listing *first, rh_ma
            rh_error_locate(error, "%s: line %d: %s", first->path, first->line, first->title);
 }
 
-/* Replaces the note on the jobs of a call in one form. */
-static void note_jobs(const rh_machine *machine, rh_lone_call call, rh_calibration *calibration) {
-    char start[96];
+/* How the note begins that lists the imported jobs of a call in one form. */
+static rh_path start_of_note(rh_lone_call call) {
     const char *name = rh_call_name(call.call);
     if (call.form == RH_BY_NCCL)
-        snprintf(start, sizeof start, "nccl: its %s is fitted to calls back to back, among ", name);
-    else
-        snprintf(start, sizeof start, "%s%s: fitted to ", name,
-                 call.form == RH_DEVICE_BLOCKING ? ", device memory" : "");
-    for (int i = calibration->note_count - 1; i >= 0; i--)
-        if (strncmp(calibration->notes[i], start, strlen(start)) == 0)
-            rh_calibration_drop_note(calibration, i);
+        return rh_path_format("nccl: its %s is fitted to calls back to back, among ", name);
+    return rh_path_format("%s%s: fitted to ", name,
+                          call.form == RH_DEVICE_BLOCKING ? ", device memory" : "");
+}
+
+static int find_note(const rh_calibration *calibration, const char *start) {
+    for (int i = 0; i < calibration->note_count; i++)
+        if (strncmp(calibration->notes[i], start, strlen(start)) == 0) return i;
+    return RH_NONE;
+}
+
+/* The tables that come with a named machine are credited to another, and give no trend with these.
+ */
+static bool has_others_tables(rh_lone_call call, const rh_calibration *calibration) {
+    return find_note(calibration, start_of_note(call).text) == RH_NONE &&
+           (find_note(calibration, "collectives, source:") != RH_NONE ||
+            find_note(calibration, "nccl, source:") != RH_NONE);
+}
+
+static void note_jobs(const rh_machine *machine, rh_lone_call call, rh_calibration *calibration) {
+    rh_path start = start_of_note(call);
+    int old = find_note(calibration, start.text);
+    if (old != RH_NONE) rh_calibration_drop_note(calibration, old);
     rh_collective_tables jobs =
         rh_collective_tables_of(&machine->collectives, call.call, call.form);
     RH_CLEANUP(rh_text_free) rh_text list = {0};
@@ -69,7 +84,7 @@ static void note_jobs(const rh_machine *machine, rh_lone_call call, rh_calibrati
                        : i == jobs.count - 1 ? " and "
                                              : ", ",
                        jobs.items[i].sizes->ranks);
-    rh_calibration_note(calibration, "%s%s ranks, at %d a node", start, rh_text_string(&list),
+    rh_calibration_note(calibration, "%s%s ranks, at %d a node", start.text, rh_text_string(&list),
                         jobs.items[jobs.count - 1].sizes->ranks_per_node);
 }
 
@@ -79,14 +94,17 @@ bool rh_import_collectives(const rh_listings *tables, rh_machine *machine,
          table++) {
         if (!is_collective(table)) continue;
         if (table->run.ranks < 2) {
-            rh_calibration_note(
-                calibration,
-                "%s: its table is not used, since it needs 2 ranks or more; give --ranks",
-                rh_call_name(table->call));
+            rh_calibration_note(calibration,
+                                "%s: the table in %s is not used, since it does not show 2 ranks "
+                                "or more; import it by itself, and give --ranks",
+                                rh_call_name(table->call), table->path);
             continue;
         }
+        rh_lone_call call = call_of(table, machine);
+        if (has_others_tables(call, calibration))
+            rh_collective_costs_drop(&machine->collectives, call.call, call.form);
         RH_TRY(import_job(tables, table, machine, calibration, error));
-        note_jobs(machine, call_of(table, machine), calibration);
+        note_jobs(machine, call, calibration);
     }
     return true;
 }

@@ -53,6 +53,11 @@ bool rh_timed_schedules_read(const char *path, const rh_graph *graph, rh_timed_s
         return RH_REFUSE(error, "%s: was timed on the emulated device, whose times mean nothing",
                          path);
     RH_TRY(rh_json_require(&json, json.root, "candidates"));
+    int ranks = graph->ranks;
+    RH_TRY(rh_json_int(&json, rh_json_at(json.root, "ranks"), 1, RH_MAX_RANKS, &ranks));
+    if (ranks != graph->ranks)
+        return RH_REFUSE(error, "%s: was timed on %d ranks, but %s has %d", path, ranks,
+                         graph->source, graph->ranks);
     RH_TRY(read_timer(&json, &timed->steps));
     const cJSON *list = rh_json_at(json.root, "candidates");
     int count = 0;
@@ -123,6 +128,10 @@ static void describe_moved(const rh_moved_figure *moved, rh_text *text) {
 void rh_refit_describe(const rh_refit_result *result, rh_text *text) {
     if (result->is_repeated) {
         rh_text_format(text, "The figures were refitted to these times already, and stay.\n");
+        return;
+    }
+    if (result->obstacle) {
+        rh_text_format(text, "The figures stay. %s\n", result->obstacle);
         return;
     }
     rh_text_format(text, "Refitted to %d timed schedule%s. The median error was %.1f%%",

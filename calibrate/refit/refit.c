@@ -173,13 +173,46 @@ static uint64_t hash_of(const rh_timed_schedules *timed) {
     return hash | 1;
 }
 
+/* The median error that new figures may leave; the error of a time whose interval is as wide as it.
+ */
+static const double MOST_UNEXPLAINED = 0.3, MOST_TIME_ERROR = 0.25;
+
+static bool are_mostly_scatter(const rh_timed_schedules *timed) {
+    int count = 0;
+    for (int i = 0; i < timed->count; i++) count += timed->errors[i] > MOST_TIME_ERROR;
+    return 2 * count >= timed->count;
+}
+
+/* A schedule that is listed twice would be predicted from itself when it is left out. */
+static bool pick_usable(const rh_timed_schedules *all, rh_timed_schedules *usable, rh_arena *arena,
+                        rh_error *error) {
+    *usable =
+        (rh_timed_schedules){all->steps, 0, RH_NEW(arena, rh_schedule *, all->count),
+                             RH_NEW(arena, double, all->count), RH_NEW(arena, double, all->count)};
+    int *repeats = RH_NEW(arena, int, all->count);
+    RH_TRY(rh_arena_ok(arena, error));
+    for (int i = 0; i < all->count; i++) {
+        if (all->errors[i] > MOST_TIME_ERROR) continue;
+        int at = 0;
+        while (at < usable->count && !rh_schedule_equal(usable->schedules[at], all->schedules[i]))
+            at++;
+        if (at == usable->count) usable->schedules[usable->count++] = all->schedules[i];
+        usable->times_us[at] += (all->times_us[i] - usable->times_us[at]) / ++repeats[at];
+        usable->errors[at] = fmax(usable->errors[at], all->errors[i]);
+    }
+    return true;
+}
+
 /* With one schedule nothing can be left out, and the figures are moved to match it. */
 static bool improve(refitter *r, rh_graph *graph, rh_machine *machine, rh_refit_result *result,
                     rh_error *error) {
     int count = r->timed->count;
     if (count > 1) result->after = summarise(r->errors[LEFT_OUT], count);
-    if (result->after.median + result->after.ninetieth >=
-        result->before.median + result->before.ninetieth) {
+    if (result->after.median > MOST_UNEXPLAINED)
+        result->obstacle = "No figures explain these times. Are they microseconds a step, of this "
+                           "graph on this machine?";
+    if (result->obstacle || result->after.median + result->after.ninetieth >=
+                                result->before.median + result->before.ninetieth) {
         result->after = result->before;
         memcpy(r->errors[LEFT_OUT], r->errors[BEFORE], (size_t)count * sizeof **r->errors);
         return true;
@@ -203,8 +236,17 @@ static void keep_wanted(rh_uncertain_figures *figures, rh_refit_options options)
 static void close_refitter(refitter *r) { rh_arena_free(&r->arena); }
 
 bool rh_refit(rh_graph *graph, rh_machine *machine, rh_calibration *calibration,
-              const rh_timed_schedules *timed, rh_refit_options options,
+              const rh_timed_schedules *given, rh_refit_options options,
               const rh_observer *observer, rh_refit_result *result, rh_error *error) {
+    rh_timed_schedules usable;
+    const rh_timed_schedules *timed = &usable;
+    RH_TRY(pick_usable(given, &usable, &result->arena, error));
+    if (are_mostly_scatter(given)) {
+        result->before = result->after = result->fitted = (rh_errors){NAN, NAN};
+        result->obstacle = "Most of these times scatter by more than their own size. Time them "
+                           "again when the machine is idle.";
+        return true;
+    }
     int count = timed->count, steps = (int)fmin(timed->steps, rh_most_steps(graph));
     RH_CLEANUP(close_refitter)
     refitter r = {timed,
@@ -233,6 +275,7 @@ bool rh_refit(rh_graph *graph, rh_machine *machine, rh_calibration *calibration,
             count, count == 1 ? "" : "s");
     RH_TRY(run_fits(&r, fit_s, options.seed, observer, error));
     RH_TRY(improve(&r, graph, machine, result, error));
+    if (result->obstacle) return true;
     /* Each part was predicted from fewer schedules than the figures have now, and so errs more. */
     double claimed = fmax(LEAST_CLAIMED_ERROR, 1.1 * rh_quantile(r.errors[LEFT_OUT], count, 0.8));
     calibration->refit = (rh_refit_record){rh_figures_digest(graph, machine), hash_of(timed),

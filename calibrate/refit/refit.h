@@ -24,8 +24,8 @@ typedef struct {
 } rh_timed_schedules;
 
 /** Reads a file with "steps" and "candidates", as validate.json has them. Leaves out candidates
- * that gave a wrong result, and refuses times that are not those of whole steps on a real device.
- */
+ * that gave a wrong result, and refuses times that are not those of this graph's whole steps on a
+ * real device. */
 bool rh_timed_schedules_read(const char *path, const rh_graph *graph, rh_timed_schedules *timed,
                              rh_arena *arena, rh_error *error);
 
@@ -48,6 +48,7 @@ typedef struct {
     rh_errors before, after; /* on schedules that had no part in the figures */
     rh_errors fitted;        /* of the new figures, on the schedules that they were fitted to */
     bool is_repeated;        /* whether the figures had been refitted to the same times already */
+    const char *obstacle;    /* why no figures can be had from these times, or NULL */
     rh_moved_figure *moved;  /* the most moved first; none if the old figures stay */
     int moved_count;
 } rh_refit_result;
@@ -58,7 +59,8 @@ typedef struct {
     bool keeps_graph, keeps_machine;
 } rh_refit_options;
 
-/** Changes the graph, which is bound to the machine, and the machine, binds them again, and records
+/** Takes each schedule once, and leaves out times that scatter by more than their own size.
+ *  Changes the graph, which is bound to the machine, and the machine, binds them again, and records
  *  the refit in the calibration. Schedules of the graph stay good. */
 bool rh_refit(rh_graph *graph, rh_machine *machine, rh_calibration *calibration,
               const rh_timed_schedules *timed, rh_refit_options options,

@@ -56,6 +56,10 @@ static bool is_smaller_job(const rh_collective_cost *a, const rh_collective_cost
     return a->ranks != b->ranks ? a->ranks < b->ranks : a->ranks_per_node < b->ranks_per_node;
 }
 
+void rh_collective_costs_drop(rh_collective_costs *costs, rh_call call, rh_call_form form) {
+    resize(costs, call, form, 0, costs->of[call][form].count, 0);
+}
+
 bool rh_collective_costs_put(rh_collective_costs *costs, rh_call call, rh_call_form form,
                              rh_collective_table table, rh_error *error) {
     rh_collective_cost *rows = costs->rows + costs->of[call][form].first;

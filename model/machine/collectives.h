@@ -73,6 +73,8 @@ rh_collective_tables rh_collective_tables_of(const rh_collective_costs *costs, r
 rh_call_form rh_collective_known_form(const rh_collective_costs *costs, rh_call call,
                                       rh_call_form form);
 
+void rh_collective_costs_drop(rh_collective_costs *costs, rh_call call, rh_call_form form);
+
 /** Adds the table of one job, which has at least one row. It replaces that of the same job, and one
  *  that does not say its job. Refuses more jobs or rows than the limits. */
 bool rh_collective_costs_put(rh_collective_costs *costs, rh_call call, rh_call_form form,

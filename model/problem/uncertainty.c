@@ -31,23 +31,32 @@ static uint64_t add_number(uint64_t hash, double value) {
     return rh_hash(hash, bits);
 }
 
+/* By its file, so that no key is forgotten. The name and idle nodes change no time. */
+static uint64_t add_costs(uint64_t hash, const rh_machine *machine) {
+    rh_machine costs = *machine;
+    rh_writer writer = {0};
+    costs.name[0] = '\0';
+    costs.nodes = 0;
+    rh_machine_write(&costs, NULL, &writer, NULL);
+    hash = rh_hash_string(hash, rh_text_string(&writer.text));
+    rh_text_free(&writer.text);
+    return hash;
+}
+
 uint64_t rh_figures_digest(const rh_graph *graph, const rh_machine *machine) {
     uint64_t hash = rh_hash(rh_graph_fingerprint(graph), (uint64_t)machine->ranks_per_node);
     for (const rh_op *op = graph->ops; op < graph->ops + graph->declared_count; op++)
         for (int rank = 0; rank < graph->ranks; rank++) {
             if (!rh_op_runs_on_rank(op, rank)) continue;
             hash = add_number(hash, rh_on_rank(op->time_us, rank));
+            hash = add_number(add_number(hash, op->share), op->host_us);
             if (rh_op_has_key(op, RH_KEY_BYTES))
                 hash = add_number(hash, rh_on_rank(op->bytes, rank));
         }
     for (int i = 0; i < graph->channel_count; i++)
         for (int m = 0; m < graph->channels[i].message_count; m++)
             hash = add_number(hash, graph->channels[i].messages[m].bytes);
-    const rh_transfer_cost costs[] = {machine->network.host, machine->network.device,
-                                      machine->intra_node.host, machine->intra_node.device};
-    for (int i = 0; i < RH_COUNT(costs); i++)
-        hash = add_number(add_number(hash, costs[i].latency_us), costs[i].bandwidth_bytes_per_s);
-    return add_number(hash, machine->gpu.launch_us) | 1;
+    return add_costs(hash, machine) | 1;
 }
 
 static int measured_nodes(const rh_calibration *calibration) {

@@ -73,7 +73,7 @@ class Steps(unittest.TestCase):
         for array, cause in ((np.zeros(8)[::2], "gaps"), ([0.0] * 4, "of type list"),
                              (frozen, "read-only"), (np.zeros(3), "do not fit"),
                              (np.zeros(4, np.float32), "differ in type"),
-                             (np.zeros(4, ">f8"), "no type")):
+                             (np.zeros((2, 2), order="F"), "Fortran"), (np.zeros(4, ">f8"), "no type")):
             with self.subTest(cause), rehearse.Step(WORLD, "wrong") as step:
                 step.collective("sum", "allreduce", np.zeros(4),
                                 array if WORLD.rank == 2 else np.zeros(4))

@@ -51,6 +51,15 @@ class JobSizes(Case):
             rows = [(size, factor * tree_us(ranks, size)) for size in SIZES]
             self.add(osu("MPI Allreduce Latency", rows), "--ranks", ranks, *flags)
 
+    def test_imported_jobs_replace_the_published_ones_of_a_named_machine(self):
+        for name in ("dragonfly", "abci"):
+            self.folder.result("calibrate", "--import", name, "-o", "m.json", "--json")
+            self.add_trees(8)
+            for ranks in (6, 12):
+                found = self.add(nccl(ranks, [(1024, 30), (1 << 20, 300)]))["collectives"]
+            self.assertEqual({row["ranks"] for row in found["allreduce"]["nccl"]}, {6, 12})
+            self.assertEqual({row["ranks"] for row in found["allreduce"]["blocking"]}, {8})
+
     def test_each_job_is_kept_and_their_trend_is_read_off_and_continued(self):
         self.add_trees(2, 16, 4)
         widths = []

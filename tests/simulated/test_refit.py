@@ -85,11 +85,15 @@ class Refit(Case):
     def test_an_edit_after_a_refit_widens_the_interval_again(self):
         self.refit(self.timed(STEP, machine()))
         narrow = self.predict(SCHEDULES[0])["predicted_interval_us"]
-        edited = self.folder.read("out/machine.json")
-        edited["network"]["latency_us"] = 4.01
-        self.folder.write("out/machine.json", edited)
-        wide = self.predict(SCHEDULES[0])["predicted_interval_us"]
-        self.assertGreater(wide[1] - wide[0], 3 * (narrow[1] - narrow[0]))
+        fitted = self.folder.read("out/machine.json")
+        for edit in ({"latency_us": 4.01}, {"poll_us": 0.01}, {"eager_limit_bytes": 77}):
+            self.folder.write("out/machine.json", fitted | {"network": fitted["network"] | edit})
+            wide = self.predict(SCHEDULES[0])["predicted_interval_us"]
+            self.assertGreater(wide[1] - wide[0], 3 * (narrow[1] - narrow[0]), edit)
+
+    def test_a_schedule_that_is_listed_again_counts_once(self):
+        result = self.refit(self.timed(STEP, machine(), SCHEDULES[:1] * 6))
+        self.assertEqual((result["schedules"], result["after"]["median_error"]), (1, None))
 
     def test_unusable_times_are_refused_with_their_place(self):
         one = {"schedule": SCHEDULES[0], "measured_us": 100}
@@ -97,6 +101,10 @@ class Refit(Case):
                 ({"candidates": [one]}, '"steps"'),
                 ({"steps": 1, "candidates": [one, one | {"measured_us": 0}]}, r"candidates\[1\]"),
                 ({"steps": 1, "candidates": [one | {"correct": False}]}, "ran correctly"),
+                ({"steps": 1, "candidates": [one], "ranks": 5}, "timed on 5 ranks"),
+                ({"steps": 1, "candidates": [one | {"interval_us": [20, 900]}]}, "scatter"),
+                ({"steps": 1, "candidates": [{"schedule": each, "measured_us": 0.002}
+                                             for each in SCHEDULES]}, "microseconds a step"),
                 ({"steps": 1, "candidates": [one], "timer": "barrier"}, "whole ones"),
                 ({"steps": 1, "candidates": [one], "times_meaningless": True}, "emulated"),
                 ({"steps": 1, "candidates": [one | {"schedule": schedule("pack")}]},

@@ -228,6 +228,7 @@ void rh_validation_write(const rh_validation *validation, const rh_graph *graph,
     rh_write_string(writer, "format", "rehearse-validation/1");
     write_verdict(validation, writer);
     rh_write_string(writer, "checked", validation->has_bodies ? "results" : "messages");
+    rh_write_number(writer, "ranks", graph->ranks);
     write_accuracy(rh_validation_accuracy(validation), writer);
     const rh_mispredicted *found = &validation->mispredicted;
     write_mispredicted(

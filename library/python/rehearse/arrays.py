@@ -18,6 +18,7 @@ class Buffer:
     item_bytes: int
     mpi_type: str  # its name in mpi4py
     memory: int
+    is_by_columns: bool = False  # in Fortran's order, and not also in C's
 
 
 def is_dense(shape: tuple[int, ...], strides: tuple[int, ...], item_bytes: int) -> bool:
@@ -42,12 +43,12 @@ def buffer_of(array: Any, is_written: bool) -> Buffer:
         raise ValueError(f"MPI has no type for items of type {view['typestr']}")
     (address, is_read_only), shape, strides = view["data"], view["shape"], view.get("strides")
     item_bytes, count = int(code[1:]), math.prod(shape)
-    if count and strides and not (is_dense(shape, strides, item_bytes)
-                                  or is_dense(shape[::-1], strides[::-1], item_bytes)):
+    is_by_rows = not count or not strides or is_dense(shape[::-1], strides[::-1], item_bytes)
+    if not is_by_rows and not is_dense(shape, strides, item_bytes):
         raise ValueError("a view with gaps cannot be a buffer; pack it in an op of its own")
     if is_written and is_read_only:
         raise ValueError("a read-only array cannot be written to")
-    return Buffer(address, count, item_bytes, MPI_TYPES[code], memory)
+    return Buffer(address, count, item_bytes, MPI_TYPES[code], memory, not is_by_rows)
 
 
 # For the input and the output of each call: whether it holds a block for each rank, and whether
@@ -66,6 +67,8 @@ def block_count(call: str, buffers: Sequence[Buffer | None],
     blocks = set()
     if len({buffer.mpi_type for buffer in buffers if buffer}) > 1:
         raise ValueError("its input and its output differ in type")
+    if len({buffer.is_by_columns for buffer in buffers if buffer}) > 1:
+        raise ValueError("one of its arrays is in C's order, and the other in Fortran's")
     for key, side, buffer, each in zip(("input", "output"), SIDES[call], buffers, counts):
         if each is not None and len(each) != ranks:
             raise ValueError(f"{key}_counts has {len(each)} counts for {ranks} ranks")

@@ -46,6 +46,9 @@ static bool run(const rh_request *request, rh_writer *output, rh_error *error) {
                                    &timed, &refit.arena, error));
     RH_TRY(rh_refit(inputs.graph, &inputs.machine, &inputs.calibration, &timed, options, observer,
                     &refit, error));
+    if (refit.obstacle)
+        return RH_REFUSE(error, "%s: nothing was changed. %s",
+                         request->measured ? request->measured : own.text, refit.obstacle);
 
     bool is_in_place = folder && is_folder && rh_is_same_file(folder, subject);
     bool ok = (is_in_place && refit.is_repeated) ||
