@@ -121,7 +121,7 @@ class Files(Case):
                 (CLEAN.replace("MPI", "MPI_Put"), "cannot be imported"),
                 (RATES.replace("MPI", "MPI_Get-CUDA"), "cannot be imported"),
                 ("1 B 9 times --> 2.600 Mbps in 3.000 usecs\n" + newer_netpipe, "has no table"),
-                (gzip.compress(CLEAN.encode()), "line 1: .*compressed"),
+                (gzip.compress(CLEAN.encode()), "is compressed by gzip"),
                 (table(rows=[[1, 1], [2, 9e9]]), "no sound machine")]:
             with self.subTest(cause):
                 done = self.run_on(text)
