@@ -5,7 +5,7 @@ module rehearse_step
   use rehearse_c
   implicit none
   private
-  public :: rh_step, rh_outcome, rh_cpu_body, rh_gpu_body
+  public :: rh_step, rh_outcome, rh_cpu_body, rh_gpu_body, rh_gpu_chunk_body
 
   abstract interface
     !> Does part `piece`, counted from 0, of `pieces`. `status` is 0, and is set on a failure.
@@ -17,6 +17,12 @@ module rehearse_step
     subroutine rh_gpu_body(stream, status)
       import
       type(c_ptr), intent(in) :: stream
+      integer, intent(inout) :: status
+    end subroutine
+    subroutine rh_gpu_chunk_body(stream, chunk, chunks, status)
+      import
+      type(c_ptr), intent(in) :: stream
+      integer, intent(in) :: chunk, chunks
       integer, intent(inout) :: status
     end subroutine
   end interface
@@ -31,6 +37,7 @@ module rehearse_step
   type :: kept
     procedure(rh_cpu_body), pointer, nopass :: on_host => null()
     procedure(rh_gpu_body), pointer, nopass :: on_stream => null()
+    procedure(rh_gpu_chunk_body), pointer, nopass :: on_chunk => null()
     integer(c_int), allocatable :: input_counts(:), output_counts(:)
     type(kept), pointer :: next => null()
   end type
@@ -45,6 +52,7 @@ module rehearse_step
     procedure :: end => end_it, via_nccl, capturable, baseline_cuda_graph, run_ahead
     procedure :: skip_checks, group, choice, after, reads, writes, after_previous, commit, run
     procedure :: drain, sync, load, save => save_it, measure, add_candidates
+    procedure :: chunks, gpu_chunked, grain, fuse
   end type
 
   type, bind(c) :: c_options
@@ -95,9 +103,9 @@ module rehearse_step
   procedure(c_note), bind(c) :: rh_step_baseline_cuda_graph, rh_step_run_ahead
   procedure(c_note), bind(c) :: rh_step_skip_checks, rh_step_free
   procedure(c_named), bind(c) :: rh_step_group, rh_step_choice, rh_step_after, rh_step_reads
-  procedure(c_named), bind(c) :: rh_step_writes, rh_step_after_previous, rh_step_refuse
+  procedure(c_named), bind(c) :: rh_step_writes, rh_step_after_previous, rh_step_refuse, rh_step_fuse
   procedure(c_two_names), bind(c) :: rh_step_wait, rh_step_swaps
-  procedure(c_work), bind(c) :: rh_step_cpu, rh_step_gpu
+  procedure(c_work), bind(c) :: rh_step_cpu, rh_step_gpu, rh_step_gpu_chunked
   procedure(c_post), bind(c) :: rh_step_send, rh_step_recv, rh_step_exchange
   procedure(c_block), bind(c) :: rh_step_message_f, rh_step_outgoing_f, rh_step_incoming_f
   procedure(c_action), bind(c) :: rh_step_commit, rh_step_run, rh_step_drain, rh_step_sync
@@ -112,6 +120,16 @@ module rehearse_step
       type(c_options), intent(in) :: options
       type(c_error) :: error
     end function
+    subroutine rh_step_chunks(step, chunks) bind(c)
+      import
+      type(c_ptr), value :: step
+      integer(c_int), value :: chunks
+    end subroutine
+    subroutine rh_step_grain(step, grain) bind(c)
+      import
+      type(c_ptr), value :: step
+      integer(c_size_t), value :: grain
+    end subroutine
     subroutine rh_step_state_f(step, buffer, count, datatype, memory) bind(c)
       import
       type(c_ptr), value :: step, buffer
@@ -254,6 +272,15 @@ contains
     call body%on_stream(stream, run_on_stream)
   end function
 
+  integer(c_int) function run_chunk(data, stream, chunk, chunks) bind(c, name="")
+    type(c_ptr), value :: data, stream
+    integer(c_int), value :: chunk, chunks
+    type(kept), pointer :: body
+    call c_f_pointer(data, body)
+    run_chunk = 0
+    call body%on_chunk(stream, chunk, chunks, run_chunk)
+  end function
+
   subroutine cpu(step, name, body)
     class(rh_step), intent(inout) :: step
     character(*), intent(in) :: name
@@ -270,6 +297,33 @@ contains
     call keep_more(step)
     step%first%on_stream => body
     call rh_step_gpu(step%own, c_text(name), c_funloc(run_on_stream), c_loc(step%first))
+  end subroutine
+
+  subroutine gpu_chunked(step, name, body)
+    class(rh_step), intent(inout) :: step
+    character(*), intent(in) :: name
+    procedure(rh_gpu_chunk_body) :: body
+    call keep_more(step)
+    step%first%on_chunk => body
+    call rh_step_gpu_chunked(step%own, c_text(name), c_funloc(run_chunk), c_loc(step%first))
+  end subroutine
+
+  subroutine chunks(step, most)
+    class(rh_step), intent(in) :: step
+    integer, intent(in) :: most
+    call rh_step_chunks(step%own, most)
+  end subroutine
+
+  subroutine grain(step, bytes)
+    class(rh_step), intent(in) :: step
+    integer(c_size_t), intent(in) :: bytes
+    call rh_step_grain(step%own, bytes)
+  end subroutine
+
+  subroutine fuse(step, label)
+    class(rh_step), intent(in) :: step
+    character(*), intent(in) :: label
+    call rh_step_fuse(step%own, c_text(label))
   end subroutine
 
   subroutine copy(step, name, memory, to, from, bytes)

@@ -68,6 +68,7 @@ contains
     call step%wait("shifted", "shift")
     call step%collective("sum", RH_ALLREDUCE, mark, total, 1, MPI_INTEGER)
     call step%after(padded)
+    call step%fuse("sums")
     call step%wait("summed", "sum")
     call step%state(theirs, MPI_INTEGER)
     call step%state(total, MPI_INTEGER)

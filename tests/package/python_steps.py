@@ -1,5 +1,6 @@
 """Steps in Python, run on three ranks by test_python.py."""
 import ctypes
+import tempfile
 import unittest
 
 import numpy as np
@@ -58,6 +59,30 @@ class Steps(unittest.TestCase):
             step.run()
             step.sync()
             self.assertEqual((list(back), len(streams)), ([LEFT] * 5, 1))
+
+    def test_chunks_and_buckets_pass_the_check_of_rewrites(self):
+        seed, mine, theirs, cuts = np.arange(7.0), np.zeros(7), np.zeros(7), set()
+        sums = np.zeros((2, 7))
+
+        def fill(chunk, chunks):
+            part = slice(7 * chunk // chunks, 7 * (chunk + 1) // chunks)
+            mine[part] = seed[part] = seed[part] + 1
+            cuts.add(chunks)
+        with rehearse.Step(WORLD, "rewritten") as step, tempfile.TemporaryDirectory() as folder:
+            with step.group("shift", chunks=3):
+                step.recv("recv", "ring", [(theirs, LEFT)])
+                step.cpu("fill", fill)
+                step.send("send", "ring", [(mine, RIGHT)], after="fill")
+                step.wait("received", "recv")
+                step.wait("sent", "send")
+            for i in range(2):
+                step.collective(f"sum{i}", "allreduce", theirs, sums[i], after="shift", fuse="sums")
+            step.state(seed, sums)
+            step.commit()
+            step.measure(folder + "/graph.json")
+            step.run()
+        self.assertIn(3, cuts)
+        self.assertEqual(list(sums[1]), [3 * (i + 1) for i in range(7)])
 
     def test_exception_of_a_body_reaches_its_caller_and_the_others_learn_of_it(self):
         with self.assertRaises(ZeroDivisionError if WORLD.rank == 1 else rehearse.Error):

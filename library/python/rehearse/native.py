@@ -7,6 +7,7 @@ from typing import Any
 from .installation import LIBRARY, Error
 
 CpuBody = ctypes.CFUNCTYPE(c_int, c_void_p, c_int, c_int)
+GpuChunkBody = ctypes.CFUNCTYPE(c_int, c_void_p, c_void_p, c_int, c_int)
 GpuBody = ctypes.CFUNCTYPE(c_int, c_void_p, c_void_p)
 
 
@@ -37,7 +38,7 @@ class Timing(ctypes.Structure):
 # By the names after "rh_step_": the result, and the arguments after the step.
 SIGNATURES: dict[str, tuple[Any, ...]] = {
     "free end via_nccl capturable baseline_cuda_graph run_ahead skip_checks": (None,),
-    "group choice after reads writes after_previous refuse": (None, c_char_p),
+    "group choice after reads writes after_previous fuse refuse": (None, c_char_p),
     "wait swaps": (None, c_char_p, c_char_p),
     "send recv exchange": (None, c_char_p, c_char_p, c_int),
     "message_f outgoing_f incoming_f": (None, c_void_p, c_int, c_int, c_int),
@@ -46,7 +47,9 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "copy": (None, c_char_p, c_int, c_void_p, c_void_p, c_size_t),
     "collective_f": (None, c_char_p, c_void_p),
     "state_f": (None, c_void_p, c_size_t, c_int, c_int),
-    "pieces": (None, c_int),
+    "gpu_chunked": (None, c_char_p, GpuChunkBody, c_void_p),
+    "pieces chunks": (None, c_int),
+    "grain": (None, c_size_t),
     "on_stream": (None, c_int, c_bool),
     "stream": (c_void_p, c_int),
     "allocate": (c_void_p, c_int, c_size_t),

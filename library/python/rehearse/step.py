@@ -40,8 +40,9 @@ class Step:
     """Use it in a `with`, or call free(), on all ranks of `comm`, an mpi4py communicator.
 
     Every op takes the keywords `after`, `after_previous`, `reads` and `writes`, each a name or
-    several, and `stream`, `high_priority`, `capturable` and `via`. A mistake in the description is
-    raised by commit(), on all ranks. The step keeps its arrays and functions alive."""
+    several, and `stream`, `high_priority`, `capturable`, `via`, `grain` and `fuse`. A mistake in
+    the description is raised by commit(), on all ranks. The step keeps its arrays and functions
+    alive."""
 
     def __init__(self, comm: Any, name: str, device: str | None = None,
                  staging: Literal["if_needed", "always", "never"] = "if_needed",
@@ -50,6 +51,7 @@ class Step:
         self._library = native.library()
         self._comm = comm
         self._kept: list[Any] = []
+        self._is_chunked = False  # within a group with chunks
         self._raised: BaseException | None = None  # by a body, and not yet passed on
         self._failure: BaseException | None = None  # that all ranks learn of
         options = native.Options(device.encode() if device else None, STAGINGS.index(staging),
@@ -117,7 +119,8 @@ class Step:
 
     def _qualify(self, after: Names = (), after_previous: Names = (), reads: Names = (),
                  writes: Names = (), stream: int | None = None, high_priority: bool = False,
-                 capturable: bool = False, via: Literal["mpi", "nccl"] = "mpi") -> None:
+                 capturable: bool = False, via: Literal["mpi", "nccl"] = "mpi",
+                 grain: int | None = None, fuse: str | None = None) -> None:
         for key, names in (("after", after), ("after_previous", after_previous), ("reads", reads),
                            ("writes", writes)):
             for name in listed(names):
@@ -126,6 +129,9 @@ class Step:
             self._call("via_nccl")
         if stream is not None or high_priority:
             self._call("on_stream", stream or 0, high_priority)
+        for key, value in (("grain", grain), ("fuse", fuse)):
+            if value is not None:
+                self._call(key, value)
         if capturable:
             self._call("capturable")
 
@@ -133,18 +139,22 @@ class Step:
 
     def cpu(self, name: str, body: Callable[..., object], pieces: int | None = None,
             **keys: Any) -> None:
-        """With `pieces`, the body takes (piece, pieces). Otherwise it takes nothing."""
+        """With `pieces`, or in a group with chunks, the body takes (piece, pieces). Otherwise it
+        takes nothing."""
+        is_cut = pieces or self._is_chunked
         self._kept.append(native.CpuBody(
-            lambda _, *part: self._guarded(body, *(part if pieces else ()))))
+            lambda _, *part: self._guarded(body, *(part if is_cut else ()))))
         self._call("cpu", name, self._kept[-1], None)
         if pieces is not None:
             self._call("pieces", pieces)
         self._qualify(**keys)
 
-    def gpu(self, name: str, body: Callable[[int], object], **keys: Any) -> None:
-        """The body takes a cudaStream_t as an int, puts its work there, and does not wait."""
-        self._kept.append(native.GpuBody(lambda _, stream: self._guarded(body, stream or 0)))
-        self._call("gpu", name, self._kept[-1], None)
+    def gpu(self, name: str, body: Callable[..., object], **keys: Any) -> None:
+        """The body takes a cudaStream_t as an int, puts its work there, and does not wait. In a
+        group with chunks it takes (stream, chunk, chunks)."""
+        kind = native.GpuChunkBody if self._is_chunked else native.GpuBody
+        self._kept.append(kind(lambda _, stream, *part: self._guarded(body, stream or 0, *part)))
+        self._call("gpu_chunked" if self._is_chunked else "gpu", name, self._kept[-1], None)
         self._qualify(**keys)
 
     def copy(self, name: str, to: Any, source: Any, **keys: Any) -> None:
@@ -219,10 +229,16 @@ class Step:
         self._qualify(**keys)
 
     @contextmanager
-    def group(self, name: str, **keys: Any) -> Iterator[None]:
+    def group(self, name: str, chunks: int | None = None, **keys: Any) -> Iterator[None]:
+        """The things that `chunks` divides are the items of each array, in the order of memory."""
         self._call("group", name)
+        if chunks is not None:
+            self._call("chunks", chunks)
         self._qualify(**keys)
+        was_chunked = self._is_chunked
+        self._is_chunked = was_chunked or chunks is not None
         yield
+        self._is_chunked = was_chunked
         self._call("end")
 
     @contextmanager
