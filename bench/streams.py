@@ -1,4 +1,16 @@
-"""How far the predicted span of two streams is from recorded traces, by four models of the GPU."""
+"""How far the predicted span of two streams is from recorded traces, by four models of the GPU.
+
+Every other size is replayed with figures from the rest, and then the other way round:
+- a copy's time: a straight line through the copies' times in that direction.
+- a kernel's time alone: the median time of the first kernel at the six nearest sizes. No kernel
+  was recorded alone, and that one shares the device at its end.
+- share, wave_us: the kernel's blocks, of which the device holds 48 at once.
+- bandwidth_share: for memory-bound kernels, the blocks done in a microsecond, over that rate at
+  the largest sizes.
+- launch costs: the gaps between starts at the ten smallest sizes, since the host's calls were not
+  recorded.
+- copies_keep_stream: the order of the first two copies.
+"""
 import os
 import statistics
 import tempfile

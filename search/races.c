@@ -1,4 +1,10 @@
-/* Ranks the schedules that tie for the best by what lost races cost them. */
+/* Ranks the schedules that tie for the best by what lost races cost them.
+ *
+ * Two kernels or copies race if they become ready within two launches of each other, or within
+ * 2% of the step. The best schedule is simulated once more with every race reversed. If that
+ * costs time, so are those that tie with it, under every choice of priorities. Shards leave this
+ * to the merge.
+ */
 #include "search/search.h"
 #include "simulate/rewritten.h"
 

@@ -1,4 +1,12 @@
-/* Searches reduced problems of growing size, each from the best schedules of the one before. */
+/* Searches reduced problems of growing size, each from the best schedules of the one before.
+ *
+ * The sizes share --seconds as 1 to 2 to 3 and so on, and what one leaves goes to the next.
+ * --evaluations limits the search of the whole job, and each reduced problem gets four times as
+ * many as the next larger. However late it is, a size goes on for up to 32 schedules while those
+ * cost less than a sixteenth of one simulation of the whole job, and the last winner is timed on
+ * the whole job beside the baseline. A limit that is raised on a resume does not reopen a size
+ * that is done.
+ */
 #include "search/stages.h"
 #include "simulate/folding/fold.h"
 

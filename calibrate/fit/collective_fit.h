@@ -1,4 +1,11 @@
-/* Fits a collective call's algorithm and cost to its measured times. */
+/* Fits a collective call's algorithm and cost to its measured times.
+ *
+ * The algorithm carries to other jobs where at least 4 ranks were timed, it explains the time
+ * within 15%, every other one is 1.25 times slower or 1.5 times quicker (more on a noisy
+ * machine), and a neighbouring size shows the same. A round is of another size in another job,
+ * so there it costs a fixed time and a time for each byte received. The first is the median
+ * round_us of blocks up to 2 KiB, and the second the median over blocks from 32 KiB.
+ */
 #ifndef RH_CALIBRATE_FIT_COLLECTIVE_FIT_H
 #define RH_CALIBRATE_FIT_COLLECTIVE_FIT_H
 

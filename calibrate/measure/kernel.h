@@ -1,4 +1,17 @@
-/* Finds out how a kernel shares a GPU, by running it beside kernels whose needs are known. */
+/* Finds out how a kernel shares a GPU, by running it beside kernels whose needs are known.
+ *
+ * The graph keeps the means over the ranks, weighted by the op's time on each. The trials are:
+ *
+ * - share: The op runs at high priority beside a long kernel that fills all thread slots. The
+ *   delay to that kernel, over the op's own time, is its share. From 0.9 on, or 2/3 for an op of
+ *   several waves, it counts as 1.
+ * - bandwidth_share: The same, beside a kernel that reads memory as fast as it can on few slots.
+ *   That kernel borrows four to eight times the L2 cache's size of device memory, and keeps the
+ *   op's data out of the cache.
+ * - wave_us: An empty high-priority kernel comes just after the op has begun, and waits for its
+ *   first block to end. An op that leaves room, and that a high-priority kernel cannot hold up,
+ *   is one wave.
+ */
 #ifndef RH_CALIBRATE_MEASURE_KERNEL_H
 #define RH_CALIBRATE_MEASURE_KERNEL_H
 

@@ -4,7 +4,44 @@
  * each kind of link a pair of ranks (pair.h) finds MPI's protocol, times messages of many sizes,
  * and sees what they do to each other. Jobs of several sizes time the collective calls, and rank 0
  * the GPU (gpu.h). The same pairs time NCCL. A probe takes samples; calibrate/fit turns them into
- * costs. Before and after, it checks that each rank has a core to itself. */
+ * costs. Before and after, it checks that each rank has a core to itself.
+ *
+ * Each figure comes from:
+ *
+ * - one_way, latency, bandwidth, noise: ping-pong after a pause; the curve's two ends; the
+ *   scatter of its samples.
+ * - gap, burst_bytes: a stream that follows another; how far a lone message is ahead of that.
+ * - overheads: calls that are made when all that they need is there.
+ * - eager limit, buffered_bytes: bisection on whether a send ends before its receive is posted,
+ *   and while its receiver sleeps.
+ * - progress, rendezvous: how much of a large message is left after one rank or both stayed out
+ *   of MPI, or only posted.
+ * - in_order: whether an empty message overtakes a large one.
+ * - head_bytes: whether a message with gaps, just above the eager limit, is nearly there before
+ *   its receive is posted.
+ * - poll: MPI_Test on a receive that stays open.
+ * - both_ways, ranks_to_fill: a large message alone, against its opposite, and beside those of
+ *   the node's other ranks.
+ * - slowdowns: fixed work alone, and beside large messages one way and both.
+ * - work_noise: a fixed amount of work, over and over, on all ranks at once.
+ * - exchange: swaps of messages, in shared memory.
+ * - collectives: each call on one node, and on a quarter, a half and all of the nodes; of host
+ *   memory, of device memory where MPI is GPU-aware, and by NCCL. The algorithm whose messages
+ *   explain its time best is taken, and the hosts are charged with the rest.
+ * - launch, graph launch, record, stream wait, host synchronisation: the host's time for batches
+ *   of each; the CUDA Graph has eight kernels.
+ * - nccl: the host's time for batches of exchanges; a rank's exchange with itself; ping-pong of
+ *   8 B to 32 MiB by the GPU's clock; the delay to a kernel that fills the GPU. Where NCCL
+ *   cannot run, a note says why.
+ * - copies: the GPU's clock, each way, from 256 B to 16 MiB.
+ * - overlap of copies: their times alone, beside each other and beside a kernel.
+ * - copies_keep_stream: the time of two copies on one stream, while another stream has one
+ *   ready.
+ * - mps: a train of small kernels on one rank, and on two ranks of one GPU at once. It stays
+ *   false unless the calibrating ranks share a GPU.
+ * - messages from device memory: ping-pong, and the overheads of small ones, where MPI is GPU-
+ *   aware.
+ */
 #ifndef RH_CALIBRATE_PROBES_PROBES_H
 #define RH_CALIBRATE_PROBES_PROBES_H
 

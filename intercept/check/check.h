@@ -8,7 +8,22 @@
  * (waiting/). A fault becomes a finding, with the line of its call (report.c, source.c).
  *
  * All functions of the checker expect its lock
- * held, unless they say that they take it. */
+ * held, unless they say that they take it.
+ *
+ * The summaries travel on a private communicator or, within a node, through shared memory. Every
+ * send adds a term that its receive takes away, so the vector forms need no more messages than
+ * the others. A type is analysed once, into a fingerprint that does not depend on the count, and
+ * a repeated call is summed up once. A non-blocking call returns at once; its completion is held
+ * back for up to a second, so that a fault is reported before MPI aborts on it.
+ *
+ * So that the watchdog can see a wait, the checker polls until the call would return at once,
+ * and only then makes it. A blocking send is made as an immediate one, once MPI has accepted its
+ * arguments in a message to nobody. In a program without MPI_Init the checker keeps a session of
+ * its own, and the ranks wait for each other when they exit.
+ *
+ * MPI's Fortran bindings call past C wrappers, so their table of imports is redirected to them.
+ * So is that of a program which defines MPI functions itself, as with a profiler linked in.
+ */
 #ifndef RH_INTERCEPT_CHECK_CHECK_H
 #define RH_INTERCEPT_CHECK_CHECK_H
 

@@ -4,7 +4,32 @@
  * and simulates, or measured.c reads from a validation. Their times are split into classes, and a
  * decision tree (tree.h) is fitted to tell the class from conditions such as "A before B"
  * (condition.c). extract.c turns its branches into short rules. Each rule is then tried on fresh
- * schedules, for its precision and the cost of breaking each condition, and output.c words it. */
+ * schedules, for its precision and the cost of breaking each condition, and output.c words it.
+ *
+ * The training set, the schedules that rules are learnt from, starts with schedules from the
+ * search and others drawn at random. Fast schedules can be too rare to be met by chance, so it
+ * then grows in rounds: near the fastest, under the best rule so far to find its exceptions, and
+ * against each of its conditions to find those that it does not need. The training set therefore
+ * leans to the fast side. Steps and streams are those of the search.
+ *
+ * Classes. The sorted times are cut at wide gaps that explain much of their variance. A step
+ * counts if it exceeds 1%, the noise of measured times, and about a twelfth of the whole spread.
+ * Times without gaps are cut into even ranges. The slower ranges are merged until there are at
+ * most five classes.
+ *
+ * Conditions are "A before B", "A and B on one stream", "A on a high-priority stream", the
+ * chosen alternatives, and the least or most pieces of an op. Of a graph with more than 96 ops,
+ * only the ops with messages, their waits and the longest of the others are compared in pairs.
+ *
+ * Rules. A decision tree of at most 32 leaves splits the training set for as long as a split
+ * tells more than chance could. Each branch is then tightened, and rid of the conditions that it
+ * can do without. Where exceptions to the fastest class's rule keep coming, as in a continuum of
+ * times, it is narrowed to what its schedules have in common, and the class may widen over the
+ * lowest quarter of the spread to hold the near misses. A condition is dropped if breaking it,
+ * in further simulations, never leaves the class. A class gets at most two rules. One is left
+ * out if it has over 30 conditions, if for the fastest class it does not halve the misses of
+ * free draws, or if for a slower class it holds for less than 60%.
+ */
 #ifndef RH_SEARCH_RULES_RULES_H
 #define RH_SEARCH_RULES_RULES_H
 

@@ -1,4 +1,15 @@
-/* Brings a schedule to the one form that stands for all its equivalents. */
+/* Brings a schedule to the one form that stands for all its equivalents.
+ *
+ * Schedules count as one if they differ only in:
+ *
+ * - the names of streams;
+ * - priorities that all kernels have, that are given to streams without kernels, or where no
+ *   kernels compete;
+ * - cuts made while no message is in flight;
+ * - the order of neighbouring uncut cpu ops that wait for no stream;
+ * - the order of neighbouring launches on different streams, where launches and events cost
+ *   nothing and neither kernels nor copies compete.
+ */
 #include "search/space/space.h"
 
 #include <string.h>

@@ -1,4 +1,8 @@
-/* Proposes every distinct schedule, but for those that a bound shows to be of no interest. */
+/* Proposes every distinct schedule, but for those that a bound shows to be of no interest.
+ *
+ * Once the sample is full, it skips any start of a schedule that can neither enter the top, nor
+ * be the best of its choices and within 15% of the best of all.
+ */
 #include "search/finalists.h"
 #include "search/space/costs.h"
 #include "search/strategies/strategy.h"

@@ -8,7 +8,11 @@
  * pattern that those work on. The fine cycle after it refines its best if no coarse cycle has done
  * better, and else the best of all. Times come back some proposals late, so a move that gained is
  * made again on what has become the current schedule meanwhile. On a step of kernels, a timetabler
- * makes most of the proposals. */
+ * makes most of the proposals.
+ *
+ * A simulation is stopped once the schedule is clearly 15% too slow to be accepted, or to enter
+ * the top or the variety; those drawn for the sample always run to their end.
+ */
 #include "search/strategies/heuristics/heuristics.h"
 #include "search/strategies/moves.h"
 #include "search/strategies/strategy.h"

@@ -1,6 +1,16 @@
 /* Chooses the nodes of a reduced problem. They are a block, so that neighbours and small teams stay
  * together, and they hold the busiest rank. The others keep their own times too: an irregular job
- * needs schedules that bear with neighbours that are early or late. */
+ * needs schedules that bear with neighbours that are early or late.
+ *
+ * - A message that leaves the block takes the place of one that comes in. So a rank has as many
+ *   neighbours as in the job, and a collective has the rounds and the sizes that it has among
+ *   all ranks.
+ * - The channel of a pipeline, whose ranks send only once they have received, is cut at the
+ *   block's edge. A schedule that still deadlocks in the block is passed over; if the baseline
+ *   does, so is the block.
+ * - A topology is replaced by one switch, with links that are as much slower as it takes for the
+ *   baseline to have its real time. That costs one simulation of the whole job.
+ */
 #include "simulate/folding/excerpt.h"
 #include "simulate/folding/fold.h"
 
