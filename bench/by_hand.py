@@ -26,7 +26,7 @@ SIZES = {
     "sweep": ["nz=8", "", "nz=32"],
     "train": ["samples=32", "", "samples=128"],
 }
-TUNING = ("--seconds", 3, "--top", 4, "--rounds", 8, "--refits", 0)
+TUNING = ("--seconds", 3, "--top", 4, "--refits", 0)
 ROUNDS = 21
 SIGNIFICANT = 1.02  # as in a verdict: the 99% interval of the median ratio lies beyond it
 
