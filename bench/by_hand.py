@@ -49,15 +49,23 @@ def median_interval(values: list[float]) -> tuple[float, float]:
 
 def compare(workload: str, settings: str, rate: str, machine: Path, folder: Path) -> Any:
     flags = [word for setting in settings.split() for word in ("--set", setting)]
-    tuned = rehearse("tune", workload, *flags, "--device", "none", "--machine", machine, "-o",
-                     folder, *TUNING, *launcher(rate))
+    rehearse("tune", workload, *flags, "--device", "none", "--machine", machine, "-o", folder,
+             *TUNING, *launcher(rate))
     lines = subprocess.run(
         [TWO_HOSTS, "--rate", rate, BUILD / "tests/by-hand",
          BUILD / f"lib/rehearse/workloads/{workload}.so", folder, str(ROUNDS)],
         check=True, stdout=subprocess.PIPE, text=True).stdout.splitlines()
     return {"rounds": [[float(word) for word in line.split()] for line in lines],
-            "bound_us": tuned["search"]["lower_bound_us"],
             "rewrites": json.loads((folder / "winner.json").read_text()).get("rewrites", [])}
+
+
+def bound_us(folder: Path, rate: str) -> float:
+    """The search's bound leaves out sums that can be fused. Each rank must send those once."""
+    found = rehearse("search", folder / "graph.json", "--machine", folder / "machine.json",
+                     "--steps", 12, "--evaluations", 200)
+    ops = json.loads((folder / "graph.json").read_text())["ops"]
+    summed_bits = 8 * sum(op["bytes"] for op in ops if "fuse" in op)
+    return float(max(found["lower_bound_us"], summed_bits / int(rate.removesuffix("mbit"))))
 
 
 def describe(rewrites: list[dict[str, Any]]) -> str:
@@ -67,13 +75,13 @@ def describe(rewrites: list[dict[str, Any]]) -> str:
     return ", ".join(words + ["rotated"] * any("rotate" in rewrite for rewrite in rewrites))
 
 
-def report(case: str, result: Any) -> tuple[float, bool]:
+def report(case: str, result: Any, least_us: float) -> tuple[float, bool]:
     """Returns the gain, and whether the tuned step is significantly behind."""
     ratios = [by_hand / tuned for by_hand, tuned in result["rounds"]]
     low, high = median_interval(ratios)
     times_us = [statistics.median(times) for times in zip(*result["rounds"])]
     standing = "ahead" if low > SIGNIFICANT else "behind" if high < 1 / SIGNIFICANT else "level"
-    print(f"{case:44}", *(f"{time:8.0f}" for time in (*times_us, result["bound_us"])),
+    print(f"{case:44}", *(f"{time:8.0f}" for time in (*times_us, least_us)),
           f"{statistics.median(ratios):5.2f} ({low:.2f} to {high:.2f}) {standing:6}",
           describe(result["rewrites"]), flush=True)
     return statistics.median(ratios), standing == "behind"
@@ -96,7 +104,7 @@ def run_in(kept: Path) -> None:
                 if not path.exists():
                     write_json(path, compare(workload, settings, rate, machine, folder))
                 gain, is_behind = report(f"{workload:5} {rate} {settings or 'default'}",
-                                         json.loads(path.read_text()))
+                                         json.loads(path.read_text()), bound_us(folder, rate))
                 gains.setdefault(workload, []).append(gain)
                 behind += is_behind
     everything = [gain for own in gains.values() for gain in own]

@@ -23,7 +23,17 @@ typedef struct {
     const int *most_parts; /* by op, if only the work counts; otherwise NULL */
 } bounder;
 
-enum { SLOTS, MEMORY, COPIES_TO_HOST, COPIES_TO_DEVICE, SENDER, NODE_IN, NODE_OUT, RESOURCE_KINDS };
+enum {
+    SLOTS,
+    MEMORY,
+    COPIES_TO_HOST,
+    COPIES_TO_DEVICE,
+    SENDER,
+    SUSTAINED,
+    NODE_IN,
+    NODE_OUT,
+    RESOURCE_KINDS
+};
 
 static void add_load(bounder *b, int kind, int index, double work) {
     b->load[kind * b->graph->ranks + index] += work;
@@ -137,27 +147,40 @@ static rh_ticks bound_by_unrolling(bounder *b) {
     return end / b->steps;
 }
 
+static double wire_us(const rh_machine *machine, const rh_op *op, const rh_message *message) {
+    return rh_machine_message_cost(machine, op, message).wire_us;
+}
+
 /* A calibrated link may send parts sooner than the whole. */
-static double least_sending_us(const bounder *b, const rh_op *op, rh_message message) {
+static double least_in_parts_us(const bounder *b, const rh_op *op, rh_message message,
+                                double (*time_us)(const rh_machine *, const rh_op *,
+                                                  const rh_message *)) {
     double bytes = message.bytes, least_us = INFINITY;
     int most = b->most_parts ? b->most_parts[op - b->graph->ops] : 1;
     for (int parts = most; parts > 0; parts -= 1 + parts / 16) {
         if (most > 1) message.bytes = floor(bytes / parts);
-        least_us = fmin(least_us, parts * rh_machine_least_sending_us(b->machine, op, &message));
+        least_us = fmin(least_us, parts * time_us(b->machine, op, &message));
     }
     return least_us;
 }
 
+/* Each small message may pass in a burst, but a link saves up for those only while it is idle. So
+ * over a whole step, a sender gains no more than one burst. */
 static void add_messages(bounder *b, const rh_op *op) {
-    double sending_us = 0, ranks_to_fill = 1;
+    static const double BEFORE_ROUNDING = 0.999;
+    bool has_bursts = b->machine->network.burst_bytes > 0 && op->via == RH_VIA_MPI;
+    double sending_us = 0, sustained_us = 0, ranks_to_fill = 1;
     for (int m = 0; m < op->channel->message_count; m++) {
         const rh_message *message = &op->channel->messages[m];
         if (!rh_machine_costs_as_previous(b->machine, op->channel, m)) {
-            sending_us = least_sending_us(b, op, *message);
+            sending_us = least_in_parts_us(b, op, *message, rh_machine_least_sending_us);
+            if (has_bursts) sustained_us = least_in_parts_us(b, op, *message, wire_us);
             ranks_to_fill = rh_machine_message_cost(b->machine, op, message).ranks_to_fill;
         }
         add_load(b, SENDER, message->from, rh_to_ticks(sending_us));
         if (rh_machine_link(b->machine, message) != &b->machine->network) continue;
+        add_load(b, SUSTAINED, message->from,
+                 rh_to_ticks(BEFORE_ROUNDING * sustained_us / ranks_to_fill));
         double work = rh_to_ticks(sending_us / ranks_to_fill);
         add_load(b, NODE_OUT, rh_machine_node(b->machine, message->from), work);
         add_load(b, NODE_IN, rh_machine_node(b->machine, message->to), work);
@@ -175,6 +198,8 @@ static double bound_selection(bounder *b) {
         if (b->selection->active[op] && graph->ops[op].channel &&
             !rh_op_only_receives(&graph->ops[op]))
             add_messages(b, &graph->ops[op]);
+    for (int rank = 0; b->machine->network.burst_bytes > 0 && rank < graph->ranks; rank++)
+        add_load(b, SUSTAINED, rank, -rh_to_ticks(rh_link_burst_us(&b->machine->network)));
     for (int i = 0; i < graph->ranks * RESOURCE_KINDS; i++) bound = fmax(bound, b->load[i]);
     return bound;
 }
