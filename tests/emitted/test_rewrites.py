@@ -48,7 +48,7 @@ class Many(Case):
         for workload, settings in WORKLOADS.items():
             if not (BUILD / f"lib/rehearse/workloads/{workload}.so").exists():
                 continue
-            rewritten = sum(self.check(workload, settings, ranks, device, [2 * ranks, 2 * ranks + 1])
+            rewritten = sum(self.check(workload, settings, ranks, device, [ranks, 4 + ranks])
                             for ranks in range(1, 5) for device in ("none", "emulated"))
             self.assertGreaterEqual(rewritten, 4, workload)
 

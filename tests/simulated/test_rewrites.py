@@ -80,7 +80,8 @@ class AgainstEveryStructure(Case):
                           [8 * random.choice([1, 100, 1000, 4000]) for _ in range(6)])
             computer = machine(network={"latency_us": random.choice([10, 50]),
                                         "progress": "async", "send_overhead": [{"fixed_us": 15}]})
-            winners.add(self.assert_finds_the_best(step, computer, [*map(in_buckets, bucketings(6))]))
+            every = [*map(in_buckets, bucketings(6))]
+            winners.add(self.assert_finds_the_best(step, computer, every))
         self.assertGreaterEqual(len(winners), 2)
 
 
