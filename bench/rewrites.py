@@ -8,8 +8,8 @@ def run() -> None:
     print("Simulated us a step. Target: 1.2 times as fast with rewrites.")
     print("seed  without  its bound     with  its bound  gain  rewrites")
     for seed in range(3):
-        plain, rewritten = (rehearse(*SEARCH, "--seed", seed, *flags)
-                            for flags in (["--no-rewrites"], []))
+        plain = rehearse(*SEARCH, "--seed", seed, "--no-rewrites")
+        rewritten = rehearse(*SEARCH, "--seed", seed)
         gain = plain["best"]["predicted_us"] / rewritten["best"]["predicted_us"]
         print(f"{seed:4}", *(f"{found['best']['predicted_us']:8.1f} {found['lower_bound_us']:10.1f}"
                              for found in (plain, rewritten)),

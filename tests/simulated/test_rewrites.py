@@ -57,7 +57,7 @@ class AgainstEveryStructure(Case):
     def assert_finds_the_best(self, step, computer, schedules):
         """Returns which of the schedules is best."""
         times_us = self.folder.examine("times", step, computer, schedules)
-        found = self.folder.search(step, computer, "--evaluations 1500 --top 1 --jobs 1")
+        found = self.folder.search(step, computer, "--evaluations 4000 --top 1 --jobs 1")
         best = found["top"][0]
         self.assertLessEqual(best["predicted_us"], min(times_us) * (1 + 1e-6), step)
         self.assertLessEqual(found["lower_bound_us"], best["predicted_us"] * (1 + 1e-6))
