@@ -170,7 +170,7 @@ static int block_count;
 static kernel flux;
 
 static void sweep_step(void) {
-    pending faces[OCTANTS * MOST_BLOCKS];
+    pending faces[OCTANTS * MOST_BLOCKS] = {{0}};
     for (int i = 0; i < block_count; i++) faces[i] = post_receives(&blocks[i].upstream, i);
     for (int i = 0; i < block_count; i++) {
         wait_for(faces[i]);
@@ -206,7 +206,7 @@ static kernel loss;
 static int top_of(int bucket) { return layer_count - 1 - layer_count * bucket / BUCKETS; }
 
 static void train_step(void) {
-    pending summed[BUCKETS];
+    pending summed[BUCKETS] = {{0}};
     for (int i = 0; i < layer_count; i++) run(layers[i].forward);
     run(loss);
     for (int bucket = 0; bucket < BUCKETS; bucket++) {

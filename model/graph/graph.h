@@ -144,19 +144,19 @@ struct rh_graph {
     const char *source; /* where it came from, for messages */
     const char *name;
     int ranks;
-    bool is_folded;  /* or reduced: see simulate/folding/fold.h */
-    bool runs_ahead; /* "drain": false */
+    bool is_folded;        /* or reduced: see simulate/folding/fold.h */
+    bool runs_ahead;       /* "drain": false */
+    bool is_mpi_gpu_aware; /* see rh_graph_bind_mpi() */
     struct {
         uint32_t high_priority_streams; /* an rh_stream_set */
         bool cuda_graph;
     } baseline;
     int restricted_count; /* of the ops that were given their own ranks */
+    int channel_count;
     rh_origin origin;
     rh_findings findings;
-    const int *node;       /* as in rh_pattern: what exchanges are planned for */
-    bool is_mpi_gpu_aware; /* see rh_graph_bind_mpi() */
+    const int *node; /* as in rh_pattern: what exchanges are planned for */
     rh_channel *channels;
-    int channel_count;
     rh_op *ops; /* those declared, in file order with members after their group; then the copies
                    that stage device memory where MPI is not GPU-aware */
     int op_count;
@@ -164,15 +164,15 @@ struct rh_graph {
 
     /* Of a rewritten graph. One that was handed to a worker has only the first. */
     bool is_rewritten;
+    int number; /* from 1, if the described graph keeps it; otherwise 0 */
     const rh_graph *described;
     rh_structure structure;
-    int number;      /* from 1, if the described graph keeps it; otherwise 0 */
     rh_graph *older; /* of those that are kept */
 
     /* Set by rh_graph_resolve(). */
     int declared_count;
-    const rh_op **by_name;
     bool has_nccl;
+    const rh_op **by_name;
     const int *op_set_of; /* by rank: its op set, which it shares with the ranks that run its ops */
     rh_op_list op_sets;   /* the first rank of each */
     rh_op_list in_file_order;       /* what can be scheduled, staging copies beside their ops */

@@ -81,7 +81,7 @@ typedef struct {
     bool has_pieces; /* whether all its ends are staged, so that messages can be cut anywhere */
 } rh_split_limits;
 
-rh_split_limits rh_split_limits_of(const rh_graph *graph, int channel);
+rh_split_limits rh_split_limits_of(const rh_graph *graph, int index);
 
 /** Whether two collectives could travel as one, if neither needs the other's result. */
 bool rh_can_fuse(const rh_graph *graph, int a, int b);

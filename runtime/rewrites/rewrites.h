@@ -40,8 +40,8 @@ static inline bool rh_step_stages_op(const rh_step *step, const rh_op *op) {
 static inline char *rh_item_at(const void *buffer, size_t index, MPI_Datatype type) {
     MPI_Aint lower = 0, extent = 0;
     MPI_Type_get_extent(type, &lower, &extent);
-    return index ? (char *)((uintptr_t)buffer + (uintptr_t)((MPI_Aint)index * extent))
-                 : (char *)buffer;
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): no offset may be added to a null pointer */
+    return (char *)((uintptr_t)buffer + (uintptr_t)((MPI_Aint)index * extent));
 }
 
 #endif

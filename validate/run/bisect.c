@@ -178,13 +178,15 @@ static rh_fault_cause put_in_words(rh_fault_cause cause, rh_step *step) {
     rh_error finding = {0};
     rh_rewrites_describe(graph, &rewrites);
     rh_error_append(&finding, "with %.300s, ", rh_text_string(&rewrites));
-    const rh_op *op = cause.needed == RH_NONE ? NULL : &graph->ops[cause.op];
-    const rh_op *needed = op ? &graph->ops[cause.needed] : NULL;
-    if (op && rh_op_posts_ahead(op))
+    bool has_pair = cause.needed != RH_NONE;
+    const rh_op *op = &graph->ops[has_pair ? cause.op : 0];
+    const rh_op *needed = &graph->ops[has_pair ? cause.needed : 0];
+    if (has_pair && rh_op_posts_ahead(op))
         rh_error_append(
             &finding, "\"%s\" uses the buffers of \"%s\"; name it in that op's \"after_previous\"",
             needed->name, op->subject);
-    else if (op && op->derived.chunk.index != needed->derived.chunk.index && !cause.is_previous)
+    else if (has_pair && op->derived.chunk.index != needed->derived.chunk.index &&
+             !cause.is_previous)
         rh_error_append(&finding,
                         "\"%s\" must come after \"%s\", which is another chunk. Cut their data "
                         "alike, or take one of them out of the group",
