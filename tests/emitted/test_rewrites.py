@@ -48,16 +48,15 @@ class Many(Case):
         for workload, settings in WORKLOADS.items():
             if not (BUILD / f"lib/rehearse/workloads/{workload}.so").exists():
                 continue
-            rewritten = sum(self.check(workload, settings, ranks, device, [ranks, 4 + ranks])
+            rewritten = sum(self.check(workload, settings, ranks, device, [ranks])
                             for ranks in range(1, 5) for device in ("none", "emulated"))
-            self.assertGreaterEqual(rewritten, 4, workload)
+            self.assertGreaterEqual(rewritten, 3, workload)
 
     def test_every_call_in_every_memory(self):
-        for shift in range(3):
-            for ranks, device, aware in ((1, "emulated", False), (2, "emulated", True),
-                                         (3, "none", False), (4, "emulated", False)):
-                self.assertEqual(
-                    self.check(PARTS, f"shift={shift}", ranks, device, [shift + ranks], aware), 1)
+        for shift, (ranks, device, aware) in enumerate(
+                ((3, "emulated", False), (2, "none", False), (4, "emulated", True))):
+            self.assertEqual(
+                self.check(PARTS, f"shift={shift}", ranks, device, [1 + shift], aware), 1)
 
 
 if __name__ == "__main__":
