@@ -236,7 +236,7 @@ static bool price_steps(const pricer *p) {
     if (step.order.count > RH_MAX_OPS / 2) return true;
     RH_TRY(rh_replay_prepare(&replay, &step, &advice->scenario, (rh_lowering){0}, p->error));
     RH_TRY(rh_replay_time(&replay, STEPS_IN_A_ROW, &advice->step_us, p->error));
-    for (int i = 0; i < advice->item_count && i < 2 * MOST_SHOWN; i++)
+    for (int i = 0; i < advice->item_count; i++)
         RH_TRY(price_step(p, &step, advice->step_us, &advice->items[i]));
     return true;
 }

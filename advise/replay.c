@@ -183,7 +183,9 @@ bool rh_predict_run(const rh_scenario *scenario, const rh_observer *observer,
         rh_assume(assumptions, arena,
                   "a sample of %d parts of the run was simulated, and stands for all",
                   windows.count);
-    rh_assumptions_merge(assumptions, &s.of_heaviest, arena);
+    /* What the profiled machine lacks is in the program's own times. */
+    if (scenario->is_scaled || strcmp(scenario->machine->source, scenario->profiled->source) != 0)
+        rh_assumptions_merge(assumptions, &s.of_heaviest, arena);
     return rh_arena_ok(arena, error);
 }
 

@@ -14,6 +14,8 @@ double *rh_sum_work(const rh_run *run, rh_arena *arena) {
     int *visits = RH_NEW(arena, int, run->label_count);
     if (arena->failed) return NULL;
     for (int slot = 0; slot < run->slot_count; slot++) visits[run->slots[slot].label]++;
+    /* The last turn of a loop ends in no mark, and so is no step. */
+    int after_last = run->steps->slots.end_slot - run->steps->slots.first_slot;
     double *totals = sums + (ptrdiff_t)run->label_count * run->ranks;
     for (int rank = 0; rank < run->ranks; rank++)
         for (int i = run->first_event[rank]; i < run->first_event[rank + 1]; i++) {
@@ -23,6 +25,9 @@ double *rh_sum_work(const rh_run *run, rh_arena *arena) {
             double us = !op                            ? event->work_us
                         : op->kind == RH_DEVICE_KERNEL ? run->device_ops[event->subject].time_us
                                                        : 0;
+            if (event->slot < run->steps->slots.first_slot ||
+                event->slot >= run->steps[run->step_count - 1].slots.end_slot + after_last)
+                continue;
             /* What is done once, as reading the input, is no load to share out. */
             if (visits[event->label] < 3 || (!op && run->trace->device_op_count)) continue;
             sums[(ptrdiff_t)event->label * run->ranks + rank] += us;
@@ -48,7 +53,8 @@ static double uneven_mean_us(const rh_change_context *c, const double *row, int 
 }
 
 static bool is_load(const rh_change_context *c, const rh_sketch_op *op) {
-    return op->kind == (c->sketch->run->trace->device_op_count ? RH_OP_GPU : RH_OP_CPU);
+    return op->step > 0 &&
+           op->kind == (c->sketch->run->trace->device_op_count ? RH_OP_GPU : RH_OP_CPU);
 }
 
 static void even_out(const rh_change_context *c, rh_sketch_op *op, const double *row) {

@@ -24,8 +24,8 @@ typedef struct lane {
     bool communicates; /* in the innermost call */
     int delay_source;
     int64_t last_ns, delay_ns, work_delay_ns; /* the second as of the first; the third unlogged */
-    uint64_t names[RH_NAME_SLOTS]; /* what each slot stands for now */
-    struct lane *idle;             /* the next in the list of those whose threads have ended */
+    uint64_t names[RH_NAME_SLOTS];            /* what each slot stands for now */
+    struct lane *idle; /* the next in the list of those whose threads have ended */
 } lane;
 
 static _Thread_local lane *own __attribute__((tls_model("initial-exec")));
@@ -124,6 +124,12 @@ static inline int64_t stamp(lane *l) {
     return l->last_ns = time_ns;
 }
 
+static inline void log_delay(lane *l) {
+    if (l->work_delay_ns > LEAST_WITHOUT_CORE_NS)
+        append(l, (rh_record){RH_RECORD_NO_CORE, 0, l->work_delay_ns}, NULL, 0);
+    l->work_delay_ns = 0;
+}
+
 void rh_log_watch_cores(void) { watches_cores = true; }
 
 static inline void begin(lane *l, uint64_t key, const char *name, rh_activity activity,
@@ -135,9 +141,7 @@ static inline void begin(lane *l, uint64_t key, const char *name, rh_activity ac
         if (site) rh_site_keep(site);
     }
     l->names[slot] = key;
-    if (l->work_delay_ns > LEAST_WITHOUT_CORE_NS)
-        append(l, (rh_record){RH_RECORD_NO_CORE, 0, l->work_delay_ns}, NULL, 0);
-    l->work_delay_ns = 0;
+    log_delay(l);
     l->communicates = activity == RH_ACTIVITY_MESSAGES || activity == RH_ACTIVITY_COLLECTIVE;
     append(l, (rh_record){RH_RECORD_BEGIN, slot, time_ns}, NULL, 0);
 }
@@ -168,7 +172,9 @@ void rh_log_region(const char *name) {
 void rh_log_end(void) {
     lane *l = own_lane();
     if (!l) return;
-    append(l, (rh_record){RH_RECORD_END, 1, stamp(l)}, NULL, 0);
+    int64_t time_ns = stamp(l);
+    log_delay(l);
+    append(l, (rh_record){RH_RECORD_END, 1, time_ns}, NULL, 0);
     l->communicates = false;
 }
 

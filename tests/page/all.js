@@ -1,5 +1,6 @@
 /* Runs the tests of the report, in order and in one tab, since starting one is costly. */
 import { test } from "node:test";
+import { testAdvice } from "./advice.js";
 import { testCommand } from "./command.js";
 import { testSlowStretches, testTurn } from "./stretches.js";
 import { withTab } from "./support.js";
@@ -26,6 +27,7 @@ const TESTS = {
   "a large trace is summarised, and the page says how": testLargeTrace,
   "one rank of four gives a page, with a warning": testLoneRank,
   "what a trace lacks is shown as unknown": testRegionsAlone,
+  "advice is shown with its timelines": testAdvice,
   "a search alone gives a page": testSearch,
   "a search with too little time claims no finding": testShortSearch,
   "the critical path goes through streams and links": testCriticalPath,

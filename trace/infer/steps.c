@@ -15,7 +15,7 @@
 enum { MOST_DISTANCE = 63, MOST_STRIDE = 12, LEAST_STEPS = 3, MOST_KINDS = 1000 };
 
 /* The part of a mark's steps that must be alike; and the part of the best coverage that will do. */
-static const double LEAST_ALIKE = 0.6, LEAST_COVERAGE = 0.4;
+static const double LEAST_ALIKE = 0.6, LEAST_ALIKE_BY_STRIDE = 0.8, LEAST_COVERAGE = 0.4;
 
 typedef struct {
     int label, distance, stride;
@@ -129,7 +129,9 @@ static void try_label(finder *f, int label) {
         if (counts[distance] < fmax(LEAST_STEPS - 1, visits / 200.0)) continue;
         for (int stride = 1; stride <= MOST_STRIDE; stride++) {
             trial t = try(f, (mark){label, is_first ? 0 : distance, stride});
-            if (t.alike * t.steps > LEAST_STEPS - 0.5)
+            /* A wrong stride drifts through the loop, and still gives many steps alike. */
+            if (t.alike * t.steps > LEAST_STEPS - 0.5 &&
+                (stride == 1 || t.alike >= LEAST_ALIKE_BY_STRIDE))
                 RH_APPEND(&f->scratch, f->trials, f->trial_count, t);
             if (t.alike > 0.9 || t.steps < LEAST_STEPS) break;
         }
@@ -140,7 +142,7 @@ static void try_label(finder *f, int label) {
 /* Among marks of about the same steps, one that parts nothing, one that every step has, and
  * then the first of the loop. */
 static bool is_better(const finder *f, const trial *a, const trial *b) {
-    if (a->steps > 1.3 * b->steps + 1 || b->steps > 1.3 * a->steps + 1) return a->steps > b->steps;
+    if (a->steps > 1.7 * b->steps + 1 || b->steps > 1.7 * a->steps + 1) return a->steps > b->steps;
     if (fabs(a->in_flight - b->in_flight) > 0.25) return a->in_flight < b->in_flight;
     if (fabs(a->alike - b->alike) > 0.2) return a->alike > b->alike;
     if (abs(a->steps - b->steps) > 1 + a->steps / 100) return a->steps > b->steps;

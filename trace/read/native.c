@@ -13,7 +13,7 @@ typedef struct {
     int lane;
     int regions[RH_NAME_SLOTS]; /* RH_OUTSIDE for a slot without a name */
     int sites[RH_NAME_SLOTS];
-    double no_core_us; /* before the next beginning */
+    double no_core_us; /* before the next beginning or end */
 } lane_records;
 
 typedef struct {
@@ -31,7 +31,7 @@ typedef struct {
     rh_envelope envelope;
     int side, first_edge, edge_count;
     int region; /* of the call that made it, if it is persistent */
-    int older; /* MPI gives one handle to several requests that were complete at once */
+    int older;  /* MPI gives one handle to several requests that were complete at once */
 } request;
 
 typedef struct {
@@ -50,7 +50,8 @@ static size_t record_bytes(const char *bytes, size_t length) {
     memcpy(&record, bytes, sizeof record);
     bool has_envelope = record.type >= RH_RECORD_SEND && record.type <= RH_RECORD_EDGE;
     size_t rest = has_envelope ? sizeof(rh_envelope) : 0;
-    if (record.type == RH_RECORD_NAME || record.type >= RH_RECORD_SOURCE) rest = (size_t)record.wide;
+    if (record.type == RH_RECORD_NAME || record.type >= RH_RECORD_SOURCE)
+        rest = (size_t)record.wide;
     bool is_whole = record.type && rest <= sizeof(rh_name_record) && sizeof record + rest <= length;
     return is_whole ? sizeof record + rest : 0;
 }
@@ -129,20 +130,22 @@ static void operate(replay *r, const whole_record *w, int span) {
         made.region = RH_ITEMS(rh_span, r->builder->spans)[span].region;
         keep(r, &r->persistent, handle, made);
     } else {
-        post(r, request_of(r, w), span,
-             w->record.value == RH_MODE_BLOCKING, handle);
+        post(r, request_of(r, w), span, w->record.value == RH_MODE_BLOCKING, handle);
     }
 }
 
 /* When the rank had no core is not known, so that time is put at the end of its work. */
+static void add_time_without_core(rh_builder *builder, lane_records *lane, double time_us) {
+    if (lane->no_core_us <= 0) return;
+    int region = rh_builder_region(builder, RH_NO_CORE, RH_ACTIVITY_IDLE);
+    rh_builder_open(builder, lane->lane, region, time_us - lane->no_core_us);
+    rh_builder_close(builder, lane->lane, time_us, 1);
+    lane->no_core_us = 0;
+}
+
 static void begin(replay *r, lane_records *lane, uint32_t slot, double time_us) {
     rh_builder *builder = r->builder;
-    if (lane->no_core_us > 0) {
-        int region = rh_builder_region(builder, RH_NO_CORE, RH_ACTIVITY_IDLE);
-        rh_builder_open(builder, lane->lane, region, time_us - lane->no_core_us);
-        rh_builder_close(builder, lane->lane, time_us, 1);
-        lane->no_core_us = 0;
-    }
+    add_time_without_core(builder, lane, time_us);
     int span = rh_builder_open(builder, lane->lane, lane->regions[slot], time_us);
     if (span != RH_ABSENT) RH_ITEMS(rh_span, builder->spans)[span].site = lane->sites[slot];
 }
@@ -163,7 +166,8 @@ static void read_sources(replay *r, const rh_text *records) {
         rh_source_record source = {0};
         memcpy(&source, records->bytes + at + sizeof record, length - sizeof record);
         source.text[sizeof source.text - 1] = source.text[sizeof source.text - 2] = '\0';
-        rh_trace_site site = {source.text, strchr(source.text, 0) + 1, (int)(source.line & INT_MAX)};
+        rh_trace_site site = {source.text, strchr(source.text, 0) + 1,
+                              (int)(source.line & INT_MAX)};
         *rh_index_map_at(&r->site_at, source.address) = rh_builder_site(r->builder, site);
     }
 }
@@ -196,6 +200,7 @@ static bool apply(replay *r, lane_records *lane, whole_record *w) {
         begin(r, lane, value, common_time_us(r->rank, w->record.wide));
         return true;
     case RH_RECORD_END:
+        add_time_without_core(builder, lane, common_time_us(r->rank, w->record.wide));
         rh_builder_close(builder, lane->lane, common_time_us(r->rank, w->record.wide), (int)value);
         return value <= INT_MAX;
     default:
@@ -367,4 +372,5 @@ static bool read_file(rh_builder *builder, FILE *file, const char *path) {
     return ok;
 }
 
-const rh_trace_format rh_native_format = {"Rehearse's", RH_TRACE_SUFFIX, "RHTRACE", .read = read_file};
+const rh_trace_format rh_native_format = {"Rehearse's", RH_TRACE_SUFFIX, "RHTRACE",
+                                          .read = read_file};

@@ -76,8 +76,10 @@ static int count_by(const walk *w, const stream *s, double time_us, bool ended) 
     return low;
 }
 
-static void await(const walk *w, stream *s, int count, const rh_host_event *call) {
-    if (count <= s->known || w->events[s->ops[count - 1]].end_us > call->end_us + SLACK_US) return;
+/* Unless the call is sure to have waited for the stream, the times must bear that out. */
+static void await(const walk *w, stream *s, int count, const rh_host_event *call, bool is_sure) {
+    if (count <= s->known) return;
+    if (!is_sure && w->events[s->ops[count - 1]].end_us > call->end_us + SLACK_US) return;
     s->known = count;
     add_wait(w, call->span, s->ops[count - 1]);
 }
@@ -134,11 +136,12 @@ static void synchronise(walk *w, const rh_host_event *call, const char *name) {
         count = named->count;
     if (!named && strstr(name, "Stream") && (named = last_to_drain(w, call))) count = named->count;
     if (named) {
-        await(w, named, count, call);
+        await(w, named, count, call, true);
         return;
     }
     EACH_STREAM(s, w)
-    await(w, s, is_for_event ? count_by(w, s, call->end_us, true) : s->count, call);
+    await(w, s, is_for_event ? count_by(w, s, call->end_us, true) : s->count, call,
+          strstr(name, "Device") || strstr(name, "Ctx"));
 }
 
 static void check_queue(walk *w, const rh_host_event *call) {
@@ -186,7 +189,7 @@ static void check_copy(walk *w, stream *s, const rh_device_event *event) {
         s->known = s->count;
         add_wait(w, call->span, s->ops[s->count - 1]);
     } else if (is_slow && s->count > 1 && w->events[s->ops[s->count - 2]].end_us > call->start_us) {
-        await(w, s, s->count - 1, call);
+        await(w, s, s->count - 1, call, false);
     }
 }
 

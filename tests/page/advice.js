@@ -1,0 +1,18 @@
+/* The page of advice. */
+import assert from "node:assert/strict";
+import { rehearse, synthesise, visit } from "./support.js";
+
+export async function testAdvice(page) {
+  synthesise("advised", 6, 1200);
+  const words = ["advised", "--machine", "infiniband", "--ranks", 48, "-o", "advice", "--json"];
+  const [first] = JSON.parse(rehearse("advise", ...words)).advice;
+  assert.equal(first.kind, "balance");
+  await visit(page, "advice/advice.html", async () => {
+    assert.match(await page.locator("h1").innerText(), /^Balance /);
+    const section = page.locator("#change-1");
+    assert.ok((await section.innerText()).includes(`${first.gain.toFixed(2)}× as fast`));
+    assert.equal(await section.locator("canvas").count(), 1);
+    assert.match(await page.locator("#assumptions").innerText(), /from 6 to 48 ranks/);
+    if (process.env.SHOT) await page.screenshot({ path: process.env.SHOT, fullPage: true });
+  });
+}
