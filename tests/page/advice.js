@@ -13,6 +13,5 @@ export async function testAdvice(page) {
     assert.ok((await section.innerText()).includes(`${first.gain.toFixed(2)}× as fast`));
     assert.equal(await section.locator("canvas").count(), 1);
     assert.match(await page.locator("#assumptions").innerText(), /from 6 to 48 ranks/);
-    if (process.env.SHOT) await page.screenshot({ path: process.env.SHOT, fullPage: true });
   });
 }

@@ -84,7 +84,7 @@ static void encode_step(rh_encoder *e, const run *r, int rank, int step) {
     work(e, BOUNDARY, at_us + m.received_us, at_us + m.finished_us);
     rh_encode_begin(e, ALLREDUCE, at_us + m.finished_us);
     rh_encode_operation(e, (rh_record){RH_RECORD_COLLECTIVE, RH_MODE_BLOCKING, 0},
-                        (rh_envelope){0});
+                        (rh_envelope){.bytes = 8});
     rh_encode_end(e, r->starts_us[step + 1]);
     rh_encode_end(e, r->starts_us[step + 1]);
 }

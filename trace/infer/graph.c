@@ -178,6 +178,8 @@ static bool add_op(lowerer *l, int origin) {
     const rh_sketch_op *op = &l->sketch->ops[origin];
     rh_op_kind kind = op->kind == RH_OP_COPY && !is_explained(l, op) ? RH_OP_GPU : op->kind;
     int index = graph->op_count;
+    if (kind == RH_OP_WAIT && l->made[op->target] == RH_NONE)
+        return RH_REFUSE(l->error, "the trace is damaged: a wait comes before its request");
     RH_TRY(rh_graph_add_op(graph, name_of(l, op).text, kind, RH_NONE, l->error));
     for (int rank = 0; rank < graph->ranks; rank++)
         l->on[rank] = op->on[rank % l->sketch->run->ranks];

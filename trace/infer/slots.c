@@ -46,7 +46,8 @@ static bool has_ended(const aligner *a, int rank) {
 }
 
 static void arrive(aligner *a, int rank) {
-    while (!has_ended(a, rank) && a->run->events[a->heads[rank]].slot != RH_ABSENT) a->heads[rank]++;
+    while (!has_ended(a, rank) && a->run->events[a->heads[rank]].slot != RH_ABSENT)
+        a->heads[rank]++;
     if (has_ended(a, rank)) return;
     const rh_run_event *event = &a->run->events[a->heads[rank]];
     int *arrivals = arrivals_of(a, event);
@@ -132,7 +133,8 @@ static void place_event(aligner *a, int index) {
     event->slot = run->slot_count;
     run->parts[a->part_count++] = index;
     run->slots[run->slot_count].work_us +=
-        (event->work_us + (event->kind == RH_LAUNCH ? run->device_ops[event->subject].time_us : 0)) /
+        (event->work_us +
+         (event->kind == RH_LAUNCH ? run->device_ops[event->subject].time_us : 0)) /
         (float)run->ranks;
 }
 
@@ -173,7 +175,8 @@ static int rank_to_force(const aligner *a) {
     double least_us = INFINITY;
     for (int i = 0; i < a->active_count; i++) {
         const rh_run_event *event = &a->run->events[a->heads[a->active[i]]];
-        double time_us = rh_run_event_us(a->run, event) + (event->kind == RH_AWAIT_SEND ? 0 : 1e14) +
+        double time_us = rh_run_event_us(a->run, event) +
+                         (event->kind == RH_AWAIT_SEND ? 0 : 1e14) +
                          (event->kind == RH_MARK ? 1e14 : 0);
         if (time_us < least_us) best = a->active[i], least_us = time_us;
     }
@@ -209,6 +212,20 @@ static void count_between(rh_run *run, int one, int other, int weight) {
     run->slots[(x < y ? y : x) + 1].in_flight -= weight;
 }
 
+static bool copies_in(const rh_run *run, const rh_run_event *event) {
+    return event->kind == RH_LAUNCH &&
+           run->trace->device_ops[event->subject].kind == RH_DEVICE_TO_DEVICE;
+}
+
+/* With a GPU, a step best begins with a launch on an idle device, and not amid an exchange that is
+ * staged through the host. */
+static bool may_end_step(const rh_run *run, const rh_run_event *event) {
+    if (event[1].kind == RH_MARK) return true;
+    if (event[1].kind != RH_LAUNCH || copies_in(run, event + 1) || event->kind == RH_LAUNCH)
+        return false;
+    return event->kind != RH_AWAIT_DEVICE || !copies_in(run, event - 1);
+}
+
 /* A cut does most harm between a send and the end of its receive. */
 static void count_in_flight(rh_run *run) {
     enum { OF_DATA = 4 };
@@ -223,10 +240,10 @@ static void count_in_flight(rh_run *run) {
         if (m->events[1] != RH_ABSENT) count_between(run, m->events[0], m->events[1], OF_DATA);
     for (int i = 0; i < run->event_count; i++) {
         const rh_run_event *event = &run->events[i];
-        RH_EACH_WAIT (wait, run, event->kind == RH_AWAIT_DEVICE ? event->subject : RH_ABSENT)
-            if (wait->needed != RH_ABSENT) count_between(run, run->device_ops[wait->needed].event, i, 1);
-        /* And between two launches, the device has work. */
-        if (event->kind == RH_LAUNCH && i + 1 < run->event_count && event[1].kind == RH_LAUNCH)
+        RH_EACH_WAIT(wait, run, event->kind == RH_AWAIT_DEVICE ? event->subject : RH_ABSENT)
+        if (wait->needed != RH_ABSENT)
+            count_between(run, run->device_ops[wait->needed].event, i, 1);
+        if (run->trace->device_op_count && i + 1 < run->event_count && !may_end_step(run, event))
             count_between(run, i, i + 1, 1);
     }
     for (int slot = 1; slot <= run->slot_count; slot++)
@@ -235,7 +252,8 @@ static void count_in_flight(rh_run *run) {
 
 void rh_run_align(rh_run *run) {
     RH_CLEANUP(rh_arena_free) rh_arena scratch = {0};
-    aligner a = {run, RH_NEW(&scratch, int, run->ranks), RH_NEW(&scratch, int, 2 * run->collective_count),
+    aligner a = {run, RH_NEW(&scratch, int, run->ranks),
+                 RH_NEW(&scratch, int, 2 * run->collective_count),
                  .active = RH_NEW(&scratch, int, run->ranks)};
     int *going = RH_NEW(&scratch, int, run->ranks), *moved = RH_NEW(&scratch, int, run->ranks);
     /* What is not touched takes no memory. */

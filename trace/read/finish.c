@@ -137,6 +137,7 @@ static bool complete(rh_builder *builder) {
     if (builder->has_own_clocks) RH_TRY(rh_align(builder));
     note_gaps(builder);
     warn_of_later_jobs(builder);
+    if (!trace->device_ops) trace->device_ops = RH_NEW(&trace->arena, rh_device_op, 0);
     start_at_zero(trace);
     RH_TRY(rh_name_work(builder));
     if (trace->end_us > MOST_DAYS * 86400e6)

@@ -73,7 +73,16 @@ function unworthySection({ not_worth_it }) {
     id: "not-worth-it",
     title: "Not worth making",
     about: "Each of these was simulated too, and gains less than 2% of this run.",
-    content: [table(not_worth_it, { Change: (item) => capitalised(item.change), At: (item) => item.sites[0] }, { "The run": (item) => change(item.gain - 1), "The main step": (item) => item.step_gain ? change(item.step_gain - 1) : "" })],
+    content: [
+      table(
+        not_worth_it,
+        { Change: (item) => capitalised(item.change), At: (item) => item.sites[0] },
+        {
+          "The run": (item) => change(item.gain - 1),
+          "The main step": (item) => (item.step_gain ? change(item.step_gain - 1) : ""),
+        },
+      ),
+    ],
   };
 }
 
