@@ -6,6 +6,9 @@
 /* For the kernel that is to run beside an exchange; a run's own streams begin from 0. */
 enum { SPARE_STREAM = RH_MAX_STREAMS / 2 - 1, LEAST_CAPTURED = 3 };
 
+/* What a host may take between two calls of one staged exchange. */
+static const double MOST_PAUSE_US = 50;
+
 /* The next op that is not plain work, or the order's end. */
 static int next_call(const rh_change_context *c, int place) {
     do place++;
@@ -70,7 +73,9 @@ static bool find_staging(const rh_change_context *c, rh_change_place *place) {
             op->kind == RH_OP_COPY && (op->memory == RH_HOST ? !has_returned : calls > 0);
         bool is_call = is_mpi(op) && !has_returned;
         if (!is_copy && !is_call && op->kind != RH_OP_CPU) break;
-        if (op->kind == RH_OP_CPU && !op->synchronises && !rh_is_small_work(c, op)) break;
+        if (op->kind == RH_OP_CPU && !op->synchronises &&
+            rh_sketch_longest_us(c->sketch, op) > fmax(c->small_us, MOST_PAUSE_US))
+            break;
         has_returned |= is_copy && op->memory == RH_DEVICE;
         calls += is_call;
         open += (op->kind == RH_OP_SEND || op->kind == RH_OP_RECV) - (op->kind == RH_OP_WAIT);

@@ -145,7 +145,8 @@ class Scaling(AdviceTest):
                 self.assertEqual(self.messages("scaled"), self.messages("real"))
 
     def test_strong_scaling_divides_work_by_volume_and_messages_by_surface(self):
-        self.result("infer", self.stencil((3, 3), True, False), "--ranks", 36, "--strong", "-o", "o")
+        traced = self.stencil((3, 3), True, False)
+        self.result("infer", traced, "--ranks", 36, "--strong", "-o", "o")
         self.assertEqual({size for _, _, size in self.messages("o")}, {5000})
         self.assertIn(25, [op.get("time_us") for op in self.read("o/graph.json")["ops"]])
 
@@ -213,7 +214,8 @@ class Changes(AdviceTest):
             rank.work(1)
             rank.exchange(20, [1 - rank.rank], 0)
             rank.work(3)
-        self.assertEqual(self.first(step), ("merge_collectives", round(54 / 24, 2), {10, 11, 12, 13}))
+        self.assertEqual(self.first(step),
+                         ("merge_collectives", round(54 / 24, 2), {10, 11, 12, 13}))
 
     def test_barrier_between_opposite_phases_is_dropped(self):
         def step(rank, _):

@@ -41,8 +41,9 @@ typedef struct {
     double unnamed_wait_us; /* the latest call that made some stream wait for some event */
 } walk;
 
+/* By its number alone, which is unique in a process: records of waits may name another device. */
 static stream *stream_at(walk *w, int64_t key) {
-    int *index = rh_index_map_at(&w->stream_of, (uint64_t)key);
+    int *index = rh_index_map_at(&w->stream_of, (uint32_t)key);
     if (*index == RH_ABSENT && RH_APPEND(&w->arena, w->streams, w->stream_count,
                                          (stream){key, .last_issue_us = -INFINITY}))
         *index = w->stream_count - 1;
@@ -134,6 +135,8 @@ static void synchronise(walk *w, const rh_host_event *call, const char *name) {
     stream *named = is_for_event ? find_event(w, record, &count) : NULL;
     if (strstr(name, "Stream") && record.stream >= 0 && (named = stream_at(w, record.stream)))
         count = named->count;
+    /* The default stream has no ops of its own to show for what it waits for. */
+    if (named && !named->count) named = NULL;
     if (!named && strstr(name, "Stream") && (named = last_to_drain(w, call))) count = named->count;
     if (named) {
         await(w, named, count, call, true);
