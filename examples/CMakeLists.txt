@@ -37,6 +37,11 @@ rehearse_example(halo SOURCES halo/halo.c halo/domain.c halo/ops.c KERNELS halo/
 rehearse_example(sweep SOURCES sweep/sweep.c sweep/ops.c sweep/serial.c KERNELS sweep/kernels.c)
 rehearse_example(train SOURCES train/train.c train/ops.c train/serial.c KERNELS train/kernels.c)
 
+# The manual's reader builds this one. It is compiled here so that the linters see it.
+add_library(ring-example OBJECT ring/ring.c)
+target_include_directories(ring-example PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(ring-example PRIVATE MPI::MPI_C)
+
 pkg_check_modules(FFTW IMPORTED_TARGET fftw3)
 if(FFTW_FOUND)
   rehearse_example(fft

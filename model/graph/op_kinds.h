@@ -1,4 +1,17 @@
-/* The kinds of op, and the one table that says what each is. Code asks the row, not the kind. */
+/* The kinds of op, and the one table that says what each is. Code asks the row, not the kind.
+ *
+ * A new kind that can be said with these is expanded into them, as emulations.c does. Other work on
+ * the host or a stream needs its enumerator here, its row in op_kinds.c, its cost in
+ * rh_machine_stream_us(), and a function in rehearse/step.h that gives it an rh_body in
+ * runtime/describe/work.c. Files, legality, the simulator, the search and emitted code go by the
+ * row. Some kinds need more:
+ *  - A key of its own: graph.h and the table in file/ops.c. A figure that differs by rank must be
+ *    compared in simulate/folding/symmetry.c and kept in excerpt.c.
+ *  - A device call of its own: runtime/devices/device.h, and each back end.
+ *  - Messages: runtime/describe/messages.c, runtime/execute/execute.c, emit/c_messages.c and
+ *    runtime/synthetic/payload.c.
+ * It also goes into schemas/graph.schema.json, docs/formats.md, the references and random_inputs.py
+ * in tests/simulated/, and tests/real/support/every_op.c. */
 #ifndef RH_MODEL_GRAPH_OP_KINDS_H
 #define RH_MODEL_GRAPH_OP_KINDS_H
 

@@ -4,7 +4,14 @@
  * a table by its name. cuda/ is a module that is loaded only then, so that the programs start
  * without a driver. emulated.h works the streams off on the host, in whichever legal order it is
  * told to, so that a missing synchronisation shows without a GPU. Each also has synthetic kernels,
- * for graphs without bodies and for probes. nccl.h adds ops that pass messages on a stream. */
+ * for graphs without bodies and for probes. nccl.h adds ops that pass messages on a stream.
+ *
+ * A new back end is a module in cmake/product.cmake and cmake/install.cmake, a name in open.c and a
+ * value of --device. Callbacks and graphs without bodies then run on it. These are still CUDA's
+ * alone: RH_KERNEL() with rh_step_kernel() and the choice of NAME.cuda.so in runtime/workload.c,
+ * the default device in runtime/step.c and runtime/sparse/arguments.c, rh_nccl_table,
+ * rh_mpi_is_gpu_aware(), emit/ and `doctor`. `tests/real/device-tests BUILD NAME` runs the tests
+ * that any device must pass, which need RH_KERNEL(). */
 #ifndef RH_RUNTIME_DEVICES_DEVICE_H
 #define RH_RUNTIME_DEVICES_DEVICE_H
 

@@ -57,7 +57,6 @@ def texts():
         "latency.txt": osu_table("Latency", lambda size: 3 + size / 1000),
         "bw.txt": osu_table("Bandwidth", lambda size: size / (0.5 + size / 2000)),
         "shared.txt": osu_table("Latency", lambda size: 0.3 + size / 8000),
-        "mine.c": PAGES["workloads.md"].listing("rehearse_workload"),
         "solver.c": SOLVER,
         "app.c": re.sub(r"MPI_INT, 1", "MPI_INT, 0", SOLVER),
         **caliper_traces(),
@@ -66,6 +65,7 @@ def texts():
 
 # What the reader has run before a page begins.
 PRELUDES = {
+    "README.md": "mpicc app.c -o app",
     "checker.md": "mpicc -g solver.c -o solver",
     "emitting.md": "rehearse search graph.json --machine machine.json -o out",
     "report.md": "mpicc app.c -o app; rehearse trace -o traced -- mpirun -np 2 ./app",

@@ -1,5 +1,6 @@
 /* Ways to time a step. A new one is a file, and a row in timer.c. They need no MPI themselves, so
- * that `rehearse` can name them and predict what they measure. */
+ * that `rehearse` can name them and predict what they measure, which it does by
+ * `sees_operation_only` and `starts_together`. region.c is the shortest. */
 #ifndef RH_RUNTIME_TIMING_TIMERS_TIMER_H
 #define RH_RUNTIME_TIMING_TIMERS_TIMER_H
 
