@@ -18,7 +18,7 @@ class Pip(installation.Case):
         checkout, python = self.folder / "checkout", self.prefix / "bin/python"
         self.call("git", "clone", "--quiet", SOURCE, checkout)
         self.call(self.python_with_mpi4py(), "-m", "venv", "--system-site-packages", self.prefix)
-        self.call(python, "-m", "pip", "install", f"git+file://{checkout}",
+        self.call(python, "-m", "pip", "install", "--no-index", f"git+file://{checkout}",
                   CMAKE_ARGS="-DREHEARSE_CUDA=OFF")
         shutil.rmtree(checkout)
         self.assertEqual(self.call(python, "-c", SEARCH).stdout, "True\n")
