@@ -78,7 +78,8 @@ typedef enum {
     /* Version 2 adds the rest. */
     RH_RECORD_EDGE,    /* a block that the collective after it sends to one peer */
     RH_RECORD_SITE,    /* the name in slot `value` is called from the address `wide` */
-    RH_RECORD_NO_CORE, /* of the time until the next beginning or end, `wide` ns had no core */
+    RH_RECORD_NO_CORE, /* of the time until the next beginning or end, `wide` ns had no core;
+                          `value` is 1 if the node had a core for each rank */
     RH_RECORD_SOURCE,  /* `wide` bytes of an rh_source_record follow */
     RH_RECORD_GRID     /* `wide` bytes of an rh_grid_record follow */
 } rh_record_type;

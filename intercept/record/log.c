@@ -11,8 +11,9 @@
 
 enum { MOST_BETWEEN_POLLS_NS = 1000, MOST_POLLS = 1 << 30 };
 
-/* A shorter stretch is not worth asking the system about. */
-enum { LEAST_WITHOUT_CORE_NS = 20000 };
+/* A shorter stretch is not worth asking the system about. Where each rank has a core, the asking
+ * must cost next to nothing, and only another process's whole turn matters. */
+enum { LEAST_WITHOUT_CORE_NS = 20000, LEAST_WITHOUT_OWN_CORE_NS = 500000 };
 
 typedef struct lane {
     rh_lane_block *block;
@@ -29,7 +30,8 @@ typedef struct lane {
 } lane;
 
 static _Thread_local lane *own __attribute__((tls_model("initial-exec")));
-static atomic_bool is_started, watches_cores;
+static atomic_bool is_started, has_own_core;
+static atomic_int least_watched_ns; /* 0 while cores are not watched */
 static pthread_key_t thread_end;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static lane *idle_lanes;
@@ -119,18 +121,23 @@ static int64_t note_delay(lane *l, int64_t time_ns) {
 /* The time of a beginning or an end. */
 static inline int64_t stamp(lane *l) {
     int64_t time_ns = now_ns();
-    if (!watches_cores) return time_ns;
-    if (time_ns - l->last_ns > LEAST_WITHOUT_CORE_NS) time_ns = note_delay(l, time_ns);
+    int least_ns = least_watched_ns;
+    if (!least_ns) return time_ns;
+    if (time_ns - l->last_ns > least_ns) time_ns = note_delay(l, time_ns);
     return l->last_ns = time_ns;
 }
 
 static inline void log_delay(lane *l) {
-    if (l->work_delay_ns > LEAST_WITHOUT_CORE_NS)
-        append(l, (rh_record){RH_RECORD_NO_CORE, 0, l->work_delay_ns}, NULL, 0);
+    if (l->work_delay_ns > least_watched_ns)
+        append(l, (rh_record){RH_RECORD_NO_CORE, has_own_core, l->work_delay_ns}, NULL, 0);
     l->work_delay_ns = 0;
 }
 
-void rh_log_watch_cores(void) { watches_cores = true; }
+void rh_log_watch_cores(bool is_crowded) {
+    has_own_core = !is_crowded;
+    if (is_crowded || rh_scheduler_keeps_delays())
+        least_watched_ns = is_crowded ? LEAST_WITHOUT_CORE_NS : LEAST_WITHOUT_OWN_CORE_NS;
+}
 
 static inline void begin(lane *l, uint64_t key, const char *name, rh_activity activity,
                          const void *site, int64_t time_ns) {

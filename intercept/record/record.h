@@ -84,11 +84,15 @@ void rh_log_operation(rh_record_type type, rh_mode mode, uint64_t request,
 /** Adds a record that is followed by so many bytes, a multiple of 8. */
 void rh_log_sized(rh_record_type type, const void *rest, size_t bytes);
 
-/** From now on, notes how long each stretch of work had to wait for a core. */
-void rh_log_watch_cores(void);
+/** From now on, notes how long each stretch of work had to wait for a core: closely if the node has
+ *  more ranks than cores. */
+void rh_log_watch_cores(bool is_crowded);
 
 /** Collective over a node's ranks. Whether they outnumber the cores that they may use. */
 bool rh_ranks_outnumber_cores(MPI_Comm node);
+
+/** Whether waiting for a core can be told from sleep. */
+bool rh_scheduler_keeps_delays(void);
 
 /** How long the calling thread has waited for a core so far. `*source` starts as 0. */
 int64_t rh_time_without_core_ns(int *source);
@@ -124,7 +128,7 @@ uint64_t rh_context_derive(uint64_t context);
  *  recorded, if it succeeded. */
 #define RH_WRAP_AS(function, title, activity, parameters, arguments, note) \
     RH_WRAPPER_OF(function, parameters) {                                  \
-        rh_log_call(title, activity, RH_CALLER);                                    \
+        rh_log_call(title, activity, RH_CALLER);                           \
         int result = P##function arguments;                                \
         if (result == MPI_SUCCESS) (note);                                 \
         rh_log_end();                                                      \
@@ -139,7 +143,7 @@ uint64_t rh_context_derive(uint64_t context);
 /** Defines MPI_name as a poll that has found something if `has_found`. */
 #define RH_WRAP_POLL(name, parameters, arguments, has_found)   \
     RH_WRAPPER_OF(MPI_##name, parameters) {                    \
-        rh_log_poll("MPI_" #name, RH_CALLER);                           \
+        rh_log_poll("MPI_" #name, RH_CALLER);                  \
         int result = PMPI_##name arguments;                    \
         rh_log_poll_end(result == MPI_SUCCESS && (has_found)); \
         return result;                                         \

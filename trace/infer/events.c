@@ -250,6 +250,10 @@ static void find_rank_events(lister *l, int rank, rh_run_event *events, int coun
     run->start_us = fmin(run->start_us, start_us);
     run->end_us = fmax(run->end_us, end_us);
     sort_by_time(l, events, count);
+    /* A lone rank has no messages, and still waits for its core. */
+    const rh_trace_rank *its = &l->trace->ranks[rank];
+    if (!memchr(l->is_active + its->first_lane, true, (size_t)its->lane_count))
+        l->is_active[its->first_lane] = true;
     host h = {&run->events[run->event_count++], .now_us = start_us};
     *h.last = (rh_run_event){0, first, RH_ABSENT, RH_ABSENT, .kind = RH_MARK, .pieces = 1};
     int last_mark = count - 1;

@@ -14,6 +14,7 @@ typedef struct {
     int regions[RH_NAME_SLOTS]; /* RH_OUTSIDE for a slot without a name */
     int sites[RH_NAME_SLOTS];
     double no_core_us; /* before the next beginning or end */
+    bool has_own_core;
 } lane_records;
 
 typedef struct {
@@ -134,10 +135,12 @@ static void operate(replay *r, const whole_record *w, int span) {
     }
 }
 
-/* When the rank had no core is not known, so that time is put at the end of its work. */
+/* When the rank had no core is not known, so that time is put at the end of its work. A rank that
+ * loses a core of its own is slow like any other, so for the analysis that time stays work. */
 static void add_time_without_core(rh_builder *builder, lane_records *lane, double time_us) {
     if (lane->no_core_us <= 0) return;
-    int region = rh_builder_region(builder, RH_NO_CORE, RH_ACTIVITY_IDLE);
+    int region = rh_builder_region(builder, RH_NO_CORE,
+                                   lane->has_own_core ? RH_ACTIVITY_WORK : RH_ACTIVITY_IDLE);
     rh_builder_open(builder, lane->lane, region, time_us - lane->no_core_us);
     rh_builder_close(builder, lane->lane, time_us, 1);
     lane->no_core_us = 0;
@@ -190,6 +193,7 @@ static bool apply(replay *r, lane_records *lane, whole_record *w) {
         lane->sites[value] = *rh_index_map_at(&r->site_at, (uint64_t)w->record.wide);
         return true;
     case RH_RECORD_NO_CORE:
+        lane->has_own_core = value;
         if (isfinite(builder->lanes[lane->lane].now_us))
             lane->no_core_us = (double)w->record.wide / 1e3;
         return true;
