@@ -18,7 +18,7 @@ typedef struct {
     rh_value_reader *values;
     rh_profiled_process process;
     rh_text notes;
-    long rank, world_size;
+    long rank, world_size, untimed_count;
     double epoch_us, warps_an_sm;
     const char *host;
 } reading;
@@ -37,9 +37,9 @@ static double item_bytes(const char *type) {
     static const struct {
         const char *word;
         double bytes;
-    } TYPES[] = {{"float8", 1}, {"half", 2},  {"float16", 2}, {"short", 2},  {"complexdouble", 16},
-                 {"double", 8}, {"long", 8},  {"int64", 8},   {"complex", 8}, {"char", 1},
-                 {"byte", 1},   {"bool", 1}};
+    } TYPES[] = {{"float8", 1},         {"half", 2},   {"float16", 2}, {"short", 2},
+                 {"complexdouble", 16}, {"double", 8}, {"long", 8},    {"int64", 8},
+                 {"complex", 8},        {"char", 1},   {"byte", 1},    {"bool", 1}};
     for (int i = 0; i < RH_COUNT(TYPES); i++)
         if (strcasestr(type, TYPES[i].word)) return TYPES[i].bytes;
     return 4;
@@ -58,7 +58,7 @@ static void read_collective(const cJSON *args, rh_device_op *op) {
     const char *type = cJSON_GetStringValue(cJSON_GetArrayItem(rh_json_at(args, "Input type"), 0));
     if (*name || !type || !cJSON_IsNumber(cJSON_GetArrayItem(sizes, 0))) return;
     op->bytes = item_bytes(type);
-    cJSON_ArrayForEach(size, sizes) op->bytes = fmin(1e13, op->bytes * fmax(0, size->valuedouble));
+    cJSON_ArrayForEach (size, sizes) op->bytes = fmin(1e13, op->bytes * fmax(0, size->valuedouble));
 }
 
 static int64_t stream_of(const cJSON *args, const char *key) {
@@ -86,7 +86,8 @@ static void read_device_event(reading *r, const cJSON *event, rh_device_event e,
 static void read_host_event(reading *r, const cJSON *event, rh_host_event e) {
     const char *name = string_at(event, "name");
     if (strncmp(name, RH_PROFILER_STEP "#", sizeof RH_PROFILER_STEP) == 0) name = RH_PROFILER_STEP;
-    e.thread = (int64_t)number_at(event, "tid", (double)(rh_hash_string(0, string_at(event, "tid")) >> 12));
+    e.thread = (int64_t)number_at(event, "tid",
+                                  (double)(rh_hash_string(0, string_at(event, "tid")) >> 12));
     e.region = e.correlation ? rh_process_call_region(r->builder, name)
                              : rh_builder_region(r->builder, name, RH_ACTIVITY_WORK);
     nccl_note note = {rh_builder_append(r->builder, &r->process.calls, &e, sizeof e),
@@ -105,10 +106,12 @@ static bool is_one_of(const char *category, const char *a, const char *b) {
 static void read_event(reading *r, const cJSON *event) {
     const char *category = string_at(event, "cat");
     const cJSON *args = rh_json_at(event, "args");
-    double start_us = number_at(event, "ts", 0), length_us = number_at(event, "dur", -1);
+    double start_us = number_at(event, "ts", NAN), length_us = number_at(event, "dur", NAN);
+    if (strcmp(string_at(event, "ph"), "X") != 0) return;
+    bool is_timed = !isnan(start_us) && !isnan(length_us);
+    r->untimed_count += !is_timed;
     /* The profiler gives 0 for a time that it has lost. */
-    if (strcmp(string_at(event, "ph"), "X") != 0 || length_us < 0) return;
-    if (start_us == 0 && length_us == 0) return;
+    if (!is_timed || length_us < 0 || (start_us == 0 && length_us == 0)) return;
     int64_t correlation = (int64_t)number_at(args, "correlation", 0);
     bool is_copy = is_one_of(category, "gpu_memcpy", "memcpy");
     if (is_copy || is_one_of(category, "kernel", "gpu_memset") || !strcasecmp(category, "memset")) {
@@ -120,8 +123,8 @@ static void read_event(reading *r, const cJSON *event) {
                                (int64_t)number_at(args, "wait_on_cuda_event_record_corr_id", -1)};
         rh_builder_append(r->builder, &r->process.syncs, &sync, sizeof sync);
     } else if (is_one_of(category, "cuda_runtime", "runtime") || !strcmp(category, "cuda_driver")) {
-        read_host_event(r, event,
-                        (rh_host_event){start_us, start_us + length_us, .correlation = correlation});
+        read_host_event(
+            r, event, (rh_host_event){start_us, start_us + length_us, .correlation = correlation});
     } else if (is_one_of(category, "cpu_op", "operator") || !strcmp(category, "user_annotation")) {
         read_host_event(r, event, (rh_host_event){start_us, .end_us = start_us + length_us});
     }
@@ -203,14 +206,16 @@ static bool add_rank(reading *r, const char *path) {
     rh_trace *trace = builder->trace;
     int first_op = trace->device_op_count;
     RH_TRY(rh_builder_note_rank(builder, r->rank, r->world_size));
-    rh_pending_rank *pending = rh_process_add(builder, &r->process, path, (int)r->rank, r->epoch_us);
+    rh_pending_rank *pending =
+        rh_process_add(builder, &r->process, path, (int)r->rank, r->epoch_us);
     RH_TRY(pending);
     pending->rank.is_cut_off = r->values->is_cut_off;
     if (r->host) pending->rank.host = r->host;
     rh_index_map note_of = {0};
     for (int i = 0; i < RH_LENGTH(nccl_note, r->notes); i++) {
         int call = RH_ITEMS(nccl_note, r->notes)[i].call;
-        *rh_index_map_at(&note_of, (uint64_t)RH_ITEMS(rh_host_event, r->process.calls)[call].span) = i;
+        *rh_index_map_at(&note_of, (uint64_t)RH_ITEMS(rh_host_event, r->process.calls)[call].span) =
+            i;
     }
     for (int i = first_op; i < trace->device_op_count; i++) {
         rh_device_op *op = &trace->device_ops[i];
@@ -223,10 +228,18 @@ static bool add_rank(reading *r, const char *path) {
 
 static bool read_document(rh_builder *builder, rh_value_reader *values, const char *path) {
     reading r = {builder, values, .rank = RH_ABSENT, .warps_an_sm = 64};
-    rh_path name = values->is_archive ? rh_path_join(path, values->member) : rh_path_format("%s", path);
+    rh_path name =
+        values->is_archive ? rh_path_join(path, values->member) : rh_path_format("%s", path);
     bool ok = (read_members(&r) || values->is_cut_off) && !builder->failed;
-    if (ok && (r.process.calls.length || r.process.device.length))
+    bool has_events = r.process.calls.length || r.process.device.length;
+    if (ok && has_events && r.untimed_count)
+        rh_builder_warn(
+            builder, "%s: %ld of its events lack a number in \"ts\" or \"dur\", and are left out",
+            name.text, r.untimed_count);
+    if (ok && has_events)
         ok = add_rank(&r, name.text);
+    else if (ok && r.untimed_count)
+        ok = RH_REFUSE(builder->error, "its events lack a number in \"ts\" or \"dur\"");
     else if (ok && values->is_cut_off)
         rh_builder_warn(builder, "%s is cut off before its first event", name.text);
     rh_profiled_process_free(&r.process);
