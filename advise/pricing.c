@@ -173,9 +173,24 @@ static bool share_a_line(const rh_run *run, const rh_change_place *a, const rh_c
     return false;
 }
 
+static bool lies_within(const rh_change_place *part, const rh_change_place *whole) {
+    int found = 0;
+    for (int i = 0; i < whole->label_count && found < part->label_count; i++)
+        found += whole->labels[i] == part->labels[found];
+    return found == part->label_count && found < whole->label_count;
+}
+
+/* The first and the last turn of a loop may show only some of a change's lines, or more. */
+static bool is_fragment(const rh_advice_item *item, const rh_advice_item *of) {
+    return item->change == of->change && item->gain.times < RH_LEAST_GAIN &&
+           item->gain.times < of->gain.times &&
+           (lies_within(&item->place, &of->place) || lies_within(&of->place, &item->place));
+}
+
 static bool is_outdone(const rh_advice *advice, const rh_advice_item *item) {
     for (const rh_advice_item *other = advice->items; other < advice->items + advice->item_count;
          other++) {
+        if (is_fragment(item, other)) return true;
         if (other == item || other->change == item->change || other->gain.times <= 0 ||
             !share_a_line(advice->scenario.run, &item->place, &other->place))
             continue;
@@ -249,28 +264,67 @@ static void turn(rh_sketch *step) {
         rh_order_move(step, step->order.count - 1, 0);
 }
 
-/* In the most frequent kind of step that has the change's lines. */
+static void forget_timelines(rh_advice_item *item) {
+    rh_graph_free(item->before.graph);
+    rh_graph_free(item->after.graph);
+    item->before = item->after = (rh_shown_step){0};
+}
+
+/* Keeps the step if the change is in it, unless an earlier one was kept and the change shortens
+ * neither. Only a step that it shortens gets timelines. */
+static bool try_step(const pricer *p, rh_advice_item *item, rh_sketch *seen) {
+    RH_CLEANUP(rh_sketch_free) rh_sketch changed = {0};
+    rh_scenario scenario = scenario_for(p, item->change);
+    rh_sketch_copy(&changed, seen);
+    if (!seen->arena.failed && !changed.arena.failed && !apply(p, item, &changed, 1)) return true;
+    RH_TRY(show(p, seen, &p->advice->scenario, &item->before));
+    RH_TRY(show(p, &changed, &scenario, &item->after));
+    if (item->after.timeline->end_us >= item->before.timeline->end_us) forget_timelines(item);
+    if (item->step.op_count && !item->after.timeline) return true;
+    rh_sketch_free(&item->seen);
+    rh_sketch_free(&item->step);
+    item->seen = *seen;
+    item->step = changed;
+    *seen = changed = (rh_sketch){0};
+    return true;
+}
+
+/* Half the time of all steps goes to those that are longer than this one. */
+static int weighty_step(const rh_run *run) {
+    double total_us = 0, low_us = 0, high_us = 0;
+    for (int i = 0; i < run->step_count; i++) {
+        total_us += run->steps[i].measured_us;
+        high_us = fmax(high_us, run->steps[i].measured_us);
+    }
+    for (int halving = 0; halving < 30; halving++) {
+        double middle_us = (low_us + high_us) / 2, shorter_us = 0;
+        for (int i = 0; i < run->step_count; i++)
+            if (run->steps[i].measured_us <= middle_us) shorter_us += run->steps[i].measured_us;
+        *(shorter_us < total_us / 2 ? &low_us : &high_us) = middle_us;
+    }
+    int nearest = 0;
+    for (int i = 0; i < run->step_count; i++)
+        if (fabs(run->steps[i].measured_us - high_us) <
+            fabs(run->steps[nearest].measured_us - high_us))
+            nearest = i;
+    return nearest;
+}
+
+/* In the most frequent kind of step that it shortens; or else in a long step, since a few of those
+ * may hold all the gain. */
 static bool show_step(const pricer *p, rh_advice_item *item) {
     const rh_run *run = p->advice->scenario.run;
-    rh_scenario scenario = scenario_for(p, item->change);
-    for (int attempt = 0; attempt < 2 * run->kind_count && attempt < 2 * RH_MOST_INFERRED_KINDS;
-         attempt++) {
+    int kinds = (int)fmin(run->kind_count, RH_MOST_INFERRED_KINDS);
+    for (int attempt = 0; attempt < 2 * (kinds + 1) && !item->after.timeline; attempt++) {
         RH_CLEANUP(rh_sketch_free) rh_sketch seen = {0};
-        rh_sketch_step(&seen, run, attempt / 2);
+        if (attempt / 2 < kinds)
+            rh_sketch_step(&seen, run, attempt / 2);
+        else
+            rh_sketch_slots(&seen, run, run->steps[weighty_step(run)].slots);
         rh_sketch_condense(&seen);
         if (seen.order.count > RH_MAX_OPS / 2) continue;
         if (attempt % 2 && !seen.arena.failed) turn(&seen);
-        rh_sketch_copy(&item->step, &seen);
-        if (!seen.arena.failed && !item->step.arena.failed && !apply(p, item, &item->step, 1)) {
-            rh_sketch_free(&item->step);
-            item->step = (rh_sketch){0};
-            continue;
-        }
-        RH_TRY(show(p, &seen, &p->advice->scenario, &item->before));
-        RH_TRY(show(p, &item->step, &scenario, &item->after));
-        item->seen = seen;
-        seen = (rh_sketch){0};
-        break;
+        RH_TRY(try_step(p, item, &seen));
     }
     return true;
 }
@@ -292,7 +346,7 @@ bool rh_price_changes(rh_advice *advice, const rh_priced_sample *sample,
     pricer p = {
         advice,
         sample,
-        {NULL, advice->scenario.machine, small_work_us(run), 1, rh_sum_work(run, &advice->arena)},
+        {NULL, advice->scenario.machine, small_work_us(run), 1, rh_find_loads(run, &advice->arena)},
         rh_arena_copy(&advice->arena, advice->scenario.machine, 1, sizeof(rh_machine)),
         error};
     RH_TRY(rh_arena_ok(&advice->arena, error));

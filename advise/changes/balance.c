@@ -1,115 +1,190 @@
-/* Changes that give the ranks equal work. Only what a rank has more of all through the run is taken
- * from it; what comes and goes from step to step stays. */
+/* Changes that give the ranks equal work. Only what a rank has more of for long is taken from it:
+ * all through the run, or in a burst of steps in a row. What comes and goes from step to step
+ * stays. */
 #include "advise/changes/change.h"
 
 #include <math.h>
 
-enum { BALANCES = 4 };
+enum { BALANCES = 4, LEAST_BURST_STEPS = 5, LEAST_VISITS = 3 };
 
-/* By less than this, cores differ from one launch to the next. */
-static const double LEAST_EXCESS = 0.15;
+/* By less than the first, cores differ from one launch to the next; by less than the second, from
+ * one moment to the next. */
+static const double LEAST_EXCESS = 0.15, LEAST_BURST_EXCESS = 0.3;
 
-double *rh_sum_work(const rh_run *run, rh_arena *arena) {
-    double *sums = RH_NEW(arena, double, ((long)run->label_count + 1) * run->ranks);
-    int *visits = RH_NEW(arena, int, run->label_count);
-    if (arena->failed) return NULL;
-    for (int slot = 0; slot < run->slot_count; slot++) visits[run->slots[slot].label]++;
-    /* The last turn of a loop ends in no mark, and so is no step. */
-    int after_last = run->steps->slots.end_slot - run->steps->slots.first_slot;
-    double *totals = sums + (ptrdiff_t)run->label_count * run->ranks;
-    for (int rank = 0; rank < run->ranks; rank++)
-        for (int i = run->first_event[rank]; i < run->first_event[rank + 1]; i++) {
-            const rh_run_event *event = &run->events[i];
-            const rh_device_op *op =
-                event->kind == RH_LAUNCH ? &run->trace->device_ops[event->subject] : NULL;
-            double us = !op                            ? event->work_us
-                        : op->kind == RH_DEVICE_KERNEL ? run->device_ops[event->subject].time_us
-                                                       : 0;
-            if (event->slot < run->steps->slots.first_slot ||
-                event->slot >= run->steps[run->step_count - 1].slots.end_slot + after_last)
-                continue;
-            /* What is done once, as reading the input, is no load to share out. */
-            if (visits[event->label] < 3 || (!op && run->trace->device_op_count)) continue;
-            sums[(ptrdiff_t)event->label * run->ranks + rank] += us;
-            totals[rank] += us;
-        }
-    return sums;
+struct rh_loads {
+    const rh_run *run;
+    int *visits;      /* by label */
+    double *step_us;  /* by step and rank */
+    bool *is_burst;   /* by step */
+    double *label_us; /* by label and rank, outside bursts; and a last row of their sums */
+    int heaviest;     /* the label at which the busiest rank works most; RH_NONE if all are even */
+};
+
+static double *row_of(const rh_loads *loads, double *table, int row) {
+    return table + (ptrdiff_t)row * loads->run->ranks;
 }
 
-static const double *row_of(const rh_change_context *c, int label) {
-    return c->work_us + (ptrdiff_t)label * c->sketch->run->ranks;
-}
-
-/* Over the ranks that have any. 0 if they are even. */
-static double uneven_mean_us(const rh_change_context *c, const double *row, int *busiest) {
+/* Over the ranks that have any. */
+static double mean_us(const rh_run *run, const double *row, int *busiest) {
     double sum_us = 0, count = 0;
     *busiest = 0;
-    for (int rank = 0; rank < c->sketch->run->ranks; rank++) {
+    for (int rank = 0; rank < run->ranks; rank++) {
         sum_us += row[rank];
         count += row[rank] > 0;
         if (row[rank] > row[*busiest]) *busiest = rank;
     }
-    return count && row[*busiest] > (1 + LEAST_EXCESS) * sum_us / count ? sum_us / count : 0;
+    return count ? sum_us / count : 0;
+}
+
+static bool is_uneven(const rh_run *run, const double *row) {
+    int busiest = 0;
+    double even_us = mean_us(run, row, &busiest);
+    return row[busiest] > (1 + LEAST_EXCESS) * even_us;
+}
+
+/* What is done once, as reading the input, is no load to share out. */
+static double load_us(const rh_loads *loads, const rh_run_event *event) {
+    const rh_run *run = loads->run;
+    if (loads->visits[event->label] < LEAST_VISITS) return 0;
+    if (!run->trace->device_op_count) return event->work_us;
+    bool is_kernel =
+        event->kind == RH_LAUNCH && run->trace->device_ops[event->subject].kind == RH_DEVICE_KERNEL;
+    return is_kernel ? run->device_ops[event->subject].time_us : 0;
+}
+
+/* Adds a step's loads to a row by rank, and to a table by label and rank if there is one. The last
+ * turn of a loop ends in no mark, and so goes with the step before it. */
+static void add_step(const rh_loads *loads, int step, double *by_rank, double *by_label) {
+    const rh_run *run = loads->run;
+    rh_slot_range slots = run->steps[step].slots;
+    if (step == run->step_count - 1)
+        slots.end_slot = (int)fmin(run->slot_count, 2.0 * slots.end_slot - slots.first_slot);
+    for (int part = run->slots[slots.first_slot].first_part;
+         part < run->slots[slots.end_slot].first_part; part++) {
+        const rh_run_event *event = &run->events[run->parts[part]];
+        int rank = rh_run_event_rank(run, run->parts[part]);
+        by_rank[rank] += load_us(loads, event);
+        if (by_label) row_of(loads, by_label, event->label)[rank] += load_us(loads, event);
+    }
+}
+
+/* `streaks` counts, by rank, the steps in a row in which it has had too much. */
+static void find_bursts(rh_loads *loads, int *streaks) {
+    const rh_run *run = loads->run;
+    for (int step = 0; step < run->step_count; step++) {
+        double *row = row_of(loads, loads->step_us, step);
+        add_step(loads, step, row, NULL);
+        double most_us = (1 + LEAST_BURST_EXCESS) * mean_us(run, row, &(int){0});
+        for (int rank = 0; rank < run->ranks; rank++) {
+            streaks[rank] = row[rank] > most_us ? streaks[rank] + 1 : 0;
+            for (int back = 0; streaks[rank] >= LEAST_BURST_STEPS && back < LEAST_BURST_STEPS;
+                 back++)
+                loads->is_burst[step - back] = true;
+        }
+    }
+}
+
+/* `all_us` is room for a table like `label_us`. */
+static void find_heaviest(rh_loads *loads, double *all_us) {
+    const rh_run *run = loads->run;
+    double *totals = row_of(loads, all_us, run->label_count);
+    int busiest = 0;
+    loads->heaviest = RH_NONE;
+    if (!memchr(loads->is_burst, true, (size_t)run->step_count) &&
+        !is_uneven(run, row_of(loads, loads->label_us, run->label_count)))
+        return;
+    for (int step = 0; step < run->step_count; step++) add_step(loads, step, totals, all_us);
+    mean_us(run, totals, &busiest);
+    loads->heaviest = 0;
+    for (int label = 0; label < run->label_count; label++)
+        if (row_of(loads, all_us, label)[busiest] > row_of(loads, all_us, loads->heaviest)[busiest])
+            loads->heaviest = label;
+}
+
+const rh_loads *rh_find_loads(const rh_run *run, rh_arena *arena) {
+    RH_CLEANUP(rh_arena_free) rh_arena scratch = {0};
+    long cells = ((long)run->label_count + 1) * run->ranks;
+    rh_loads loads = {run, RH_NEW(arena, int, run->label_count),
+                      RH_NEW(arena, double, (long)run->step_count * run->ranks),
+                      RH_NEW(arena, bool, run->step_count),
+                      .label_us = RH_NEW(arena, double, cells)};
+    int *streaks = RH_NEW(&scratch, int, run->ranks);
+    double *all_us = RH_NEW(&scratch, double, cells);
+    if ((arena->failed |= scratch.failed)) return NULL;
+    for (int slot = 0; slot < run->slot_count; slot++) loads.visits[run->slots[slot].label]++;
+    find_bursts(&loads, streaks);
+    for (int step = 0; step < run->step_count; step++)
+        if (!loads.is_burst[step])
+            add_step(&loads, step, row_of(&loads, loads.label_us, run->label_count),
+                     loads.label_us);
+    find_heaviest(&loads, all_us);
+    return rh_arena_copy(arena, &loads, 1, sizeof loads);
 }
 
 static bool is_load(const rh_change_context *c, const rh_sketch_op *op) {
-    return op->step > 0 &&
+    return op->step > 0 && c->loads->visits[op->label] >= LEAST_VISITS &&
            op->kind == (c->sketch->run->trace->device_op_count ? RH_OP_GPU : RH_OP_CPU);
 }
 
-static void even_out(const rh_change_context *c, rh_sketch_op *op, const double *row) {
-    int ranks = c->sketch->run->ranks, busiest = 0;
-    double mean_us = uneven_mean_us(c, row, &busiest);
-    double *times_us = RH_NEW(&c->sketch->arena, double, ranks);
-    for (int rank = 0; times_us && rank < ranks; rank++)
-        times_us[rank] = op->time_us[rank] * (row[rank] > 0 ? mean_us / row[rank] : 1);
-    if (times_us) op->time_us = times_us;
+/* The times by rank in whose proportions the op is uneven, alone or with all other work; or NULL.
+ */
+static const double *uneven_row(const rh_change_context *c, const rh_sketch_op *op, bool is_alone) {
+    const rh_loads *loads = c->loads;
+    if (!is_load(c, op)) return NULL;
+    const double *row =
+        !loads->is_burst[op->step - 1]
+            ? row_of(loads, loads->label_us, is_alone ? op->label : loads->run->label_count)
+        : is_alone ? op->time_us
+                   : row_of(loads, loads->step_us, op->step - 1);
+    return is_uneven(loads->run, row) ? row : NULL;
+}
+
+static void even_out(const rh_change_context *c, rh_sketch_op *op, bool is_alone) {
+    const rh_run *run = c->sketch->run;
+    const double *row = uneven_row(c, op, is_alone);
+    double *times_us = row ? RH_NEW(&c->sketch->arena, double, run->ranks) : NULL;
+    if (!times_us) return;
+    double even_us = mean_us(run, row, &(int){0});
+    for (int rank = 0; rank < run->ranks; rank++)
+        times_us[rank] = op->time_us[rank] * (row[rank] > 0 ? even_us / row[rank] : 1);
+    op->time_us = times_us;
+}
+
+static void note_work(const rh_change_context *c, const rh_sketch_op *op, rh_change_place *place) {
+    place->work_label = op->label;
+    place->next_label = op->next_label;
+    place->stake += rh_sketch_longest_us(c->sketch, op) * LEAST_EXCESS;
 }
 
 static bool find_uneven(const rh_change_context *c, rh_change_place *place) {
     const rh_sketch_op *op = rh_op_in_order(c, place->first);
-    int busiest = 0;
-    RH_TRY(is_load(c, op) && uneven_mean_us(c, row_of(c, op->label), &busiest) > 0);
+    RH_TRY(uneven_row(c, op, true));
     rh_place_add_label(place, op->label);
-    place->work_label = op->label;
-    place->next_label = op->next_label;
-    place->stake = op->time_us[busiest] * LEAST_EXCESS;
+    note_work(c, op, place);
     return true;
 }
 
 static int balance(const rh_change_context *c, const rh_change_place *place) {
-    rh_sketch_op *op = rh_op_in_order(c, place->first);
-    even_out(c, op, row_of(c, op->label));
+    even_out(c, rh_op_in_order(c, place->first), true);
     return place->end;
 }
 
-/* It goes by the label at which the busiest rank works most. */
 static bool find_uneven_ranks(const rh_change_context *c, rh_change_place *place) {
-    const rh_run *run = c->sketch->run;
-    int busiest = 0, most = 0;
-    RH_TRY(!place->first && uneven_mean_us(c, row_of(c, run->label_count), &busiest) > 0);
-    for (int label = 0; label < run->label_count; label++)
-        if (row_of(c, label)[busiest] > row_of(c, most)[busiest]) most = label;
-    rh_place_add_label(place, most);
-    place->end = c->sketch->order.count;
-    for (int i = 0; i < place->end; i++) {
+    RH_TRY(!place->first && c->loads->heaviest != RH_NONE);
+    bool is_found = false;
+    for (int i = 0; i < c->sketch->order.count; i++) {
         const rh_sketch_op *op = rh_op_in_order(c, i);
-        if (!is_load(c, op) || op->label != most || !op->on[busiest]) continue;
-        place->work_label = most;
-        place->next_label = op->next_label;
-        place->stake += op->time_us[busiest] * LEAST_EXCESS;
+        if (!uneven_row(c, op, false)) continue;
+        is_found = true;
+        if (op->label == c->loads->heaviest) note_work(c, op, place);
     }
-    return true;
+    rh_place_add_label(place, c->loads->heaviest);
+    place->end = c->sketch->order.count;
+    return is_found;
 }
 
 static int balance_all(const rh_change_context *c, const rh_change_place *place) {
-    for (int i = 0; i < place->end; i++) {
-        rh_sketch_op *op = rh_op_in_order(c, i);
-        const double *row = row_of(c, op->label);
-        bool recurs = false;
-        for (int rank = 0; rank < c->sketch->run->ranks; rank++) recurs |= row[rank] > 0;
-        if (is_load(c, op) && recurs) even_out(c, op, row_of(c, c->sketch->run->label_count));
-    }
+    for (int i = 0; i < place->end; i++) even_out(c, rh_op_in_order(c, i), false);
     return place->end;
 }
 

@@ -20,12 +20,15 @@ typedef struct {
     double stake;               /* about how much is there to gain, in bytes or microseconds */
 } rh_change_place;
 
+/** How the work of the whole run is shared among its ranks. */
+typedef struct rh_loads rh_loads;
+
 typedef struct {
     rh_sketch *sketch;
     const rh_machine *machine;
-    double small_us;       /* work up to this is packing, and no work to overlap with */
-    double part;           /* of the work, that is independent */
-    const double *work_us; /* of the whole run, by label and rank */
+    double small_us; /* work up to this is packing, and no work to overlap with */
+    double part;     /* of the work, that is independent */
+    const rh_loads *loads;
 } rh_change_context;
 
 typedef struct {
@@ -53,8 +56,8 @@ bool rh_are_same_lines(const rh_change_place *a, const rh_change_place *b);
 int rh_change_apply_all(const rh_change *change, const rh_change_context *context,
                         const rh_change_place *like);
 
-/** By label and rank: the work after the label, and that of its kernel. NULL without memory. */
-double *rh_sum_work(const rh_run *run, rh_arena *arena);
+/** NULL without memory. */
+const rh_loads *rh_find_loads(const rh_run *run, rh_arena *arena);
 
 extern const rh_change rh_drop_barrier, rh_post_together, rh_receive_earlier, rh_add_polls,
     rh_receive_earlier_and_poll, rh_merge_messages, rh_merge_reductions, rh_overlap_exchange,
