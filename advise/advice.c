@@ -28,6 +28,47 @@ static void set_machine(rh_advice *advice, const rh_machine *given,
             "without --machine, all messages cost what those of the trace did, between nodes too");
 }
 
+static void note_placement(rh_advice *advice) {
+    const rh_scenario *scenario = &advice->scenario;
+    int ranks = rh_scenario_ranks(scenario);
+    if (ranks > 1 && ranks <= scenario->machine->ranks_per_node)
+        rh_assume(&advice->assumptions, &advice->arena,
+                  "all %d ranks fit on one node, so the network plays no part; --ranks or "
+                  "--ranks-per-node brings it in",
+                  ranks);
+}
+
+static void warn(rh_advice *advice, const rh_observer *observer, const char *sentence) {
+    rh_assume(&advice->warnings, &advice->arena, "%s", sentence);
+    rh_tell(observer, RH_NOTE_WARNING, "%s", sentence);
+}
+
+/* Those of the trace were told when it was read. */
+static void note_warnings(rh_advice *advice, const rh_observer *observer) {
+    const rh_run *run = advice->scenario.run;
+    for (int i = 0; i < run->trace->warning_count; i++)
+        rh_assume(&advice->warnings, &advice->arena, "%s", run->trace->warnings[i]);
+    for (int i = 0; i < run->doubts.count; i++) warn(advice, observer, run->doubts.sentences[i]);
+}
+
+/* A program may count on MPI's buffering larger sends than the machine does. */
+static bool predict(rh_advice *advice, const rh_observer *observer, rh_error *error) {
+    rh_scenario *scenario = &advice->scenario;
+    rh_error why = {0};
+    if (rh_predict_run(scenario, observer, &advice->prediction, &advice->assumptions,
+                       &advice->arena, &why))
+        return true;
+    if (why.status == RH_INVALID || advice->arena.failed) return *error = why, false;
+    scenario->buffers_sends = true;
+    RH_TRY(rh_predict_run(scenario, observer, &advice->prediction, &advice->assumptions,
+                          &advice->arena, error));
+    warn(advice, observer,
+         "the program would deadlock on this machine: ranks send before they receive, and the "
+         "messages are over its eager limit. It is predicted as if MPI buffered them; "
+         "MPI_Sendrecv or MPI_Irecv would make it safe");
+    return true;
+}
+
 bool rh_advise(rh_advice *advice, const rh_inference *inference, const rh_machine *machine,
                const rh_calibration *calibration, const rh_observer *observer, rh_error *error) {
     rh_arena *arena = &advice->arena;
@@ -36,8 +77,9 @@ bool rh_advise(rh_advice *advice, const rh_inference *inference, const rh_machin
     rh_assumptions_merge(&advice->assumptions, &inference->assumptions, arena);
     set_machine(advice, machine, calibration);
     RH_TRY(rh_arena_ok(arena, error));
-    RH_TRY(rh_predict_run(&advice->scenario, observer, &advice->prediction, &advice->assumptions,
-                          arena, error));
+    if (machine) note_placement(advice);
+    note_warnings(advice, observer);
+    RH_TRY(predict(advice, observer, error));
     RH_CLEANUP(rh_sample_free) rh_priced_sample sample = {0};
     RH_TRY(rh_sample_draw(&sample, &advice->scenario, arena, error));
     RH_TRY(rh_price_changes(advice, &sample, observer, error));

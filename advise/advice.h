@@ -57,6 +57,7 @@ typedef struct {
     const rh_inference *inference;
     rh_scenario scenario;
     rh_assumptions assumptions;
+    rh_assumptions warnings; /* what the prediction and the advice may miss */
     rh_run_prediction prediction;
     double step_us; /* of the main step, predicted; 0 without one */
 

@@ -22,6 +22,9 @@ bool rh_inference_begin(rh_inference *inference, rh_trace *trace, int ranks, boo
     if (ranks && ranks != trace->world_size) {
         RH_TRY(rh_scenario_scale(&inference->scenario, ranks, is_strong, error));
         rh_scaling_assume(&inference->scenario.scaling, &inference->assumptions, arena);
+        rh_assume(&inference->assumptions, arena,
+                  "each rank makes as many calls as it did: no loop goes over the ranks, and a "
+                  "solver needs no more steps");
     }
     return rh_arena_ok(arena, error);
 }
@@ -46,17 +49,24 @@ static bool make_legal(rh_inference *inference, const rh_sketch *sketch, rh_repl
     return false;
 }
 
+static bool replay_as_seen(const rh_inference *inference, const rh_sketch *sketch,
+                           bool buffers_sends, double *time_us, rh_error *error) {
+    RH_CLEANUP(rh_replay_free) rh_replay replay = {0};
+    rh_scenario unscaled = inference->scenario;
+    unscaled.is_scaled = false;
+    unscaled.buffers_sends = buffers_sends;
+    RH_TRY(rh_replay_prepare(&replay, sketch, &unscaled, (rh_lowering){0}, error));
+    return rh_replay_time(&replay, inference->steps_in_a_row, time_us, error);
+}
+
 static bool add_step(rh_inference *inference, int kind, rh_error *error) {
     rh_inferred_step *step = &inference->steps[inference->step_count++];
     RH_CLEANUP(rh_sketch_free) rh_sketch sketch = {0};
-    RH_CLEANUP(rh_replay_free) rh_replay as_seen = {0};
-    rh_scenario unscaled = inference->scenario;
-    unscaled.is_scaled = false;
     step->kind = kind;
     rh_sketch_step(&sketch, inference->run, kind);
     rh_sketch_condense(&sketch);
-    RH_TRY(rh_replay_prepare(&as_seen, &sketch, &unscaled, (rh_lowering){0}, error));
-    RH_TRY(rh_replay_time(&as_seen, inference->steps_in_a_row, &step->replayed_us, error));
+    RH_TRY(replay_as_seen(inference, &sketch, false, &step->replayed_us, &(rh_error){0}) ||
+           replay_as_seen(inference, &sketch, true, &step->replayed_us, error));
     RH_TRY(make_legal(inference, &sketch, &step->replay, error));
     if (step->replay.stray_part > 0)
         return RH_REFUSE(error,

@@ -17,6 +17,7 @@ bool rh_replay_prepare(rh_replay *replay, const rh_sketch *sketch, const rh_scen
                        rh_lowering how, rh_error *error) {
     int *origins = NULL;
     how.profiled = scenario->profiled;
+    how.buffers_sends |= scenario->buffers_sends;
     RH_TRY(replay->graph = rh_sketch_to_graph(sketch, how, &origins, error));
     replay->origins = origins;
     if (scenario->is_scaled)

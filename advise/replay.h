@@ -17,6 +17,7 @@ typedef struct {
     const rh_run *run;
     const rh_machine *profiled, *machine;
     const rh_calibration *calibration; /* of the second */
+    bool buffers_sends;                /* as in an rh_lowering */
     bool is_scaled;
     rh_scaling scaling;
 } rh_scenario;

@@ -60,6 +60,8 @@ static int list_sites(const rh_run *run, const rh_advice_item *item, int *labels
 
 static void describe_work(const rh_run *run, int label, int next, rh_text *text) {
     bool is_kernel = run->labels[label].kind == RH_LAUNCH;
+    if (!is_kernel && next != RH_NONE && are_one_call(&run->labels[label], &run->labels[next]))
+        next = RH_NONE;
     rh_text_format(text, "%s",
                    is_kernel         ? ""
                    : next == RH_NONE ? "the work after "
@@ -245,6 +247,8 @@ void rh_advice_write(const rh_advice *advice, bool has_timelines, rh_writer *wri
     rh_write_list_end(writer);
     rh_write_number(writer, "untried", advice->untried_count);
     write_what_ifs(advice, writer);
+    rh_write_strings(writer, "warnings", advice->warnings.sentences, advice->warnings.count,
+                     advice->warnings.count ? RH_MULTILINE : RH_INLINE);
     rh_assumptions_write(&advice->assumptions, writer);
 }
 
@@ -336,8 +340,9 @@ static void print_rest(const rh_advice *advice, rh_text *text) {
     if (unworthy > MOST_UNWORTHY) rh_text_format(text, "  and %d more\n", unworthy - MOST_UNWORTHY);
     print_step_gains(advice, text);
     if (advice->untried_count)
-        rh_text_format(text, "\n%d more changes, with less at stake, were not tried.\n",
-                       advice->untried_count);
+        rh_text_format(text, "\n%d more %s not tried.\n", advice->untried_count,
+                       advice->untried_count == 1 ? "change, with less at stake, was"
+                                                  : "changes, with less at stake, were");
     if (advice->what_if_count) rh_text_format(text, "\nWith the program as it is:\n");
     for (const rh_what_if *w = advice->what_ifs; w < advice->what_ifs + advice->what_if_count;
          w++) {
@@ -346,12 +351,14 @@ static void print_rest(const rh_advice *advice, rh_text *text) {
     }
     if (advice->scaling_ends_at)
         rh_text_format(text,
-                       "\nWith the same work in all, scaling ends at %d ranks: twice as many gain "
+                       "\nWith the same work in all, evenly divided, scaling ends at %d ranks: "
+                       "twice as many gain "
                        "less than a quarter.\n",
                        advice->scaling_ends_at);
     else if (advice->scaling_count)
         rh_text_format(text,
-                       "\nWith the same work in all, it still scales at %d ranks, the most that "
+                       "\nWith the same work in all, evenly divided, it still scales at %d ranks, "
+                       "the most that "
                        "were simulated.\n",
                        advice->scaling[advice->scaling_count - 1].ranks);
 }
@@ -361,11 +368,16 @@ void rh_advice_print(const rh_advice *advice, rh_text *text) {
     if (advice->worthwhile_count)
         rh_text_format(
             text, "\nWorth making, each by itself; the gains are simulated, and do not add up:\n");
+    else if (advice->warnings.count)
+        rh_text_format(
+            text, "\nNo change that was tried gains %.0f%% of this run, but see the warnings.\n",
+            100 * (RH_LEAST_GAIN - 1));
     else
         rh_text_format(
             text, "\nNothing is worth doing: no change that was tried gains %.0f%% of this run.\n",
             100 * (RH_LEAST_GAIN - 1));
     for (int i = 0; i < advice->worthwhile_count; i++) print_item(advice, i, text);
     print_rest(advice, text);
+    if (advice->assumptions.count) rh_text_format(text, "\n");
     rh_assumptions_print(&advice->assumptions, text);
 }

@@ -36,19 +36,92 @@ static void note_assumptions(rh_run *run) {
         rh_assume(all, &run->arena,
                   "one-sided calls, and messages to other jobs, take as long as "
                   "they did in the trace, on any machine");
-    run->shares_cores =
-        rh_words_find(RH_WORDS_N(trace->regions, trace->region_count), RH_NO_CORE) >= 0;
+}
+
+/* Of the ranks' time. Less than this is no cause for a remark. */
+static const double NOTABLE_PART = 0.02;
+
+/* By region: its part of all ranks' time between the run's start and its end. */
+static const double *parts_of_run(const rh_run *run, rh_arena *arena) {
+    const rh_trace *trace = run->trace;
+    double *parts = RH_NEW(arena, double, trace->region_count);
+    double all_us = fmax(1e-9, run->ranks * (run->end_us - run->start_us));
+    for (const rh_span *s = trace->spans; parts && s < trace->spans + trace->span_count; s++)
+        parts[s->region] +=
+            fmax(0, fmin(s->end_us, run->end_us) - fmax(s->start_us, run->start_us)) / all_us;
+    return parts;
+}
+
+static void note_shared_cores(rh_run *run, const double *parts) {
+    const rh_trace *trace = run->trace;
+    int region = rh_words_find(RH_WORDS_N(trace->regions, trace->region_count), RH_NO_CORE);
+    if (region < 0) return;
+    bool is_crowded = trace->regions[region].activity == RH_ACTIVITY_IDLE;
+    run->shares_cores = is_crowded || parts[region] >= NOTABLE_PART;
     if (run->shares_cores)
-        rh_assume(all, &run->arena,
-                  "the traced ranks shared cores; the time for which they had none is left out of "
-                  "their work, but is in the measured times");
+        rh_assume(&run->assumptions, &run->arena,
+                  "the traced ranks shared cores%s; the time for which they had none is left out "
+                  "of their work, but is in the measured times",
+                  is_crowded ? "" : " with other processes or threads");
+}
+
+static bool counts_as_work(const rh_trace_region *region) {
+    return region->activity == RH_ACTIVITY_OTHER_MPI && !strstr(region->name, "_Init") &&
+           strcmp(region->name, "MPI_Session_init") != 0 && !strcasestr(region->name, "finalize");
+}
+
+static void note_unsimulated_calls(rh_run *run, const double *parts) {
+    const rh_trace *trace = run->trace;
+    double sum = 0;
+    int most = RH_ABSENT;
+    for (int i = 0; i < trace->region_count; i++) {
+        if (!counts_as_work(&trace->regions[i])) continue;
+        sum += parts[i];
+        if (most == RH_ABSENT || parts[i] > parts[most]) most = i;
+    }
+    if (sum >= NOTABLE_PART)
+        rh_assume(&run->doubts, &run->arena,
+                  "%.0f%% of the traced run went to calls that are not simulated, most to %s; they "
+                  "count as work, with all their waiting, on any machine",
+                  100 * fmin(1, sum), rh_printable(trace->regions[most].name).text);
+}
+
+/* The simulator lets a send end before its receive is posted if it is under the eager limit. */
+static void note_synchronous_sends(rh_run *run) {
+    enum { MOST_EAGER_BYTES = 65536 };
+    const rh_trace *trace = run->trace;
+    double held_us = 0;
+    for (int i = 0; i < trace->message_count; i++) {
+        const rh_trace_message *m = &trace->messages[i];
+        const rh_span *wait = &trace->spans[m->send.done];
+        if (m->bytes <= MOST_EAGER_BYTES &&
+            strcasestr(rh_span_region(trace, m->send.posted)->name, "ssend"))
+            held_us += fmax(0, fmin(wait->end_us, trace->spans[m->receive.posted].start_us) -
+                                   wait->start_us);
+    }
+    double part = held_us / fmax(1e-9, run->ranks * (run->end_us - run->start_us));
+    if (part >= NOTABLE_PART)
+        rh_assume(&run->doubts, &run->arena,
+                  "in %.0f%% of the traced run a synchronous send waited for its receive; it is "
+                  "simulated as a standard send, which does not if it is small, so MPI_Send may "
+                  "gain that time",
+                  100 * fmin(1, part));
+}
+
+static void note_doubts(rh_run *run) {
+    RH_CLEANUP(rh_arena_free) rh_arena scratch = {0};
+    const double *parts = parts_of_run(run, &scratch);
+    if ((run->arena.failed |= scratch.failed)) return;
+    note_shared_cores(run, parts);
+    note_unsimulated_calls(run, parts);
+    note_synchronous_sends(run);
 }
 
 rh_run *rh_run_infer(const rh_trace *trace, rh_error *error) {
     static void (*const STAGES[])(rh_run *) = {note_assumptions,   rh_run_gather_collectives,
                                                rh_run_time_device, rh_run_match_nccl,
-                                               rh_run_list_events, rh_run_align,
-                                               rh_run_find_steps};
+                                               rh_run_list_events, note_doubts,
+                                               rh_run_align,       rh_run_find_steps};
     if (!check(trace, error)) return NULL;
     rh_arena arena = {0};
     rh_run *run = RH_NEW(&arena, rh_run, 1);

@@ -111,6 +111,7 @@ typedef struct {
     double start_us, end_us;
     bool shares_cores; /* whether its ranks had to wait for them */
     rh_assumptions assumptions;
+    rh_assumptions doubts; /* where much of the run is not simulated as it happens */
 
     int label_count, event_count, member_count, collective_count, slot_count;
     rh_label *labels;

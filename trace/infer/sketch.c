@@ -70,6 +70,11 @@ static int add(builder *b, rh_op_kind kind, int slot, phase when) {
     return op;
 }
 
+static bool is_buffered(const rh_trace *trace, const rh_trace_message *message) {
+    return message && strcasestr(rh_span_region(trace, message->send.posted)->name, "bsend");
+}
+
+/* Nothing waits for a buffered send, so its wait goes to the range's end. */
 static void add_message(builder *b, const int *slots, rh_message message,
                         const rh_trace_message *seen) {
     static const rh_op_kind KINDS[] = {RH_OP_RECV, RH_OP_SEND, RH_OP_WAIT, RH_OP_WAIT};
@@ -87,6 +92,8 @@ static void add_message(builder *b, const int *slots, rh_message message,
             sketch->ops[made.ops[end]].channel = sketch->channel_count;
             if (end >= 2) sketch->ops[made.ops[end]].target = made.ops[end - 2];
         }
+        if (is_buffered(b->run->trace, seen))
+            b->positions[made.ops[RH_AWAIT_SEND]] = (long)b->slots.end_slot * PHASES + WAITS;
         if (!RH_APPEND(&sketch->arena, sketch->channels, sketch->channel_count, made)) return;
         *index = sketch->channel_count - 1;
     }

@@ -37,6 +37,7 @@ interface Advice {
   advice: AdviceItem[];
   not_worth_it: AdviceItem[];
   untried: number;
+  warnings: string[];
   what_if: PricedChange[];
   scaling: { ranks: number; step_us: number }[];
   scaling_ends_at: number | null;

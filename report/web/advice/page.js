@@ -103,7 +103,7 @@ function machineSection({ what_if, scaling, scaling_ends_at }) {
           { With: (item) => capitalised(item.change) },
           { Speed: (item) => change(item.gain - 1) },
         ),
-      scaling.length > 0 && html("p", {}, `With the same work in all, ${end}.`),
+      scaling.length > 0 && html("p", {}, `With the same work in all, evenly divided, ${end}.`),
       scaling.length > 0 &&
         table(
           scaling,
@@ -126,13 +126,18 @@ export function showAdvice(advice) {
     subject: `Advice for ${counted(advice.ranks, "rank")} of ${advice.machine}`,
     title: first
       ? `${capitalised(first.change)}, for ${times(first.gain)} the speed`
-      : "Nothing is worth doing",
+      : advice.warnings.length
+        ? "No change was found, but see the warnings"
+        : "Nothing is worth doing",
     detail: first
       ? "The gains are simulated, each by itself, and do not add up. A trace shows no data dependences, so check what each change assumes."
       : "No change that was tried gains 2%.",
-    notices: advice.untried
-      ? [`${counted(advice.untried, "change")} with less at stake went untried`]
-      : [],
+    notices: [
+      ...advice.warnings,
+      ...(advice.untried
+        ? [`${counted(advice.untried, "change")} with less at stake went untried`]
+        : []),
+    ],
     figures: [
       {
         name: "Traced run",
