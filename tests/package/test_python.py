@@ -8,7 +8,9 @@ import installation
 from installation import BUILD, SOURCE
 
 sys.path.insert(0, str(BUILD / "python"))
+sys.path.append(str(SOURCE / "tests/trace"))
 rehearse = importlib.import_module("rehearse")
+written = importlib.import_module("written")
 
 # A message of 100,000 bytes takes 100 us, and moves by itself.
 MACHINE = {"name": "paper", "nodes": 2, "ranks_per_node": 1,
@@ -41,6 +43,22 @@ class Commands(installation.Case):
         for graph in (path, str(path), self.graph.as_dict()):
             found = rehearse.simulate(graph, machine="infiniband", ranks_per_node=1)
             self.assertEqual(found["predicted_us"], printed["predicted_us"])
+
+    def test_advice_on_a_trace_hides_the_message_behind_the_work(self):
+        def step(rank, _):
+            rank.exchange(10, [1 - rank.rank], 100_000)
+            rank.work(300)
+        written.write(self.folder / "a run", 2, step)
+        found = rehearse.advise(self.folder / "a run", machine=MACHINE)
+        self.assertAlmostEqual(found["predicted_run_us"], 10 * 400, delta=5)
+        self.assertAlmostEqual(found["advice"][0]["gain"], 400 / 300, delta=0.01)
+
+    def test_advice_runs_a_command_with_its_words_as_they_are(self):
+        with self.assertRaises(rehearse.Error):
+            rehearse.advise(command=["touch", self.folder / "a b"], output=self.folder / "out")
+        self.assertTrue((self.folder / "a b").exists())
+        with self.assertRaisesRegex(rehearse.Error, "list of words"):
+            rehearse.advise(command="mpirun -np 2 ./app")
 
     def test_mistake_is_raised_with_the_commands_message(self):
         self.graph.cpu("more", 1, after="insde")

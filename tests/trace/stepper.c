@@ -24,7 +24,7 @@ int main(int argc, char **argv) {
     for (int i = 0; i < 8; i++) counts[i] = 2, places[i] = 2 * i;
     for (int step = 0; step < 10; step++) {
         MPI_Sendrecv(out, 1, column, upper, 0, in, 1, column, lower, 0, ring, MPI_STATUS_IGNORE);
-        MPI_Bcast(in, 3, MPI_DOUBLE, 1, half);
+        MPI_Bcast(in, 3, MPI_DOUBLE, ranks > 3, half);
         MPI_Allgather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, numbers, 1, MPI_INT, MPI_COMM_WORLD);
         MPI_Alltoallv(out, counts, places, MPI_DOUBLE, in, counts, places, MPI_DOUBLE, ring);
         MPI_Neighbor_allgather(out, 5, MPI_DOUBLE, in, 5, MPI_DOUBLE, ring);

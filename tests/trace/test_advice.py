@@ -5,13 +5,15 @@ On the machine of these tests a message takes 10 us and 1 ns a byte.
 import itertools
 import math
 import os
+import re
 import subprocess
 import unittest
 from collections import Counter
+from pathlib import Path
 
 from commands import GRAPH, ROOT, WRONG_INPUT
 from tracing import MPIRUN, TracingTest
-from written import write
+from written import OTHER, write
 
 MPICC = os.environ.get("MPICC", "mpicc")
 
@@ -106,6 +108,52 @@ class Inference(AdviceTest):
         self.assertIn("buffer", result["assumptions"][0])
         self.assertEqual(self.result("simulate", "out/graph.json", "--machine",
                                      self.machine())["predicted_us"], 100)
+
+    def crossing_sends(self, name):
+        def step(rank, _):
+            rank.send(10, 1 - rank.rank, 100000, name)
+            rank.receive(11, 1 - rank.rank)
+            rank.work(1000)
+        result = self.advise(step)
+        self.assertAlmostEqual(result["predicted_run_us"], 10 * 1120, delta=150)
+        self.assertEqual(self.result("infer", "run")["measured_us"], 1000)
+        return result["warnings"]
+
+    def test_nothing_waits_for_a_buffered_send(self):
+        self.assertEqual(self.crossing_sends("MPI_Bsend"), [])
+
+    def test_sends_that_would_deadlock_there_are_warned_of(self):
+        self.assertIn("would deadlock", self.crossing_sends("MPI_Send")[0])
+
+    def test_waiting_of_a_synchronous_send_is_warned_of(self):
+        def step(rank, _):
+            if not rank.rank:
+                rank.send(10, 1, 8, "MPI_Ssend", waits=100)
+            rank.work(100)
+            if rank.rank:
+                rank.receive(11, 0)
+            rank.collective(12, waits=100 * rank.rank)
+        self.assertIn("in 25% of the traced run a synchronous", self.advise(step)["warnings"][0])
+
+    def test_time_in_calls_that_are_not_simulated_forbids_an_all_clear(self):
+        def step(rank, _):
+            rank.call("MPI_Win_fence", OTHER, 10, waits=300)
+            rank.work(100)
+        self.assertRegex(self.advise(step)["warnings"][0], "^75% .* MPI_Win_fence;")
+        done = self.rehearse("advise", "run")
+        self.assertIn("MPI_Win_fence", done.stderr)
+        self.assertNotIn("Nothing is worth doing", done.stdout)
+
+    def test_advice_says_that_its_trace_is_cut_off(self):
+        path = self.folder / self.written(halo) / "rank-1.trace"
+        path.write_bytes(path.read_bytes()[:2000])
+        self.assertRegex(" ".join(self.result("advise", "run")["warnings"]), "rank 1")
+
+    def test_job_that_fits_on_a_node_is_told_that_it_has_no_network(self):
+        for ranks, is_told in (2, True), (64, False):
+            result = self.result("advise", self.written(halo, name=f"r{ranks}"), "--machine",
+                                 "infiniband", "--ranks", ranks)
+            self.assertEqual("fit on one node" in " ".join(result["assumptions"]), is_told)
 
     def test_long_run_is_sampled_without_bias(self):
         def step(rank, index):
@@ -230,6 +278,29 @@ class Changes(AdviceTest):
             rank.work(3000 if rank.rank else 1000)
         self.assertEqual(self.first(step), ("balance", round(3000 / 2010, 2), {10}))
 
+    def test_load_that_moves_to_another_rank_is_balanced(self):
+        def step(rank, index):
+            rank.collective(10)
+            rank.work(3000 if rank.rank == index // 10 else 1000)
+        self.assertEqual(self.first(step, steps=20), ("balance", round(3000 / 2010, 2), {10}))
+
+    def test_load_that_changes_with_every_step_is_left_alone(self):
+        def step(rank, index):
+            rank.collective(10)
+            rank.work(3000 if rank.rank == index % 2 else 1000)
+        advice = self.advise(step, steps=20)["advice"]
+        self.assertNotIn("balance", [item["kind"] for item in advice])
+
+    def test_burst_of_load_is_balanced_and_shown_in_a_step_that_has_it(self):
+        def step(rank, index):
+            rank.collective(10)
+            rank.work(10100 if rank.rank and 50 <= index < 60 else 100)
+        first = self.advise(step, "-o", "out", steps=100)["advice"][0]
+        self.assertEqual(first["kind"], "balance")
+        self.assertAlmostEqual(first["gain"], 111 / 61, delta=0.01)
+        ends = re.findall(r'"end_us": *([\d.]+)', (self.folder / "out/advice.html").read_text())
+        self.assertEqual([round(float(end)) for end in ends[:2]], [10110, 5110])
+
     def test_receive_is_posted_earlier(self):
         def step(rank, _):
             if rank.rank:
@@ -245,13 +316,30 @@ class Changes(AdviceTest):
 
 
 class Traced(AdviceTest):
-    def test_command_is_traced_with_its_lines_sizes_and_true_work(self):
-        """Eight ranks share one core, and each uses it for 2 ms a step."""
+    def setUp(self):
+        super().setUp()
         subprocess.run([MPICC, "-g", "-O1", ROOT / "tests/trace/stepper.c", "-o", "stepper"],
                        cwd=self.folder, check=True)
-        core = str(min(os.sched_getaffinity(0)))
+        self.core = min(os.sched_getaffinity(0))
+
+    def test_other_processes_on_a_ranks_core_add_nothing_to_its_work(self):
+        """Beside three others, its 20 ms take about 80."""
+        figures = Path("/proc/self/schedstat")
+        if not figures.exists() or figures.read_text().split()[2] == "0":
+            self.skipTest("the scheduler keeps no figures")
+        script = ('for i in 1 2 3; do while :; do :; done & busy="$busy $!"; done; '
+                  './stepper; kill $busy; wait')
+        self.rehearse("advise", "-o", "out", "--", "taskset", "-c", self.core, MPIRUN, "-np", 1,
+                      "sh", "-c", script)
+        result = self.read("out/advice.json")
+        self.assertGreater(result["measured_run_us"], 40000)
+        self.assertAlmostEqual(result["work_us"], 10 * 2000, delta=10000)
+        self.assertIn("other processes", result["assumptions"][0])
+
+    def test_command_is_traced_with_its_lines_sizes_and_true_work(self):
+        """Eight ranks share one core, and each uses it for 2 ms a step."""
         self.rehearse("advise", "--machine", self.machine(nodes="any"), "-o", "out", "--",
-                      "taskset", "-c", core, MPIRUN, "-np", 8, "./stepper")
+                      "taskset", "-c", self.core, MPIRUN, "-np", 8, "./stepper")
         self.assertAlmostEqual(self.read("out/advice.json")["work_us"], 10 * 2000, delta=10000)
         self.result("infer", "out", "-o", "step")
         ops = self.read("step/graph.json")["ops"]

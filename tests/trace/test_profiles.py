@@ -1,6 +1,7 @@
 """Profiles of PyTorch and Nsight Systems are read, and their steps replay without their waits."""
 import gzip
 import io
+import re
 import tarfile
 import unittest
 from pathlib import Path
@@ -55,6 +56,15 @@ class Kineto(ProfileTest):
         self.assertEqual((result["ranks"], result["steps"], result["measured_us"]), (1, 5, 156))
         self.assertAlmostEqual(result["replayed_us"], 156, delta=0.1)
         self.assertAlmostEqual(self.replay_with("first", 0.5), 106, delta=0.1)
+
+    def test_event_without_a_time_is_left_out_with_a_warning(self):
+        text = kineto(training(5, two_streams))
+        lost = self.put("lost.json", re.sub(r'"ts": [\d.]+', '"ts": null', text, count=1))
+        result = self.result("advise", lost)
+        self.assertEqual(result["measured_run_us"], 5 * 156)
+        self.assertIn('1 of its events lack a number in "ts"', result["warnings"][0])
+        quoted = self.put("quoted.json", re.sub(r'"ts": ([\d.]+)', r'"ts": "\1"', text))
+        self.assertIn('lack a number in "ts"', self.message("infer", quoted, status=WRONG_INPUT))
 
     def test_search_keeps_the_order_that_was_seen(self):
         self.result("infer", self.put("t.json", kineto(training(5, two_streams))), "-o", "out")

@@ -34,8 +34,8 @@ class Rank:
     def work(self, time):
         self.now += time
 
-    def send(self, line, peer, size):
-        self.call("MPI_Send", MESSAGES, line, self.envelope(SEND, 0, 0, peer, size))
+    def send(self, line, peer, size, name="MPI_Send", waits=0.0):
+        self.call(name, MESSAGES, line, self.envelope(SEND, 0, 0, peer, size), waits=waits)
 
     def receive(self, line, peer, waits=0.0):
         self.call("MPI_Recv", MESSAGES, line, self.envelope(RECEIVE, 0, 0, peer), waits=waits)
