@@ -2,6 +2,7 @@
 #include "library/library.h"
 #include "library/order_comparison.h"
 #include "model/graph/findings.h"
+#include "model/rewrites/rewrites.h"
 
 static const double CHECK_S = 60;
 
@@ -148,17 +149,34 @@ bool rh_tuner_has_no_fault(const rh_step *step, rh_error *error) {
     return step->tuner->fault.status == RH_OK;
 }
 
+/* A body that cuts its data by a rule of its own is wrong only at some numbers of chunks and
+ * pieces, and a check of the description has tried few. */
+static bool any_has_chunks(const rh_step *step, rh_runnable *const *runnables, int count) {
+    for (int i = 0; i < count; i++) {
+        rh_structure rewrites = rh_step_graph_of(step, runnables[i]->schedule)->structure;
+        for (int k = 0; runnables[i]->matches_needed && k < rewrites.count; k++)
+            if (rewrites.items[k].kind == RH_CHUNK) return true;
+    }
+    return false;
+}
+
 bool rh_tuner_allow(rh_step *step, rh_runnable *const *runnables, int count, rh_error *error) {
     for (int i = 0; i < count; i++)
         if (!runnables[i]->is_described) RH_TRY(rh_tuner_has_no_fault(step, error));
     if (have_passed(runnables, count) || rh_tuner_skips_checks(step)) return pass(runnables, count);
-    if (step->graph->findings.checked) return pass_extra_steps(step, runnables, count, error);
+    bool has_record = step->graph->findings.checked;
+    if (has_record && !any_has_chunks(step, runnables, count))
+        return pass_extra_steps(step, runnables, count, error);
     const char *purpose =
         "an order with no record of a check of this description must be checked in extra steps";
     RH_CLEANUP(rh_state_end) rh_state state = {0};
-    if (!rh_state_open(&state, step, true, purpose, error))
-        return error->status == RH_INVALID &&
-               rh_error_append(error, ". To run it unchecked, call rh_step_skip_checks(step)");
+    if (!rh_state_open(&state, step, true, purpose, error)) {
+        RH_TRY(error->status == RH_INVALID);
+        if (!has_record)
+            return rh_error_append(error, ". To run it unchecked, call rh_step_skip_checks(step)");
+        *error = (rh_error){0};
+        return pass_extra_steps(step, runnables, count, error);
+    }
     rh_state_save(&state);
     return rh_tuner_verify_schedules(&state, runnables, count, error);
 }

@@ -54,8 +54,7 @@ static void compare_kept(void *context, rh_error *difference) {
 static void on_arrival(void *context, int op) {
     const rh_order_comparison *c = context;
     for (int i = 0;
-         c->variation == RH_VARY_MESSAGES_TOO && !c->spares_messages && i < c->arrivals[op].count;
-         i++)
+         c->variation == RH_VARY_MESSAGES_TOO && !c->rewritten && i < c->arrivals[op].count; i++)
         rh_array_vary(c->state->step, &c->arrivals[op].items[i], c->state->scratch, c->number);
 }
 
@@ -68,6 +67,7 @@ static void compare(void *context, int number, rh_check *check) {
     if (c->hidden) reveal(c);
     if (c->mode == RH_REPEATING)
         c->repeats_closely &= rh_state_matches(c->state, expected, earlier, &later);
+    if (c->mode == RH_REPLACING) rh_state_matches(c->state, expected, NULL, fault);
     if (c->mode == RH_COMPARING || c->mode == RH_REPEATING) {
         rh_state_matches(c->state, expected, c->compares_closely ? earlier : NULL, fault);
         return;
@@ -77,19 +77,24 @@ static void compare(void *context, int number, rh_check *check) {
         RH_FAIL(fault, "the digest is %g, with which nothing can be compared", expected->digest);
 }
 
-static bool run_reference(rh_order_comparison *c, rh_reference_mode mode, rh_error *fault) {
+static bool run_plainly(rh_order_comparison *c, const rh_schedule *schedule, rh_reference_mode mode,
+                        rh_error *fault) {
     rh_check check = {0};
     c->mode = mode;
-    bool ok = rh_check_plainly(&c->instance, c->reference, &check);
+    bool ok = rh_check_plainly(&c->instance, schedule, &check);
     c->mode = RH_COMPARING;
     *fault = check.fault;
     return ok;
 }
 
+static bool run_reference(rh_order_comparison *c, rh_reference_mode mode, rh_error *fault) {
+    return run_plainly(c, c->reference, mode, fault);
+}
+
 static bool is_cut(const rh_schedule *schedule) {
     for (int place = 0; place < schedule->length; place++)
         if (schedule->order[place].pieces > 1) return true;
-    return schedule->rewritten;
+    return false;
 }
 
 static void choose_like(const rh_schedule *schedule, const rh_graph *graph,
@@ -104,21 +109,44 @@ static void choose_like(const rh_schedule *schedule, const rh_graph *graph,
             rh_selection_include(described, *source);
 }
 
+/* Has the schedule's own ops, in their described order, give the expected results. Returns false,
+ * with those spoilt, if they are not the reference's. */
+static bool replace_by_rewritten(rh_order_comparison *c, const rh_schedule *schedule) {
+    rh_step *step = c->state->step;
+    rh_form *before = step->form;
+    RH_CLEANUP(rh_arena_free) rh_arena arena = {0};
+    rh_reorderer orders = {0};
+    bool ok = rh_step_agree(step, rh_step_use_graph(step, rh_step_graph_of(step, schedule))) &&
+              rh_reorderer_init(&orders, step, &arena);
+    if (ok) rh_schedule_choose(schedule, &orders.ordering.selection);
+    ok = ok && rh_reorder_finish(&orders) &&
+         run_plainly(c, orders.schedule, RH_REPLACING, &(rh_error){0});
+    rh_step_switch(step, before);
+    return ok;
+}
+
 /* A reference that fails will fail again as the schedule that is checked, or in the search for the
  * cause. */
-static void expect(void *context, const rh_schedule *schedule) {
-    rh_order_comparison *c = context;
-    c->compares_closely = c->repeats_closely && !c->keeps_baseline && !is_cut(schedule);
-    if (c->keeps_baseline) return;
-    bool is_as_before = c->spares_messages == (schedule->rewritten != 0);
-    c->spares_messages = schedule->rewritten;
+static void record_like(rh_order_comparison *c, const rh_schedule *schedule) {
     choose_like(schedule, rh_step_graph_of(c->state->step, schedule),
                 &c->orders.ordering.selection);
-    if (!rh_reorder_finish(&c->orders) ||
-        (is_as_before && rh_schedule_equal(c->orders.schedule, c->reference)))
+    if (!rh_reorder_finish(&c->orders) || (c->rewritten == schedule->rewritten &&
+                                           rh_schedule_equal(c->orders.schedule, c->reference)))
         return;
+    c->rewritten = schedule->rewritten;
     rh_schedule_copy(c->reference, c->orders.schedule);
     run_reference(c, RH_RECORDING, &(rh_error){0});
+    c->rounds_alike = !c->rewritten;
+    if (c->rounds_alike || !c->repeats_closely) return;
+    c->rounds_alike = replace_by_rewritten(c, schedule);
+    if (!c->rounds_alike) run_reference(c, RH_RECORDING, &(rh_error){0});
+}
+
+static void expect(void *context, const rh_schedule *schedule) {
+    rh_order_comparison *c = context;
+    if (!c->keeps_baseline) record_like(c, schedule);
+    c->compares_closely =
+        c->repeats_closely && c->rounds_alike && !c->keeps_baseline && !is_cut(schedule);
 }
 
 static rh_array_list list_arrivals(rh_state *state, int index) {
@@ -157,7 +185,6 @@ static bool make_room(rh_order_comparison *c) {
     if (has_rows) c->row = rh_state_new_copy(c->state);
     c->is_host_input = RH_NEW(arena, bool, c->state->array_count);
     c->reference = rh_schedule_create(step->graph, arena);
-    c->uncut = rh_schedule_create(step->graph, arena);
     for (int i = 0; i < RH_MOST_CHECKED_STEPS; i++) c->expected[i] = rh_state_new_copy(c->state);
     return rh_reorderer_init(&c->orders, step, arena);
 }
@@ -235,7 +262,8 @@ bool rh_order_comparison_start(rh_order_comparison *c, rh_state *state, rh_error
                                         .check = compare};
     static const rh_reference described = {expect, on_arrival, between, keep, compare_kept};
     rh_step *step = state->step;
-    *c = (rh_order_comparison){{&program, step, c, &described}, .state = state};
+    *c = (rh_order_comparison){
+        {&program, step, c, &described}, .state = state, .rounds_alike = true};
     if (!make_room(c)) return rh_step_report(step, error);
     take_serial_baseline(c);
     RH_TRY(run_varying_at_most(c, RH_VARY_NOTHING, RH_RECORDING, error));
@@ -259,10 +287,12 @@ bool rh_order_comparison_start(rh_order_comparison *c, rh_state *state, rh_error
 bool rh_order_comparison_passes(rh_order_comparison *c, const rh_schedule *schedule,
                                 rh_instructions program, rh_check *check) {
     if (!rh_check_results(&c->instance, schedule, program, 0, check)) return false;
-    if (c->keeps_baseline || schedule->rewritten || !is_cut(schedule)) return true;
-    rh_schedule_copy(c->uncut, schedule);
-    for (int place = 0; place < schedule->length; place++) c->uncut->order[place].pieces = 1;
-    return rh_check_order(&c->instance, c->uncut, check);
+    if (c->keeps_baseline || !is_cut(schedule)) return true;
+    RH_CLEANUP(rh_arena_free) rh_arena arena = {0};
+    rh_schedule *uncut = rh_arena_copy(&arena, schedule, 1, rh_schedule_size(schedule->length));
+    RH_TRY(rh_step_agree_ready(c->state->step, &arena));
+    for (int place = 0; place < schedule->length; place++) uncut->order[place].pieces = 1;
+    return rh_check_order(&c->instance, uncut, check);
 }
 
 void rh_order_comparison_keep_baseline(rh_order_comparison *c) {

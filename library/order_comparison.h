@@ -8,7 +8,9 @@
  *
  * Pieces and alternatives may form their sums in another way, and so round differently. An order
  * that only moves whole ops does the same arithmetic, but for ops that add to the same numbers. It
- * is compared closely: by what a step changes, which may be a tiny part of the numbers.
+ * is compared closely: by what a step changes, which may be a tiny part of the numbers. Chunks and
+ * buckets round differently too. So the described order of a rewritten step is held to the
+ * reference, and its other orders are held closely to that.
  *
  * The reference is serial, whatever the baseline is: one op at a time, drained and uncaptured.
  * Between steps in a row, only what a program may change without draining is varied: its inputs
@@ -30,6 +32,7 @@ typedef enum { RH_VARY_NOTHING, RH_VARY_STATE, RH_VARY_MESSAGES_TOO } rh_varied_
 typedef enum {
     RH_COMPARING, /* with the expected ones */
     RH_RECORDING, /* as the expected ones */
+    RH_REPLACING, /* compared, and then recorded */
     RH_PROBING,   /* recorded so as to show whether they change from step to step */
     RH_REPEATING  /* the reference's own are compared, to show whether it repeats them */
 } rh_reference_mode;
@@ -43,11 +46,13 @@ typedef struct {
     rh_state *state;
     rh_reorderer orders;
     rh_varied_data variation;
-    bool spares_messages; /* from being varied, as those of a rewritten schedule arrive in parts */
-    bool keeps_baseline;  /* as the reference, in place of a schedule's own choices as described */
+    int rewritten;       /* as in the schedule whose results are expected. If it is, messages are
+                            not varied, since they arrive in parts */
+    bool keeps_baseline; /* as the reference, in place of a schedule's own choices as described */
     bool repeats_closely, compares_closely;
+    bool rounds_alike;       /* whether the expected results have the schedule's rewrites */
     size_t not_finite_count; /* in the results, when nothing is varied */
-    rh_schedule *reference, *uncut;
+    rh_schedule *reference;
     rh_state_copy expected[RH_MOST_CHECKED_STEPS];
     rh_reference_mode mode;
     int number;              /* of the step that runs */

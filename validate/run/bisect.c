@@ -59,7 +59,8 @@ static rh_fault_cause cause_in_order(bisection *b) {
     rh_reorder_finish(&b->orders);
     rh_schedule_copy(b->right, b->orders.schedule);
     int passed = bisect(b, is_right_with_pivot_at, b->orders.ordering.position[op], b->pivot);
-    return (rh_fault_cause){op, .needed = b->right->order[passed].op};
+    int needed = b->right->order[passed].op;
+    return needed == op ? COMES_AND_GOES : (rh_fault_cause){op, .needed = needed};
 }
 
 /* Fences stand before every op but those from `first` up to `end`. */

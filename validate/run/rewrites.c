@@ -8,8 +8,9 @@
 #include "base/os/clock.h"
 #include "validate/run/run.h"
 
-/* Few chunks are unequal where many may be empty. */
-enum { FEW_CHUNKS = 3, MANY_CHUNKS = 16 };
+/* A body's own rule of cutting shows only where the chunks are unequal, and few sizes are multiples
+ * of all these. Of many chunks, some may be empty. */
+static const int CHUNK_COUNTS[] = {3, 7, 16};
 
 typedef struct {
     const rh_instance *instance;
@@ -87,11 +88,11 @@ void rh_check_promises(const rh_instance *instance, double end_s, rh_dependence_
     promise_check start = {instance, end_s, .result = result};
     bool goes_on = true;
     for (int op = 0; goes_on && op < graph->declared_count; op++) {
-        int most = graph->ops[op].chunks < MANY_CHUNKS ? graph->ops[op].chunks : MANY_CHUNKS;
-        if (most > FEW_CHUNKS)
-            goes_on = check_rewrite(start, (rh_rewrite){RH_CHUNK, op, FEW_CHUNKS, 0});
-        if (goes_on && most > 1)
-            goes_on = check_rewrite(start, (rh_rewrite){RH_CHUNK, op, most, 0});
+        int most = graph->ops[op].chunks;
+        for (int i = 0, chunks = 1; goes_on && chunks < most && i < RH_COUNT(CHUNK_COUNTS); i++) {
+            chunks = CHUNK_COUNTS[i] < most ? CHUNK_COUNTS[i] : most;
+            goes_on = check_rewrite(start, (rh_rewrite){RH_CHUNK, op, chunks, 0});
+        }
         if (goes_on && rh_can_rotate(graph, op))
             goes_on = check_rewrite(start, (rh_rewrite){RH_ROTATE, op, 1, 0});
     }
