@@ -79,7 +79,7 @@ static void emit_rewrites(const rh_emitter *e) {
     if (e->rotates)
         rh_emit_filled(e, " * A step leaves receives posted for the next, so their buffers are not "
                           "yours between\n"
-                          " * steps. Call @_ops_free() after the last.");
+                          " * steps, and cannot move. Call @_ops_free() after the last.");
     rh_emit_filled(e, " *");
 }
 

@@ -215,6 +215,27 @@ static const char FUSE[] =
     "    return 0;\n"
     "}\n";
 
+static const char ADD_BYTES[] =
+    "static int @_rh_add_bytes(const @_message *list, int count, int sign, long long *sum) {\n"
+    "    for (int i = 0; i < count; i++) {\n"
+    "        MPI_Count size = 0;\n"
+    "        if (list[i].peer == MPI_PROC_NULL || !list[i].count) continue;\n"
+    "        TRY(MPI_Type_size_x(list[i].type, &size));\n"
+    "        *sum += sign * (long long)size * list[i].count;\n"
+    "    }\n"
+    "    return 0;\n"
+    "}\n";
+
+static const char DIGEST[] =
+    "static size_t @_rh_digest(size_t digest, const @_message *list, int count) {\n"
+    "    for (int i = 0; i < count; i++) {\n"
+    "        digest = (digest * 1000003 + (size_t)list[i].buffer) * 1000003 + "
+    "(size_t)list[i].count;\n"
+    "        digest = digest * 1000003 + (size_t)list[i].peer;\n"
+    "    }\n"
+    "    return digest;\n"
+    "}\n";
+
 /* What the joining of one file needs. `e` writes the user's step, and `parts` the rewritten one. */
 typedef struct {
     const rh_emitter *e, *parts;
@@ -233,6 +254,10 @@ static bool is_cut_host_work(const rh_op *op) { return is_chunk(op) && rh_op_is_
 static bool is_cut_kernel(const rh_op *op) { return is_chunk(op) && rh_op_is_kernel(op); }
 static bool is_cut_call(const rh_op *op) { return is_chunk(op) && rh_op_has_call(op); }
 static bool is_cut_end(const rh_op *op) { return is_cut(op) && rh_op_is_point_to_point(op); }
+static bool is_chunked_end(const rh_op *op) {
+    return is_chunk(op) && rh_op_is_point_to_point(op) && !rh_op_is_nccl(op);
+}
+
 static bool is_posted_ahead(const rh_op *op) { return op->is_posted_ahead; }
 
 static bool is_cut_copy(const rh_op *op) {
@@ -241,6 +266,14 @@ static bool is_cut_copy(const rh_op *op) {
 
 static bool is_bucket_on_device(const rh_op *op) {
     return rh_op_is_bucket(op) && op->memory == RH_DEVICE;
+}
+
+static bool is_first_part(const rh_op *op) {
+    return !op->derived.chunk.index && !op->derived.bundle.index && !op->derived.piece.index;
+}
+
+static bool is_staged(const rh_graph *graph, const rh_op *op) {
+    return rh_op_has_messages(op) && op->memory == RH_DEVICE && rh_graph_stages(graph);
 }
 
 static const char *part_field(const joiner *j, int op) { return j->parts->identifiers[op]; }
@@ -364,9 +397,7 @@ static void emit_joining(joiner *j, const char *name, bool are_fixed) {
     rh_emit_set_variable(j->e);
     RH_EACH (index, j->parts->fields) {
         const rh_op *op = &graph->ops[*index];
-        bool is_staged =
-            rh_op_has_messages(op) && op->memory == RH_DEVICE && rh_graph_stages(graph);
-        if (!rh_op_is_staging(op) && (is_staged || rh_op_is_nccl(op)) == are_fixed)
+        if (!rh_op_is_staging(op) && (is_staged(graph, op) || rh_op_is_nccl(op)) == are_fixed)
             join_op(j, *index);
     }
     rh_emit_filled(j->e, "    return 0;\n}\n");
@@ -376,7 +407,7 @@ static void emit_joining(joiner *j, const char *name, bool are_fixed) {
 static bool emit_edges(const joiner *j, const rh_op *part) {
     rh_derivation own = part->derived;
     if (!rh_op_is_point_to_point(part) || own.bundle.count == 1) return false;
-    if (own.chunk.index || own.bundle.index || own.piece.index) return true;
+    if (!is_first_part(part)) return true;
     const rh_emitter *e = j->e;
     int whole = own.sources.items[0];
     const rh_channel *channel = e->graph->ops[whole].channel;
@@ -414,6 +445,7 @@ static void emit_types(const joiner *j) {
     RH_LINE(e, "%s_ops ops;", j->parts->prefix);
     RH_LINE(e, "@_rh_block blocks[%d];", 1 + BLOCKS_AN_OP * j->parts->fields.count);
     RH_LINE(e, "@_rh_chunk chunks[%d];", chunks);
+    if (e->rotates) RH_LINE(e, "size_t posted; /* a digest of the receives that are posted */");
     rh_emit_filled(e, "    int rank;\n};\n");
 }
 
@@ -462,12 +494,61 @@ static void emit_rotation_end(const joiner *j) {
     rh_emit_filled(e, "    return goes_on ? MPI_Barrier(ops->comm) : 0;\n}\n");
 }
 
+/* A receive that is posted cannot follow its buffer. */
+static void emit_check_of_posted(const joiner *j) {
+    const rh_emitter *e = j->e;
+    rh_emit_filled(e, DIGEST);
+    rh_emit_filled(e, "/* Refuses receives that have changed since they were posted. */\n"
+                      "static int @_rh_check_posted(const @_ops *ops, struct @_rh_rewritten *r) {\n"
+                      "    size_t digest = 0;");
+    rh_emit_set_variable(e);
+    RH_EACH (index, j->parts->fields) {
+        const rh_op *op = &j->parts->graph->ops[*index];
+        if (!op->is_posted_ahead || !is_first_part(op)) continue;
+        size_t start = e->text->length;
+        int whole = op->derived.sources.items[0];
+        RH_LINE_FOR(e, whole, "digest = @_rh_digest(digest, ops->$.messages, ops->$.count);");
+        rh_emit_only_where_run(e, whole, start);
+    }
+    rh_emit_filled(e, "    if (r->ops.has_posted && digest != r->posted) return MPI_ERR_BUFFER;\n"
+                      "    r->posted = digest;\n"
+                      "    return 0;\n"
+                      "}\n");
+}
+
+/* The sum also keeps a rank from sending while another has yet to free an earlier step. */
+static void emit_agreement(const joiner *j) {
+    const rh_emitter *e = j->e;
+    if (rh_emitter_has(j->parts, is_chunked_end)) rh_emit_filled(e, ADD_BYTES);
+    rh_emit_filled(e, "/* A receive that is larger than its message would get the chunks in the "
+                      "wrong places. */\n"
+                      "static int @_rh_agree_on_messages(const @_ops *ops) {\n"
+                      "    long long surplus = 0;");
+    rh_emit_set_variable(e);
+    RH_EACH (index, j->parts->fields) {
+        const rh_op *op = &j->parts->graph->ops[*index];
+        if (!is_chunked_end(op) || !is_first_part(op)) continue;
+        size_t start = e->text->length;
+        int whole = op->derived.sources.items[0];
+        RH_LINE_FOR(e, whole, "TRY(@_rh_add_bytes(ops->$.messages, ops->$.count, %d, &surplus));",
+                    rh_op_sends(op) ? -1 : 1);
+        rh_emit_only_where_run(e, whole, start);
+    }
+    rh_emit_filled(
+        e, "    TRY(MPI_Allreduce(MPI_IN_PLACE, &surplus, 1, MPI_LONG_LONG, MPI_SUM, ops->comm));\n"
+           "    return surplus ? MPI_ERR_COUNT : 0;\n"
+           "}\n");
+}
+
 static void emit_making(const joiner *j, bool has_edges) {
     const rh_emitter *e = j->e;
+    bool must_agree = e->rotates || rh_emitter_has(j->parts, is_chunked_end);
+    if (must_agree) emit_agreement(j);
+    rh_emit_filled(e, "/* `given` is the struct as it was before anything in it was staged. */\n"
+                      "static int @_rh_make_parts(@_ops *ops, const @_ops *given) {");
+    if (must_agree) RH_LINE(e, "TRY(@_rh_agree_on_messages(given));");
     rh_emit_filled(
-        e, "/* `given` is the struct as it was before anything in it was staged. */\n"
-           "static int @_rh_make_parts(@_ops *ops, const @_ops *given) {\n"
-           "    struct @_rh_rewritten *r = (struct @_rh_rewritten *)calloc(1, sizeof *r);\n"
+        e, "    struct @_rh_rewritten *r = (struct @_rh_rewritten *)calloc(1, sizeof *r);\n"
            "    int ranks = 0, failure = r ? MPI_Comm_rank(ops->comm, &r->rank) : MPI_ERR_NO_MEM;\n"
            "    ops->rewritten = r;\n"
            "    if (!failure) failure = MPI_Comm_size(ops->comm, &ranks);");
@@ -515,6 +596,7 @@ void rh_emit_joins(const rh_emitter *e) {
     emit_joining(&j, "join", false);
     if (rh_emitter_has(j.parts, rh_op_has_call)) rh_emit_filled(e, "#undef @_RH_COPY_CALL\n");
     if (e->rotates) emit_rotation_end(&j);
+    if (e->rotates) emit_check_of_posted(&j);
     emit_making(&j, has_edges);
     emit_freeing(&j);
 }
@@ -524,6 +606,7 @@ void rh_emit_rewritten_orders(const rh_emitter *e) {
     rh_emit_filled(e, "int @_step(const @_ops *ops) {\n"
                       "    if (!ops->rewritten) return MPI_ERR_ARG;");
     if (e->runs_ahead) RH_LINE(e, "TRY(@_rh_begin_step(ops, 1));");
+    if (e->rotates) RH_LINE(e, "TRY(@_rh_check_posted(ops, ops->rewritten));");
     RH_LINE(e, "TRY(@_rh_join(ops, ops->rewritten));");
     RH_LINE(e, "TRY(%s_step(&ops->rewritten->ops));", parts);
     if (e->rotates) RH_LINE(e, "ops->rewritten->ops.has_posted = 1;");

@@ -18,10 +18,10 @@ TOO_EARLY = ("pack", "halo", "rim", "clever", "got")
 
 
 @functools.cache
-def build(order, algorithm=None, program="ring"):
+def build(order, algorithm=None, program="ring", rewrites="[]"):
     folder = Path(tempfile.mkdtemp(dir=SCRATCH.name))
     (folder / "order.json").write_text(json.dumps({
-        "format": "rehearse-schedule/1", "order": order,
+        "format": "rehearse-schedule/1", "order": order, "rewrites": json.loads(rewrites),
         "choices": {"halo": algorithm} if algorithm else {}}))
     subprocess.run([BUILD / "bin/rehearse", "emit", PROGRAMS / f"{program}.graph.json", "--machine",
                     "ethernet-cloud", "--schedule", "order.json", "-o", "emitted.c"], cwd=folder,
@@ -55,6 +55,28 @@ class Peers(unittest.TestCase):
 
     def test_a_peer_that_the_channel_lacks_is_refused(self):
         self.assertEqual(run("stranger"), [f"{rank} failed 0 0" for rank in range(RANKS)])
+
+
+class Rewritten(unittest.TestCase):
+    """The sum of (i + 1) * (step + i) over seven values is 112 + 28 * step."""
+
+    def assert_ends(self, case, words):
+        order = tuple(f"{name}#{chunk}" for name in ("recv", "send", "got", "use", "sent")
+                      for chunk in range(2)) + ("recv#0/ahead", "recv#1/ahead")
+        folder = build(order, None, "pipe", '[{"chunk": "all", "chunks": 2}, {"rotate": "recv"}]')
+        self.assertEqual(launch(2, folder / "pipe", case), [f"0 {words}", f"1 {words}"])
+
+    def test_uneven_chunks_arrive_in_their_places(self):
+        self.assert_ends("plain", "ok 112 140")
+
+    def test_a_receive_that_is_larger_than_its_message_is_refused(self):
+        self.assert_ends("larger", "count 0 0")
+
+    def test_a_buffer_that_moves_while_its_receive_is_posted_is_refused(self):
+        self.assert_ends("moved", "buffer 112 0")
+
+    def test_a_step_that_is_created_anew_loses_no_message_to_the_old_one(self):
+        self.assert_ends("anew", "ok 112 140")
 
 
 def make_another_order_win(folder):
