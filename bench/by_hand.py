@@ -60,7 +60,7 @@ def compare(workload: str, settings: str, rate: str, machine: Path, folder: Path
 
 
 def bound_us(folder: Path, rate: str) -> float:
-    """The search's bound leaves out sums that can be fused. Each rank must send those once."""
+    """Each rank must send its fused sums once, at the link's true rate."""
     found = rehearse("search", folder / "graph.json", "--machine", folder / "machine.json",
                      "--steps", 12, "--evaluations", 200)
     ops = json.loads((folder / "graph.json").read_text())["ops"]

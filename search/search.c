@@ -233,8 +233,7 @@ static bool search_in_stages(staged_search *s, rh_error *error) {
     RH_TRY(search_described(s, error));
     if (resumes) RH_TRY(restore_structures(s, error));
     bool is_solved = rh_search_result_is_optimal(result);
-    s->bound_us =
-        fmin(result->lower_bound_us, rh_bound_over_rewrites_us(s->problem, s->sites, &s->arena));
+    s->bound_us = rh_bound_over_rewrites_us(s->problem, s->sites, &s->arena);
     RH_TRY(rh_arena_ok(&s->arena, error));
     bool has_met_bound = rh_meets_bound(result->top.items[0].time_us, s->bound_us);
     if (!has_met_bound && !is_stopped(s)) RH_TRY(search_structures(s, error));

@@ -29,7 +29,9 @@ static bool read_chunk(const rh_json *json, const cJSON *item, const rh_graph *g
                        rh_structure *structure, rh_arena *arena) {
     static const char *const keys[] = {"chunk", "chunks"};
     rh_rewrite rewrite = {.kind = RH_CHUNK};
-    RH_TRY(rh_json_keys(json, item, RH_WORDS(keys)) && rh_json_require(json, item, "chunks"));
+    RH_TRY(rh_json_keys(json, item, RH_WORDS(keys)));
+    if (!rh_json_at(item, "chunks"))
+        return RH_JSON_REFUSE(json, item, "needs \"chunks\", the number of chunks");
     RH_TRY(rh_read_op_name(json, rh_json_at(item, "chunk"), graph, &rewrite.subject));
     RH_TRY(rh_json_int(json, rh_json_at(item, "chunks"), 1, RH_MAX_CHUNKS, &rewrite.number));
     rh_structure_add(structure, rewrite, arena);

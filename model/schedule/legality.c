@@ -6,6 +6,10 @@
 
 bool rh_entry_check(const rh_graph *graph, rh_entry entry, const bool *listed, rh_error *error) {
     const rh_op *op = &graph->ops[entry.op];
+    if (rh_op_has_members(op) && graph->is_rewritten &&
+        op->kind != graph->described->ops[op->derived.sources.items[0]].kind)
+        return RH_REFUSE(error, "\"%s\" is cut by the rewrites; list its parts, such as \"%s\"",
+                         op->name, op[1].name);
     if (rh_op_has_members(op))
         return RH_REFUSE(error, "\"%s\" is a %s; list the ops inside it", op->name,
                          rh_op_kind_name(op->kind));

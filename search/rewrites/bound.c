@@ -1,8 +1,9 @@
 /* Bounds all the structures of a graph at once, by two graphs that no structure can beat.
  *
  * The first has all the work, and only its busiest resource counts. The second has the smallest
- * part of each op that can be cut, and so the chains that even one chunk must go through. In both,
- * collectives that can be cut or fused cost nothing, since their algorithms go by their sizes. */
+ * part of each op that can be cut, and so the chains that even one chunk must go through. The
+ * algorithms of collectives go by their sizes. So of those that can be cut or fused, only the first
+ * counts anything: the bytes that must leave and enter each node, and one latency. */
 #include "search/rewrites/structures.h"
 
 #include "model/problem/uncertainty.h"
@@ -108,7 +109,7 @@ double rh_bound_over_rewrites_us(const rh_problem *problem, rh_sites sites, rh_a
         if (!parts[op]) make_free(&graph.ops[op]);
         if (parts[op] > 1) thin_out(&graph.ops[op], parts[op], graph.ranks);
     }
-    double work_us = rh_work_bound_us(&relaxed, parts, arena);
+    double work_us = rh_work_bound_us(&relaxed, whole, parts, arena);
     for (int index = 0; index < graph.op_count; index++) {
         rh_op *op = &graph.ops[index];
         if (parts[index] > 1) shrink(whole, graph.ops, index, parts[index], arena);

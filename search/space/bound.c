@@ -3,6 +3,7 @@
  * Where all ranks have the same ops and drain, no step is shorter than the first can be. Otherwise
  * steps overlap: each adds its work to the resources, but a chain may be paid only once. */
 #include "search/space/tasks.h"
+#include "simulate/collectives/traffic.h"
 
 #include <string.h>
 
@@ -17,10 +18,12 @@ typedef struct {
     rh_estimator *estimator;
     int steps;
     bool tries_cuda_graphs;
-    double *finish;        /* by op */
-    double *step_ends;     /* by op set */
-    double *load;          /* by kind of resource, then rank or node */
-    const int *most_parts; /* by op, if only the work counts; otherwise NULL */
+    double *finish;            /* by op */
+    double *step_ends;         /* by op set */
+    double *load;              /* by kind of resource, then rank or node */
+    const int *most_parts;     /* by op, if only the work counts; otherwise NULL */
+    const rh_graph *described; /* with that: the graph that has the collectives */
+    rh_least_call_cost *calls; /* by op, for one that may go by any algorithm */
 } bounder;
 
 enum {
@@ -187,6 +190,44 @@ static void add_messages(bounder *b, const rh_op *op) {
     }
 }
 
+/* Returns the time of its messages' latency, which only a lone step cannot hide. A burst belongs
+ * to a sender, so on such a link only a node of one rank is loaded. */
+static rh_ticks add_call_traffic(bounder *b, int index) {
+    const rh_machine *machine = b->machine;
+    const rh_op *op = &b->described->ops[index];
+    bool has_bursts = machine->network.burst_bytes > 0, crosses = false;
+    bool loads = !has_bursts || (machine->ranks_per_node == 1 && op->via == RH_VIA_MPI);
+    double ticks_per_byte = loads ? b->calls[index].us_per_byte * RH_TICKS_PER_US : 0;
+    for (int rank = 0; rank < b->graph->ranks; rank++) {
+        rh_node_traffic least = rh_least_node_traffic(machine, op, rank);
+        int node = rh_machine_node(machine, rank);
+        add_load(b, has_bursts ? SUSTAINED : NODE_OUT, node, ticks_per_byte * least.out_bytes);
+        if (!has_bursts) add_load(b, NODE_IN, node, ticks_per_byte * least.in_bytes);
+        crosses |= least.in_bytes > 0;
+    }
+    return crosses && b->steps == 1 ? rh_to_ticks(b->calls[index].latency_us) : 0;
+}
+
+static bool goes_by_any_algorithm(const bounder *b, int op) {
+    return b->described && op < b->described->declared_count && !b->most_parts[op] &&
+           rh_op_has_call(&b->described->ops[op]);
+}
+
+static void price_calls(bounder *b) {
+    const rh_op *priced = NULL;
+    for (int index = 0; index < b->described->declared_count; index++) {
+        const rh_op *op = &b->described->ops[index];
+        if (!goes_by_any_algorithm(b, index)) continue;
+        bool is_alike =
+            priced && priced->call == op->call && !priced->fuse == !op->fuse &&
+            priced->call_factor == op->call_factor &&
+            rh_machine_call_form(b->machine, priced) == rh_machine_call_form(b->machine, op);
+        b->calls[index] =
+            is_alike ? b->calls[priced - b->described->ops] : rh_least_call_cost_of(b->machine, op);
+        priced = op;
+    }
+}
+
 static double bound_selection(bounder *b) {
     const rh_graph *graph = b->graph;
     memset(b->load, 0, (size_t)graph->ranks * RESOURCE_KINDS * sizeof *b->load);
@@ -198,6 +239,9 @@ static double bound_selection(bounder *b) {
         if (b->selection->active[op] && graph->ops[op].channel &&
             !rh_op_only_receives(&graph->ops[op]))
             add_messages(b, &graph->ops[op]);
+    for (int op = 0; op < graph->op_count; op++)
+        if (b->selection->active[op] && goes_by_any_algorithm(b, op))
+            bound = fmax(bound, add_call_traffic(b, op));
     for (int rank = 0; b->machine->network.burst_bytes > 0 && rank < graph->ranks; rank++)
         add_load(b, SUSTAINED, rank, -rh_to_ticks(rh_link_burst_us(&b->machine->network)));
     for (int i = 0; i < graph->ranks * RESOURCE_KINDS; i++) bound = fmax(bound, b->load[i]);
@@ -263,7 +307,8 @@ static rh_ticks bound_tasks(const bounder *b, rh_arena *arena) {
     return tasks ? tasks->bound / b->estimator->overlapping_steps : 0;
 }
 
-static double find_bound_us(const rh_problem *problem, const int *most_parts, rh_arena *arena) {
+static double find_bound_us(const rh_problem *problem, const rh_graph *described,
+                            const int *most_parts, rh_arena *arena) {
     const rh_graph *graph = problem->graph;
     bounder b = {graph,
                  problem->machine,
@@ -274,8 +319,11 @@ static double find_bound_us(const rh_problem *problem, const int *most_parts, rh
                  .finish = RH_NEW(arena, double, graph->op_count),
                  .step_ends = RH_NEW(arena, double, graph->op_sets.count),
                  .load = RH_NEW(arena, double, graph->ranks *RESOURCE_KINDS),
-                 .most_parts = most_parts};
+                 .most_parts = most_parts,
+                 .described = described,
+                 .calls = RH_NEW(arena, rh_least_call_cost, described ? graph->op_count : 0)};
     if (!rh_prefix_init(&b.prefix, problem, arena)) return 0;
+    if (described) price_calls(&b);
     /* First by the ops outside every choice. */
     for (int op = 0; op < graph->op_count; op++) b.selection->chosen[op] = RH_NONE;
     rh_selection_update(b.selection, &(rh_error){0});
@@ -296,11 +344,12 @@ static double find_bound_us(const rh_problem *problem, const int *most_parts, rh
 }
 
 double rh_lower_bound_us(const rh_problem *problem, rh_arena *arena) {
-    return find_bound_us(problem, NULL, arena);
+    return find_bound_us(problem, NULL, NULL, arena);
 }
 
-double rh_work_bound_us(const rh_problem *problem, const int *most_parts, rh_arena *arena) {
-    return find_bound_us(problem, most_parts, arena);
+double rh_work_bound_us(const rh_problem *problem, const rh_graph *described, const int *most_parts,
+                        rh_arena *arena) {
+    return find_bound_us(problem, described, most_parts, arena);
 }
 
 bool rh_meets_bound(double time_us, double bound_us) {

@@ -26,8 +26,10 @@ rh_space rh_measure_space(const rh_problem *problem, rh_arena *arena);
 double rh_lower_bound_us(const rh_problem *problem, rh_arena *arena);
 
 /** The same from the work alone, which holds however ops are cut. `most_parts` says by op into how
- *  many parts each of its messages may be. */
-double rh_work_bound_us(const rh_problem *problem, const int *most_parts, rh_arena *arena);
+ *  many parts each of its messages may be. Where it is 0 for a collective of `described`, that may
+ *  go by any algorithm and in any sizes, and the problem's graph has a free op in its place. */
+double rh_work_bound_us(const rh_problem *problem, const rh_graph *described, const int *most_parts,
+                        rh_arena *arena);
 
 /** Whether a time equals the bound but for rounding. */
 bool rh_meets_bound(double time_us, double bound_us);

@@ -118,6 +118,39 @@ class Times(Case):
                                                  [early])[0])
 
 
+class Bound(Case):
+    def test_fused_sums_must_still_cross_the_link(self):
+        computer = machine(network={"bandwidth_bytes_per_s": 1e9})
+        found = self.folder.search(layers([1, 1, 1], [100000, 200000, 300000]), computer,
+                                   "--evaluations 300")
+        self.assertTrue(595 < found["lower_bound_us"] <= 600, found["lower_bound_us"])
+
+    def test_small_sums_still_take_one_latency(self):
+        found = self.folder.search(layers([0, 0, 0], [8, 8, 8]), ASYNC, "--evaluations 300")
+        self.assertEqual(found["lower_bound_us"], 4)
+
+    def test_no_chunks_or_buckets_of_any_call_beat_it(self):
+        calls = ("bcast", "reduce", "allreduce", "scan", "exscan", "reduce_scatter", "gather",
+                 "scatter", "allgather", "alltoall")
+        for seed, call in enumerate(calls * (SEEDS // 4)):
+            random = Random(seed)
+            ranks = random.choice([3, 4, 5, 6, 8])
+            root = {"root": random.randrange(ranks)} if call in calls[:2] + calls[6:8] else {}
+            ops = [each for name in "ab" for each in (
+                op(name, "collective", call=call, bytes=random.choice([50001, 800000]), fuse="all",
+                   **root), wait(name))]
+            step = graph([op("pipe", "group", chunks=3, ops=ops)], ranks)
+            computer = machine(nodes=8, ranks_per_node=random.choice([1, 2]),
+                               intra_node={"latency_us": 0, "bandwidth_bytes_per_s": 1e13},
+                               network={"latency_us": 0, "progress": "async",
+                                        "burst_bytes": random.choice([0, 0, 20000])})
+            found = self.folder.search(step, computer, "--evaluations 300 --jobs 1")
+            plain = self.folder.search(step, computer, "--evaluations 20 --no-rewrites")
+            self.assertLessEqual(found["lower_bound_us"], found["top"][0]["predicted_us"], call)
+            if computer["ranks_per_node"] == 1:
+                self.assertGreater(found["lower_bound_us"], plain["lower_bound_us"] / 8, call)
+
+
 class Mistakes(Case):
     def test_a_wrong_rewrite_is_refused_with_its_place_and_cause(self):
         step = pipeline()
@@ -129,12 +162,18 @@ class Mistakes(Case):
                                ({"fuse": ["sum0", "sum2"]}, 'no "fuse" in common'),
                                ({"split": "halo", "pieces": 2}, "staged"),
                                ({"rotate": "send"}, "cannot be posted a step ahead"),
+                               ({"chunk": "pipe"}, 'needs "chunks"'),
                                ({"merge": "pipe"}, "is no rewrite")):
             done = self.folder.run("simulate", *self.folder.inputs(
                 step, None, {**schedule("make"), "rewrites": [rewrite]}))
             self.assertEqual(done.returncode, 2, rewrite)
             self.assertRegex(done.stderr, r's\.json: "?rewrites')
             self.assertIn(cause, done.stderr)
+
+    def test_an_op_that_is_cut_is_refused_with_the_name_of_a_part(self):
+        whole = {**in_chunks(2), "order": in_chunks(1)["order"]}
+        self.assertIn('list its parts, such as "recv#0"',
+                      self.folder.examine("times", pipeline(), ASYNC, [whole])[0])
 
 
 class Reports(Case):
