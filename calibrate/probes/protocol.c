@@ -80,21 +80,32 @@ static bool has_next_to_come(const rh_pair *pair, MPI_Request *request, int byte
     return rh_from_follower(pair, waited_us) < rh_pair_expected_us(pair, bytes) / 4;
 }
 
-/* The follower has left MPI before the leader sends. */
-static MPI_Request post_apart(const rh_pair *pair, int bytes) {
-    if (pair->leads) rh_stay_away(PATIENCE_US / 2);
-    return rh_pair_post(pair, bytes);
+/* A time of this rank's clock at which the other had not yet left the barrier. */
+static double meet(const rh_pair *pair) {
+    double before_us = rh_clock_us();
+    MPI_Barrier(pair->comm);
+    return before_us;
+}
+
+/* Whether the follower had left MPI before the leader sent. One that lost its core meanwhile may
+ * have answered the request, and the message would then seem to move by itself. */
+static bool post_apart(const rh_pair *pair, int bytes, MPI_Request *request) {
+    double lead_us = PATIENCE_US / 2 + 2 * rh_pair_expected_us(pair, 0), met_us = meet(pair);
+    if (pair->leads) rh_stay_away(lead_us);
+    *request = rh_pair_post(pair, bytes);
+    return rh_clock_us() - met_us < lead_us;
 }
 
 static bool moves_outside_calls(const rh_pair *pair, int bytes) {
-    MPI_Request request = post_apart(pair, bytes);
+    MPI_Request request = MPI_REQUEST_NULL;
+    bool is_apart = post_apart(pair, bytes, &request);
     rh_stay_away(ample_us(pair, bytes));
-    return has_next_to_come(pair, &request, bytes);
+    return has_next_to_come(pair, &request, bytes) && rh_from_follower(pair, is_apart) != 0;
 }
 
 static bool moves_in_posts(const rh_pair *pair, int bytes) {
-    MPI_Request request = post_apart(pair, bytes);
-    MPI_Request others[2 * POSTS];
+    MPI_Request request = MPI_REQUEST_NULL, others[2 * POSTS];
+    bool is_apart = post_apart(pair, bytes, &request);
     for (MPI_Request *other = others; other < others + (ptrdiff_t)2 * POSTS; other += 2) {
         rh_stay_away(ample_us(pair, bytes) / POSTS);
         MPI_Irecv(NULL, 0, MPI_BYTE, pair->peer, RH_PROBE_SIGNAL, pair->comm, other);
@@ -102,14 +113,15 @@ static bool moves_in_posts(const rh_pair *pair, int bytes) {
     }
     bool has_moved = has_next_to_come(pair, &request, bytes);
     MPI_Waitall(2 * POSTS, others, MPI_STATUSES_IGNORE);
-    return has_moved;
+    return has_moved && rh_from_follower(pair, is_apart) != 0;
 }
 
 static bool moves_without_sender(const rh_pair *pair, int bytes) {
+    double met_us = meet(pair);
     MPI_Request request = rh_pair_post(pair, bytes);
     if (pair->leads) rh_stay_away(2 * ample_us(pair, bytes));
-    double waited_us = rh_timed_wait_us(&request);
-    return rh_from_follower(pair, waited_us) < ample_us(pair, bytes);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    return rh_from_follower(pair, rh_clock_us() - met_us) < ample_us(pair, bytes);
 }
 
 /* The follower sees the request, posts, and leaves: all that it spends in MPI from then counts. */

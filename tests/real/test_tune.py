@@ -31,7 +31,7 @@ class Tune(CommandTest):
         """The typed link is a hundred times too slow for any shared memory."""
         slow = self.machine(network={"latency_us": 1000, "bandwidth_bytes_per_s": 1e9})
         result = self.result("tune", self.write("graph.json", GRAPH), "--machine", slow, "--top", 4,
-                             "--rounds", 8, "--seconds", 1, "--refits", 1, "-o", "out")
+                             "--rounds", 31, "--seconds", 1, "--refits", 1, "-o", "out")
         (refit,) = result["refits"]
         self.assertIn("network.latency_us", [moved["key"] for moved in refit["changed"]])
         self.assertEqual(self.read("out/before-refit/machine.json")["network"]["latency_us"], 1000)

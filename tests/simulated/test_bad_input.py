@@ -192,7 +192,7 @@ class Calls(Refusal):
                              ("--seed -1", "--seed"), ("--jobs", "--jobs needs a value"),
                              ("--strategy locale", 'did you mean "local"?'),
                              ("--schedule s.json", "no flag --schedule"),
-                             ("--ranks 3", "has 2 ranks"), ("--set a=1", "no parameters"),
+                             ("--ranks 0", "--ranks"), ("--set a=1", "no parameters"),
                              ("extra", '"extra"'), ("-o g.json", "a file has that name")):
             self.assert_run_refused(search + flags.split(), cause)
 
