@@ -159,7 +159,11 @@ static const flag *find_flag(const rh_command *command, const char *word, rh_err
     for (const flag *f = FLAGS; f < FLAGS + RH_COUNT(FLAGS); f++)
         if (strcmp(f->name, name) == 0 && takes(command, f)) return f;
     RH_REFUSE(error, "%s has no flag %s", command->name, name);
-    if (strcmp(name, "-n") == 0 || strcmp(name, "-np") == 0)
+    bool is_launchers = strcmp(name, "-n") == 0 || strcmp(name, "-np") == 0;
+    if (is_launchers && command->flags & RH_FLAGS_COMMAND)
+        rh_error_append(error, "; put -- before the command: rehearse %s -- mpirun -np N ./app",
+                        command->name);
+    else if (is_launchers)
         rh_error_append(error, "; a real run takes --ranks N, or --launcher \"mpirun -np N\"");
     else if (rh_words_find(RH_WORDS(FLAGS), name) < 0 && strlen(name) > 2)
         rh_words_suggest(RH_WORDS(FLAGS), name, error);
