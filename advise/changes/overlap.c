@@ -183,15 +183,19 @@ const rh_change rh_post_together = {
     .find = find_serial_exchange,
     post_together};
 
+static bool share_a_rank(const rh_change_context *c, const rh_sketch_op *a, const rh_sketch_op *b) {
+    for (int rank = 0; rank < c->sketch->run->ranks; rank++)
+        if (a->on[rank] && b->on[rank]) return true;
+    return false;
+}
+
 /* The nearest work before a receive on its ranks, within its step or the one before. */
 static int work_before(const rh_change_context *c, int place) {
     const rh_sketch_op *receive = rh_op_in_order(c, place);
     for (int i = place - 1; i >= 0; i--) {
         const rh_sketch_op *op = rh_op_in_order(c, i);
-        bool is_shared = false;
-        for (int rank = 0; rank < c->sketch->run->ranks; rank++)
-            is_shared |= op->on[rank] && receive->on[rank];
-        if (is_shared && op->kind == RH_OP_CPU && rh_sketch_longest_us(c->sketch, op) > c->small_us)
+        if (op->kind == RH_OP_CPU && share_a_rank(c, op, receive) &&
+            rh_sketch_longest_us(c->sketch, op) > c->small_us)
             return i;
         if (op->step < receive->step - 1) break;
     }
@@ -250,12 +254,14 @@ const rh_change rh_receive_earlier_and_poll = {
     .find = find_late_receive,
     receive_and_poll};
 
-/* Work between a post and its wait, in which MPI is hardly called. */
+/* Work between a post and its wait, in which MPI is hardly called. Ranks with other neighbours
+ * come to the same work from other lines, so it goes by the requests of all ranks. */
 static bool find_unpolled_work(const rh_change_context *c, rh_change_place *place) {
     enum { MOST_AHEAD = 256 };
     const rh_sketch_op *work = rh_op_in_order(c, place->first);
     RH_TRY(rh_is_plain_work(work) && !rh_is_small_work(c, work) &&
            work->pieces < RH_POLLED_PIECES / 4);
+    bool has_request = false;
     for (int i = place->first + 1; i < c->sketch->order.count && i < place->first + MOST_AHEAD;
          i++) {
         const rh_sketch_op *wait = rh_op_in_order(c, i);
@@ -265,12 +271,13 @@ static bool find_unpolled_work(const rh_change_context *c, rh_change_place *plac
             if (c->sketch->order.items[j] != wait->target) continue;
             rh_place_add_label(place, rh_op_in_order(c, j)->label);
             rh_place_add_label(place, wait->label);
+            has_request |= share_a_rank(c, work, wait);
         }
     }
-    place->work_label = place->detail = work->label;
+    place->work_label = work->label;
     place->next_label = work->next_label;
     place->stake = rh_sketch_longest_us(c->sketch, work) / 2;
-    return place->label_count;
+    return has_request;
 }
 
 static int add_polls(const rh_change_context *c, const rh_change_place *place) {
