@@ -122,6 +122,23 @@ static double work_us(const rh_advice *advice) {
     return us;
 }
 
+static double main_steps_part(const rh_advice *advice) {
+    return advice->step_us * advice->scenario.run->kinds->count /
+           fmax(1e-9, advice->prediction.time.us);
+}
+
+/* A short profile may be mostly its program's setting up. */
+static bool pays_later(const rh_advice *advice, int item) {
+    return item >= advice->worthwhile_count && main_steps_part(advice) < 0.5 &&
+           advice->items[item].step_gain >= RH_LEAST_GAIN;
+}
+
+static bool any_pays_later(const rh_advice *advice) {
+    for (int item = 0; item < advice->item_count; item++)
+        if (pays_later(advice, item)) return true;
+    return false;
+}
+
 static void write_gain(const rh_advice *advice, rh_gain gain, rh_writer *writer) {
     rh_write_measured(writer, "gain", gain.times);
     rh_write_list(writer, "gain_interval", RH_INLINE);
@@ -171,6 +188,7 @@ static void write_item(const rh_advice *advice, int index, bool has_timelines, r
     rh_write_string(writer, "kind", item->change->name);
     write_gain(advice, item->gain, writer);
     if (item->step_gain > 0) rh_write_measured(writer, "step_gain", item->step_gain);
+    if (pays_later(advice, index)) rh_write_bool(writer, "pays_in_longer_run", true);
     rh_write_list(writer, "sites", RH_MULTILINE);
     for (int i = 0; i < count; i++) {
         rh_label_describe(run, labels[i], &text);
@@ -304,32 +322,33 @@ static void print_percent(double gain, rh_text *text) {
     rh_text_format(text, "  %+5.1f%%  ", percent == 0 ? 0 : percent);
 }
 
-/* A short profile may be mostly its program's setting up. */
 static void print_step_gains(const rh_advice *advice, rh_text *text) {
     const rh_run *run = advice->scenario.run;
-    double part = advice->step_us * run->kinds->count / fmax(1e-9, advice->prediction.time.us);
-    bool is_first = true;
-    for (int i = advice->worthwhile_count; part < 0.5 && i < advice->item_count; i++) {
+    if (!any_pays_later(advice)) return;
+    rh_text_format(
+        text,
+        "\nThe main step is only %.0f%% of this run. In a run that is mostly such steps, "
+        "these would pay:\n",
+        ceil(100 * main_steps_part(advice)));
+    for (int i = advice->worthwhile_count; i < advice->item_count; i++) {
         const rh_advice_item *item = &advice->items[i];
         int labels[MOST_SITES], count = list_sites(run, item, labels);
-        if (item->step_gain < RH_LEAST_GAIN) continue;
-        if (is_first)
-            rh_text_format(
-                text,
-                "\nThe main step is only %.0f%% of this run. In a run that is mostly such steps, "
-                "these would pay:\n",
-                ceil(100 * part));
-        is_first = false;
+        if (!pays_later(advice, i)) continue;
         print_percent(item->step_gain, text);
         rh_text_format(text, "%s (%s)\n", item->change->action,
                        count ? rh_label_place(run, labels[0]).text : "");
+        for (int a = 0; a < RH_COUNT(item->change->assumes) && item->change->assumes[a]; a++)
+            rh_text_format(text, "             if %s\n", item->change->assumes[a]);
     }
 }
 
 static void print_rest(const rh_advice *advice, rh_text *text) {
     const rh_run *run = advice->scenario.run;
     int unworthy = advice->item_count - advice->worthwhile_count;
-    if (unworthy) rh_text_format(text, "\nNot worth making:\n");
+    print_step_gains(advice, text);
+    if (unworthy)
+        rh_text_format(text, "\nNot worth making%s:\n",
+                       any_pays_later(advice) ? " for this run" : "");
     for (int i = 0; i < unworthy && i < MOST_UNWORTHY; i++) {
         const rh_advice_item *item = &advice->items[advice->worthwhile_count + i];
         int labels[MOST_SITES], count = list_sites(run, item, labels);
@@ -338,7 +357,6 @@ static void print_rest(const rh_advice *advice, rh_text *text) {
                        count ? rh_label_place(run, labels[0]).text : "");
     }
     if (unworthy > MOST_UNWORTHY) rh_text_format(text, "  and %d more\n", unworthy - MOST_UNWORTHY);
-    print_step_gains(advice, text);
     if (advice->untried_count)
         rh_text_format(text, "\n%d more %s not tried.\n", advice->untried_count,
                        advice->untried_count == 1 ? "change, with less at stake, was"
@@ -368,6 +386,10 @@ void rh_advice_print(const rh_advice *advice, rh_text *text) {
     if (advice->worthwhile_count)
         rh_text_format(
             text, "\nWorth making, each by itself; the gains are simulated, and do not add up:\n");
+    else if (any_pays_later(advice))
+        rh_text_format(text,
+                       "\nNo change gains %.0f%% of this run, but some would in a longer one.\n",
+                       100 * (RH_LEAST_GAIN - 1));
     else if (advice->warnings.count)
         rh_text_format(
             text, "\nNo change that was tried gains %.0f%% of this run, but see the warnings.\n",

@@ -163,6 +163,10 @@ class Inference(AdviceTest):
         self.assertIn("a sample", " ".join(result["assumptions"]))
         self.assertAlmostEqual(result["predicted_run_us"] / (500 * 210 + 1500 * 112), 1, delta=0.02)
 
+    def test_command_without_its_dashes_gets_them_suggested(self):
+        self.assertIn("advise -- mpirun", self.message("advise", "mpirun", "-np", 2, "./app",
+                                                       status=WRONG_INPUT))
+
     def test_graph_of_another_kind_is_not_written_over(self):
         (self.folder / "out").mkdir()
         self.write("out/graph.json", GRAPH)
@@ -300,6 +304,41 @@ class Changes(AdviceTest):
         self.assertAlmostEqual(first["gain"], 111 / 61, delta=0.01)
         ends = re.findall(r'"end_us": *([\d.]+)', (self.folder / "out/advice.html").read_text())
         self.assertEqual([round(float(end)) for end in ends[:2]], [10110, 5110])
+
+    def test_polls_are_added_on_all_ranks_whichever_line_their_work_follows(self):
+        def step(rank, _):
+            order = (1, 0) if rank.rank else (0, 1)
+            requests = []
+            for sends in order:
+                requests.append(rank.post(10 + sends, sends, 1 - rank.rank, 500000))
+                rank.work(5)
+            rank.work(1000)
+            rank.complete(12, requests)
+        kind, gain, _ = self.first(step)
+        self.assertEqual(kind, "poll")
+        self.assertAlmostEqual(gain, 1530 / 1010, delta=0.03)
+
+    def test_blocking_calls_are_not_told_to_poll(self):
+        def step(rank, _):
+            if rank.rank:
+                rank.work(100)
+                rank.receive(11, 0)
+            else:
+                rank.send(10, 1, 8)
+                rank.work(100)
+            rank.collective(12)
+        self.assertNotIn("poll", [item["kind"] for item in self.advise(step)["not_worth_it"]])
+
+    def test_short_run_after_a_long_start_is_not_told_that_nothing_pays(self):
+        def step(rank, index):
+            rank.work(0 if index else 200000)
+            halo(rank, index)
+        result = self.advise(step)
+        later = [(item["kind"], round(item["step_gain"], 2)) for item in result["not_worth_it"]
+                 if item.get("pays_in_longer_run")]
+        self.assertEqual((result["advice"], later), ([], [("overlap_exchange", 1.6)]))
+        self.assertIn("some would in a longer one",
+                      self.rehearse("advise", "run", "--machine", "typed.json").stdout)
 
     def test_receive_is_posted_earlier(self):
         def step(rank, _):

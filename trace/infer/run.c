@@ -32,6 +32,10 @@ static void note_assumptions(rh_run *run) {
         rh_assume(all, &run->arena,
                   "a call whose other side is not in the profile counts as work, "
                   "with all its waiting");
+    if (trace->device_op_count)
+        rh_assume(all, &run->arena,
+                  "the host's work includes what the profiler cost, so a program that waits for "
+                  "its host is faster without it, and gains less from fewer launches");
     if (trace->lacks[RH_GAP_ONE_SIDED] || trace->lacks[RH_GAP_OTHER_JOBS])
         rh_assume(all, &run->arena,
                   "one-sided calls, and messages to other jobs, take as long as "

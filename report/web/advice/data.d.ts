@@ -18,6 +18,7 @@ interface AdviceItem extends PricedChange {
   sites: string[];
   work?: string;
   step_gain?: number;
+  pays_in_longer_run?: boolean;
   independent_to_pay?: number;
   independent_for_most?: number;
   assumes: string[];

@@ -119,6 +119,13 @@ function machineSection({ what_if, scaling, scaling_ends_at }) {
 }
 
 /** @param {Advice} advice */
+function verdictWithoutChanges({ not_worth_it, warnings }) {
+  if (not_worth_it.some((item) => item.pays_in_longer_run))
+    return "No change pays in this run, but some would in a longer one";
+  return warnings.length ? "No change was found, but see the warnings" : "Nothing is worth doing";
+}
+
+/** @param {Advice} advice */
 export function showAdvice(advice) {
   const [first] = advice.advice;
   const [low, high] = advice.predicted_run_interval_us;
@@ -126,9 +133,7 @@ export function showAdvice(advice) {
     subject: `Advice for ${counted(advice.ranks, "rank")} of ${advice.machine}`,
     title: first
       ? `${capitalised(first.change)}, for ${times(first.gain)} the speed`
-      : advice.warnings.length
-        ? "No change was found, but see the warnings"
-        : "Nothing is worth doing",
+      : verdictWithoutChanges(advice),
     detail: first
       ? "The gains are simulated, each by itself, and do not add up. A trace shows no data dependences, so check what each change assumes."
       : "No change that was tried gains 2%.",
