@@ -289,25 +289,21 @@ static bool try_step(const pricer *p, rh_advice_item *item, rh_sketch *seen) {
     return true;
 }
 
-/* Half the time of all steps goes to those that are longer than this one. */
-static int weighty_step(const rh_run *run) {
-    double total_us = 0, low_us = 0, high_us = 0;
-    for (int i = 0; i < run->step_count; i++) {
-        total_us += run->steps[i].measured_us;
-        high_us = fmax(high_us, run->steps[i].measured_us);
-    }
-    for (int halving = 0; halving < 30; halving++) {
-        double middle_us = (low_us + high_us) / 2, shorter_us = 0;
-        for (int i = 0; i < run->step_count; i++)
-            if (run->steps[i].measured_us <= middle_us) shorter_us += run->steps[i].measured_us;
-        *(shorter_us < total_us / 2 ? &low_us : &high_us) = middle_us;
-    }
-    int nearest = 0;
-    for (int i = 0; i < run->step_count; i++)
-        if (fabs(run->steps[i].measured_us - high_us) <
-            fabs(run->steps[nearest].measured_us - high_us))
-            nearest = i;
-    return nearest;
+static double work_in_step(const rh_run *run, int step) {
+    rh_slot_range slots = run->steps[step].slots;
+    double work_us = 0;
+    for (int slot = slots.first_slot; slot < slots.end_slot; slot++)
+        work_us += run->slots[slot].work_us;
+    return work_us;
+}
+
+/* The step in which half the run's work is done, which is a long one if a few have most of it. */
+static int halfway_step(const rh_run *run) {
+    double left_us = 0;
+    int step = 0;
+    for (int i = 0; i < run->step_count; i++) left_us += work_in_step(run, i) / 2;
+    while (step < run->step_count - 1 && (left_us -= work_in_step(run, step)) > 0) step++;
+    return step;
 }
 
 /* In the most frequent kind of step that it shortens; or else in a long step, since a few of those
@@ -320,7 +316,7 @@ static bool show_step(const pricer *p, rh_advice_item *item) {
         if (attempt / 2 < kinds)
             rh_sketch_step(&seen, run, attempt / 2);
         else
-            rh_sketch_slots(&seen, run, run->steps[weighty_step(run)].slots);
+            rh_sketch_slots(&seen, run, run->steps[halfway_step(run)].slots);
         rh_sketch_condense(&seen);
         if (seen.order.count > RH_MAX_OPS / 2) continue;
         if (attempt % 2 && !seen.arena.failed) turn(&seen);
@@ -331,13 +327,9 @@ static bool show_step(const pricer *p, rh_advice_item *item) {
 
 static double small_work_us(const rh_run *run) {
     static const double WITHOUT_STEPS_US = 20;
-    rh_slot_range slots = run->steps[run->kinds->typical].slots;
-    double work_us = 0;
-    for (int slot = slots.first_slot; slot < slots.end_slot; slot++)
-        work_us += run->slots[slot].work_us;
     if (!run->repeats && !run->is_marked) return WITHOUT_STEPS_US;
     return fmax(run->trace->device_op_count || rh_part_in_steps(run) > 0.5 ? 2 : WITHOUT_STEPS_US,
-                SMALL_PART * work_us);
+                SMALL_PART * work_in_step(run, run->kinds->typical));
 }
 
 bool rh_price_changes(rh_advice *advice, const rh_priced_sample *sample,

@@ -25,13 +25,21 @@ static int find_work(const rh_change_context *c, int from, int direction, rh_cha
     return place->work_label == RH_NONE ? 0 : count;
 }
 
+/* A wait for an earlier post ends another exchange, which has had its overlap. */
+static bool is_own_wait(const rh_change_context *c, const rh_change_place *place, int at) {
+    const rh_sketch_op *op = rh_op_in_order(c, at);
+    for (int i = at - 1; op->kind == RH_OP_WAIT && i >= place->first; i--)
+        if (c->sketch->order.items[i] == op->target) return true;
+    return false;
+}
+
 /* One that is posted and waited for in one go. */
 static bool find_whole_exchange(const rh_change_context *c, rh_change_place *place) {
     RH_TRY(rh_find_exchange(c, place));
     int sends = 0, waits = 0;
     for (int i = place->first; i < place->end; i++) {
         sends += rh_op_in_order(c, i)->kind == RH_OP_SEND;
-        waits += rh_op_in_order(c, i)->kind == RH_OP_WAIT;
+        waits += is_own_wait(c, place, i);
     }
     return sends && waits;
 }
@@ -165,7 +173,7 @@ static bool find_serial_exchange(const rh_change_context *c, rh_change_place *pl
     for (int i = place->first; i < place->end; i++) {
         rh_op_kind kind = rh_op_in_order(c, i)->kind;
         if (has_waited && (kind == RH_OP_SEND || kind == RH_OP_RECV)) return true;
-        has_waited |= kind == RH_OP_WAIT;
+        has_waited |= is_own_wait(c, place, i);
     }
     return false;
 }

@@ -1,6 +1,8 @@
 /* The page of advice. */
 import assert from "node:assert/strict";
-import { rehearse, synthesise, visit } from "./support.js";
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { rehearse, scratch, synthesise, visit } from "./support.js";
 
 export async function testAdvice(page) {
   synthesise("advised", 6, 1200);
@@ -13,5 +15,10 @@ export async function testAdvice(page) {
     assert.ok((await section.innerText()).includes(`${first.gain.toFixed(2)}× as fast`));
     assert.equal(await section.locator("canvas").count(), 1);
     assert.match(await page.locator("#assumptions").innerText(), /from 6 to 48 ranks/);
+  });
+  rmSync(join(scratch, "advised/rank-5.trace"));
+  rehearse("advise", "advised", "-o", "advice");
+  await visit(page, "advice/advice.html", async () => {
+    assert.match(await page.locator(".notice").first().innerText(), /only 5 of the run's 6 ranks/);
   });
 }

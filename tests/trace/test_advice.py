@@ -318,6 +318,19 @@ class Changes(AdviceTest):
         self.assertEqual(kind, "poll")
         self.assertAlmostEqual(gain, 1530 / 1010, delta=0.03)
 
+    def test_exchange_that_is_hidden_gets_no_advice_from_jitter(self):
+        def step(rank, index):
+            requests = [rank.post(10 + sends, sends, 1 - rank.rank, 50000) for sends in (0, 1)]
+            for _ in range(20):
+                rank.work(100 if rank.rank == index % 2 else 30)
+                rank.complete(12, [], "MPI_Testall")
+            rank.complete(13, requests)
+            rank.work(5)
+        result = self.advise(step, steps=20)
+        self.assertEqual(result["advice"], [])
+        kinds = {item["kind"] for item in result["not_worth_it"]}
+        self.assertFalse(kinds & {"post_together", "overlap_exchange"})
+
     def test_blocking_calls_are_not_told_to_poll(self):
         def step(rank, _):
             if rank.rank:
