@@ -79,6 +79,14 @@ class Inference(AdviceTest):
         self.assertEqual([(kind["count"], kind["measured_us"]) for kind in kinds],
                          [(45, 215), (5, 1015)])
 
+    def test_steps_on_shared_cores_all_count_in_the_mean(self):
+        def step(rank, index):
+            rank.exchange(10, [1 - rank.rank], 1000 * index)
+            rank.work(100)
+            rank.lose_core(100 * (index + 1) ** 2 % 700 + 100)
+        result = self.result("infer", self.written(step, steps=6))
+        self.assertEqual((result["steps"], result["bytes"]), (5, 2 * 2000))
+
     def test_waiting_is_simulated_and_not_copied(self):
         def step(rank, _):
             rank.work(300 if rank.rank else 100)

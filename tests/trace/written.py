@@ -2,6 +2,7 @@
 import struct
 
 NAME, BEGIN, END, SEND, RECEIVE, COLLECTIVE, DONE, SITE, SOURCE = 1, 2, 3, 6, 7, 8, 9, 11, 13
+NO_CORE = 12
 MESSAGES, COLLECTIVES, OTHER = 1, 2, 3
 
 
@@ -32,6 +33,10 @@ class Rank:
         self.record(END, 1, round(1e3 * self.now))
 
     def work(self, time):
+        self.now += time
+
+    def lose_core(self, time):
+        self.record(NO_CORE, 0, round(1e3 * time))
         self.now += time
 
     def send(self, line, peer, size, name="MPI_Send", waits=0.0):

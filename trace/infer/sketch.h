@@ -57,7 +57,8 @@ static inline void rh_sketch_free(rh_sketch *sketch) { rh_arena_free(&sketch->ar
  *  range's edges. */
 void rh_sketch_slots(rh_sketch *sketch, const rh_run *run, rh_slot_range slots);
 
-/** The mean of that kind's steps which are near its median. */
+/** The mean of that kind's steps which are near its median; of any of them, where ranks shared
+ * cores. */
 void rh_sketch_step(rh_sketch *sketch, const rh_run *run, int kind);
 
 /** Joins runs of small kernels on a stream, where a step has many. */

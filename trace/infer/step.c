@@ -15,14 +15,16 @@ static bool are_alike(const rh_sketch *a, const rh_sketch *b) {
     RH_TRY(a->op_count == b->op_count && a->channel_count == b->channel_count);
     for (int i = 0; i < a->op_count; i++) {
         const rh_sketch_op *x = &a->ops[i], *y = &b->ops[i];
-        RH_TRY(a->order.items[i] == b->order.items[i] && x->kind == y->kind && x->label == y->label);
+        RH_TRY(a->order.items[i] == b->order.items[i] && x->kind == y->kind &&
+               x->label == y->label);
         RH_TRY(memcmp(x->on, y->on, (size_t)a->run->ranks) == 0);
     }
     for (int i = 0; i < a->channel_count; i++) {
         const rh_sketch_channel *x = &a->channels[i], *y = &b->channels[i];
         RH_TRY(x->message_count == y->message_count);
         for (int m = 0; m < x->message_count; m++)
-            RH_TRY(x->messages[m].from == y->messages[m].from && x->messages[m].to == y->messages[m].to);
+            RH_TRY(x->messages[m].from == y->messages[m].from &&
+                   x->messages[m].to == y->messages[m].to);
     }
     return true;
 }
@@ -39,7 +41,8 @@ static void average_in(rh_sketch *mean, const rh_sketch *more, double part) {
     }
     for (int i = 0; i < mean->channel_count; i++)
         for (int m = 0; m < mean->channels[i].message_count; m++)
-            mix(&mean->channels[i].messages[m].bytes, &more->channels[i].messages[m].bytes, 1, part);
+            mix(&mean->channels[i].messages[m].bytes, &more->channels[i].messages[m].bytes, 1,
+                part);
 }
 
 /* A step that is seen only once begins on each rank when it did. */
@@ -58,33 +61,58 @@ static void add_late_starts(rh_sketch *sketch, int slot) {
     }
 }
 
+/* `count` steps are in the mean so far. False if this one has other ops. */
+static bool add_to_mean(rh_sketch *mean, int step, int count) {
+    RH_CLEANUP(rh_sketch_free) rh_sketch more = {0};
+    rh_sketch_slots(&more, mean->run, mean->run->steps[step].slots);
+    mean->arena.failed |= more.arena.failed;
+    RH_TRY(!mean->arena.failed && are_alike(mean, &more));
+    average_in(mean, &more, 1.0 / (count + 1));
+    return true;
+}
+
+/* In pairs round the median, so that their mean stays there. */
+static void average_near_median(rh_sketch *sketch, int kind) {
+    const rh_run *run = sketch->run;
+    const rh_step_kind *its = &run->kinds[kind];
+    int next[2] = {0, 0}, stride = 1 + its->count / MOST_TRIED;
+    double excess_us = run->steps[its->typical].measured_us - its->median_us;
+    for (int count = 1, tried = 0;
+         count < MOST_AVERAGED && tried < MOST_TRIED && !sketch->arena.failed; tried++) {
+        bool wants_longer = excess_us < 0;
+        int *i = &next[wants_longer];
+        for (; *i < run->step_count; ++*i) {
+            double over_us = run->steps[*i].measured_us - its->median_us;
+            if (run->steps[*i].kind == kind && *i != its->typical &&
+                (over_us > 0) == wants_longer && fabs(over_us) <= NEAR * its->median_us &&
+                fabs(excess_us + over_us) < 0.02 * its->median_us * (count + 1))
+                break;
+        }
+        if (*i >= run->step_count) break;
+        if (add_to_mean(sketch, *i, count)) {
+            count++;
+            excess_us += run->steps[*i].measured_us - its->median_us;
+        }
+        *i += stride;
+    }
+}
+
+static void average_along_run(rh_sketch *sketch, int kind) {
+    const rh_run *run = sketch->run;
+    const rh_step_kind *its = &run->kinds[kind];
+    int stride = 1 + its->count / MOST_AVERAGED;
+    for (int i = 0, seen = 0, count = 1; i < run->step_count && !sketch->arena.failed; i++)
+        if (run->steps[i].kind == kind && i != its->typical && seen++ % stride == 0)
+            count += add_to_mean(sketch, i, count);
+}
+
 void rh_sketch_step(rh_sketch *sketch, const rh_run *run, int kind) {
     const rh_step_kind *its = &run->kinds[kind];
     rh_sketch_slots(sketch, run, run->steps[its->typical].slots);
     if (its->count == 1 && run->is_marked && !sketch->arena.failed)
         add_late_starts(sketch, run->steps[its->typical].slots.first_slot);
-    /* In pairs round the median, so that their mean stays there. */
-    int next[2] = {0, 0}, stride = 1 + its->count / MOST_TRIED;
-    double excess_us = run->steps[its->typical].measured_us - its->median_us;
-    for (int count = 1, tried = 0; count < MOST_AVERAGED && tried < MOST_TRIED && !sketch->arena.failed; tried++) {
-        bool wants_longer = excess_us < 0;
-        int *i = &next[wants_longer];
-        for (; *i < run->step_count; ++*i) {
-            double over_us = run->steps[*i].measured_us - its->median_us;
-            if (run->steps[*i].kind == kind && *i != its->typical && (over_us > 0) == wants_longer &&
-                fabs(over_us) <= NEAR * its->median_us && fabs(excess_us + over_us) < 0.02 * its->median_us * (count + 1))
-                break;
-        }
-        if (*i >= run->step_count) break;
-        RH_CLEANUP(rh_sketch_free) rh_sketch more = {0};
-        rh_sketch_slots(&more, run, run->steps[*i].slots);
-        sketch->arena.failed |= more.arena.failed;
-        if (!more.arena.failed && are_alike(sketch, &more)) {
-            average_in(sketch, &more, 1.0 / ++count);
-            excess_us += run->steps[*i].measured_us - its->median_us;
-        }
-        *i += stride;
-    }
+    /* Where ranks shared cores, a step's measured time does not say whether it is a usual one. */
+    (run->shares_cores ? average_along_run : average_near_median)(sketch, kind);
 }
 
 typedef struct {
@@ -128,7 +156,8 @@ static void join(rh_sketch *sketch, const int *first, const int *next) {
 void rh_sketch_condense(rh_sketch *sketch) {
     const rh_run *run = sketch->run;
     rh_slot_range step = run->steps[run->kinds->typical].slots;
-    if (run->trace->device_op_count < FEW_KERNELS || step.end_slot - step.first_slot < FEW_KERNELS) return;
+    if (run->trace->device_op_count < FEW_KERNELS || step.end_slot - step.first_slot < FEW_KERNELS)
+        return;
     condenser c = {sketch, RH_NEW(&sketch->arena, bool, sketch->op_count), run->kinds->median_us};
     if (sketch->arena.failed) return;
     for (const rh_sketch_op *op = sketch->ops; op < sketch->ops + sketch->op_count; op++) {
