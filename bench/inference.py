@@ -81,6 +81,7 @@ def cost(name: str, path: str) -> None:
     child = subprocess.Popen([BUILD / "bin/rehearse", "infer", path], stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(child.pid, 0)
     print(f"{name:34} {time.monotonic() - start:5.1f} s {usage.ru_maxrss / 2 ** 20:5.2f} GiB"
+          f" ({usage.ru_utime + usage.ru_stime:.1f} s of a core)"
           f"{' and failed' if status else ''}", flush=True)
 
 

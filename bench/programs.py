@@ -39,7 +39,9 @@ def two_hosts(rate: str) -> list[str]:
 
 
 def compiled(source: Path) -> str:
-    subprocess.run(["mpicc", "-O2", "-g", str(source), "-o", source.stem], check=True)
+    """As docs/advice.md says, so that a call which ends a function has its own line."""
+    subprocess.run(["mpicc", "-O2", "-g", "-fno-optimize-sibling-calls", str(source), "-o",
+                    source.stem], check=True)
     return str(Path(source.stem).resolve())
 
 
