@@ -207,6 +207,7 @@ static bool is_outdone(const rh_advice *advice, const rh_advice_item *item) {
 static void keep_best(rh_advice *advice) {
     bool is_dropped[MOST_TRIED];
     int kept = 0;
+    if (!advice->items) return;
     for (int i = 0; i < advice->item_count; i++)
         is_dropped[i] = advice->items[i].gain.times <= 0 || is_outdone(advice, &advice->items[i]);
     for (int i = 0; i < advice->item_count; i++)

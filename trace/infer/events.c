@@ -32,7 +32,7 @@ typedef struct {
     rh_index_map label_of, pair_of;
     struct pair {
         int count, tiny;
-    } *pairs;
+    } * pairs;
     int pair_count;
 } lister;
 
@@ -41,11 +41,14 @@ static role role_of(const rh_trace_region *region) {
     bool is_mpi = strncmp(name, "MPI_", strlen("MPI_")) == 0;
     if (strcmp(name, RH_PROFILER_STEP) == 0) return MARKS;
     if (is_mpi && (strstr(name, "_Init") || strcmp(name, "MPI_Session_init") == 0)) return STARTS;
-    if (is_mpi && strcasestr(name, "finalize") && region->activity != RH_ACTIVITY_OTHER_MPI) return ENDS;
+    if (is_mpi && strcasestr(name, "finalize") && region->activity != RH_ACTIVITY_OTHER_MPI)
+        return ENDS;
     if (strcmp(name, "MPI_Finalize") == 0) return ENDS;
     if (strcmp(name, RH_NO_CORE) == 0 || strcmp(name, "MPI_Probe") == 0) return PASSES;
-    if (is_mpi && (strstr(name, "_Test") || strstr(name, "probe") || strstr(name, "_get_status") ||
-                   strstr(name, "arrived")) && strcmp(name, "MPI_Mprobe") != 0)
+    if (is_mpi &&
+        (strstr(name, "_Test") || strstr(name, "probe") || strstr(name, "_get_status") ||
+         strstr(name, "arrived")) &&
+        strcmp(name, "MPI_Mprobe") != 0)
         return POLLS;
     return rh_is_communication(region->activity) ? COMMUNICATES : PLAIN;
 }
@@ -83,8 +86,11 @@ static int waiting_span(const lister *l, int done) {
 static void put(lister *l, int span, rh_run_event_kind kind, int subject) {
     int place = l->places[span]++;
     if (!l->is_counting)
-        l->run->events[place] = (rh_run_event){.span = span, .subject = subject, .slot = RH_ABSENT,
-                                               .kind = (unsigned char)kind, .pieces = 1};
+        l->run->events[place] = (rh_run_event){.span = span,
+                                               .subject = subject,
+                                               .slot = RH_ABSENT,
+                                               .kind = (unsigned char)kind,
+                                               .pieces = 1};
     else if (kind != RH_PASS && kind != RH_AWAIT_DEVICE)
         l->is_active[l->trace->spans[span].lane] = true;
 }
@@ -108,20 +114,9 @@ static void put_waits(lister *l, bool moved) {
     }
 }
 
-static void put_all(lister *l) {
+static void put_device_calls(lister *l) {
     const rh_trace *trace = l->trace;
     const rh_run *run = l->run;
-    put_waits(l, true);
-    for (int sends = 0; sends < 2; sends++)
-        for (int i = 0; i < trace->message_count; i++) {
-            const rh_trace_message *m = &trace->messages[i];
-            if (m->from != m->to)
-                put(l, (sends ? m->send : m->receive).posted, sends ? RH_POST_SEND : RH_POST_RECEIVE, i);
-        }
-    for (int i = 0; i < run->member_count; i++)
-        if (!run->collectives[run->members[i].collective].is_nccl)
-            put(l, run->members[i].posted, RH_POST_COLLECTIVE, i);
-    put_waits(l, false);
     for (int i = 0; i < trace->device_op_count; i++) {
         const rh_device_op *op = &trace->device_ops[i];
         put(l, op->launch == RH_ABSENT ? op->span : op->launch, RH_LAUNCH, i);
@@ -132,6 +127,24 @@ static void put_all(lister *l) {
         if (!i || run->waits[i - 1].span != wait.span)
             put(l, wait.span, wait.needed == RH_ABSENT ? RH_PASS : RH_AWAIT_DEVICE, i);
     }
+}
+
+static void put_all(lister *l) {
+    const rh_trace *trace = l->trace;
+    const rh_run *run = l->run;
+    put_waits(l, true);
+    for (int sends = 0; sends < 2; sends++)
+        for (int i = 0; i < trace->message_count; i++) {
+            const rh_trace_message *m = &trace->messages[i];
+            if (m->from != m->to)
+                put(l, (sends ? m->send : m->receive).posted,
+                    sends ? RH_POST_SEND : RH_POST_RECEIVE, i);
+        }
+    for (int i = 0; i < run->member_count; i++)
+        if (!run->collectives[run->members[i].collective].is_nccl)
+            put(l, run->members[i].posted, RH_POST_COLLECTIVE, i);
+    put_waits(l, false);
+    put_device_calls(l);
     for (int span = 0; span < trace->span_count; span++) {
         role its = role_at(l, span);
         if (its == POLLS || its == PASSES) put(l, span, RH_PASS, RH_ABSENT);
@@ -173,7 +186,8 @@ static int label_of(lister *l, const rh_run_event *event) {
     if (event->kind == RH_POST_COLLECTIVE || event->kind == RH_AWAIT_COLLECTIVE) {
         const rh_run_collective *c = &run->collectives[run->members[event->subject].collective];
         const rh_run_member *first = &run->members[c->first_member];
-        span = &trace->spans[event->kind == RH_POST_COLLECTIVE ? first->posted : waiting_span(l, first->done)];
+        span = &trace->spans[event->kind == RH_POST_COLLECTIVE ? first->posted
+                                                               : waiting_span(l, first->done)];
     }
     if (event->kind == RH_LAUNCH) span = &trace->spans[trace->device_ops[event->subject].span];
     rh_label label = {event->kind, span->region, span->site, RH_ABSENT};
@@ -194,13 +208,14 @@ static double resumes_us(const lister *l, const rh_run_event *event, double now_
     int first = event->kind == RH_LAUNCH ? rh_run_first_wait(run, event->span) : event->subject;
     if (event->kind == RH_MARK) return now_us;
     if (event->kind == RH_LAUNCH) return now_us + run->device_ops[event->subject].host_us;
-    if (event->kind == RH_PASS && first != RH_ABSENT) return fmax(now_us, span->end_us - (now_us > span->start_us ? 0 : 1));
+    if (event->kind == RH_PASS && first != RH_ABSENT)
+        return fmax(now_us, span->end_us - (now_us > span->start_us ? 0 : 1));
     if (event->kind != RH_AWAIT_DEVICE) return fmax(now_us, span->end_us);
-    RH_EACH_WAIT (wait, run, first)
-        if (wait->needed != RH_ABSENT) {
-            double end_us = l->trace->spans[l->trace->device_ops[wait->needed].span].end_us;
-            now_us = fmax(now_us, fmin(span->end_us, end_us + run->host_sync_us));
-        }
+    RH_EACH_WAIT(wait, run, first)
+    if (wait->needed != RH_ABSENT) {
+        double end_us = l->trace->spans[l->trace->device_ops[wait->needed].span].end_us;
+        now_us = fmax(now_us, fmin(span->end_us, end_us + run->host_sync_us));
+    }
     return now_us;
 }
 
@@ -217,7 +232,8 @@ static void end_work(host *h, double until_us, bool found_done) {
     h->last->work_us = (float)h->work_us;
     /* A program may stop polling once it is done, and would not have otherwise. */
     double pieces = h->polls + 1;
-    if (h->polls && found_done) pieces = fmax(pieces, h->polls * h->work_us / fmax(h->polled_us, 1));
+    if (h->polls && found_done)
+        pieces = fmax(pieces, h->polls * h->work_us / fmax(h->polled_us, 1));
     h->last->pieces = (unsigned char)fmin(MOST_PIECES, pieces);
     *h = (host){h->last, .now_us = h->now_us};
 }
@@ -231,7 +247,8 @@ static int find_edges(const lister *l, int rank, double *start_us, double *end_u
     *start_us = its->start_us;
     *end_us = its->end_us;
     for (int span = lane->first_span; span < lane->first_span + lane->span_count; span++) {
-        if (role_at(l, span) == STARTS && !has_started) *start_us = trace->spans[first = span].end_us;
+        if (role_at(l, span) == STARTS && !has_started)
+            *start_us = trace->spans[first = span].end_us;
         has_started |= role_at(l, span) == STARTS;
         if (role_at(l, span) == ENDS) *end_us = trace->spans[span].start_us;
     }
@@ -282,7 +299,8 @@ static void find_rank_events(lister *l, int rank, rh_run_event *events, int coun
 static bool is_post(const rh_run_event *event) { return event->kind <= RH_POST_SEND; }
 
 static struct pair *pair_at(lister *l, const rh_run_event *event) {
-    int *index = rh_index_map_at(&l->pair_of, (uint64_t)event->label << 32 | (uint32_t)event[1].label);
+    int *index =
+        rh_index_map_at(&l->pair_of, (uint64_t)event->label << 32 | (uint32_t)event[1].label);
     if (*index == RH_ABSENT && RH_APPEND(&l->scratch, l->pairs, l->pair_count, (struct pair){0}))
         *index = l->pair_count - 1;
     return *index == RH_ABSENT ? NULL : &l->pairs[*index];
@@ -327,7 +345,8 @@ static void join_all(lister *l) {
     rh_run_event *events = l->run->events, *end = events + l->run->event_count;
     rh_run_event *room = RH_NEW(&l->scratch, rh_run_event, MOST_JOINED);
     for (const rh_run_event *event = events; event + 1 < end; event++) {
-        struct pair *pair = may_join(event) && event->span != event[1].span ? pair_at(l, event) : NULL;
+        struct pair *pair =
+            may_join(event) && event->span != event[1].span ? pair_at(l, event) : NULL;
         if (pair) pair->count++, pair->tiny += event->work_us < TINY_US;
     }
     for (rh_run_event *first = events, *last = first; room && first < end; first = ++last) {
@@ -370,7 +389,8 @@ static void list(lister *l) {
     put_all(l);
     run->start_us = trace->end_us;
     for (int rank = 0, first = run->ranks; rank < run->ranks; rank++) {
-        const rh_lane *last = &trace->lanes[trace->ranks[rank].first_lane + trace->ranks[rank].lane_count - 1];
+        const rh_lane *last =
+            &trace->lanes[trace->ranks[rank].first_lane + trace->ranks[rank].lane_count - 1];
         int spans = last->first_span + last->span_count, end = spans ? l->places[spans - 1] : first;
         find_rank_events(l, rank, run->events + first, end - first);
         first = end;
@@ -389,7 +409,8 @@ void rh_run_list_events(rh_run *run) {
     l.places = RH_NEW(&l.scratch, int, trace->span_count);
     l.is_active = RH_NEW(&l.scratch, bool, trace->lane_count);
     run->first_event = RH_NEW(&run->arena, int, run->ranks + 1);
-    run->message_events = rh_arena_take(&run->arena, (size_t)trace->message_count, sizeof *run->message_events);
+    run->message_events =
+        rh_arena_take(&run->arena, (size_t)trace->message_count, sizeof *run->message_events);
     if (!l.scratch.failed && !run->arena.failed) list(&l);
     run->arena.failed |= !rh_index_map_free(&l.label_of);
     run->arena.failed |= !rh_index_map_free(&l.pair_of) || l.scratch.failed;

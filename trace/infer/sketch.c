@@ -74,29 +74,32 @@ static bool is_buffered(const rh_trace *trace, const rh_trace_message *message) 
     return message && strcasestr(rh_span_region(trace, message->send.posted)->name, "bsend");
 }
 
-/* Nothing waits for a buffered send, so its wait goes to the range's end. */
+/* Nothing waits for a buffered send, so its wait goes to the range's end. RH_NONE without memory.
+ */
+static int add_channel(builder *b, const int *slots, bool buffers) {
+    static const rh_op_kind KINDS[] = {RH_OP_RECV, RH_OP_SEND, RH_OP_WAIT, RH_OP_WAIT};
+    rh_sketch *sketch = b->sketch;
+    rh_sketch_channel made = {0};
+    for (int end = 0; end < RH_MESSAGE_ENDS; end++) {
+        made.ops[end] = add(b, KINDS[end], slots[end], end < 2 ? POSTS : WAITS);
+        if (made.ops[end] == RH_NONE) return RH_NONE;
+        sketch->ops[made.ops[end]].channel = sketch->channel_count;
+        if (end >= 2) sketch->ops[made.ops[end]].target = made.ops[end - 2];
+    }
+    if (buffers) b->positions[made.ops[RH_AWAIT_SEND]] = (long)b->slots.end_slot * PHASES + WAITS;
+    if (!RH_APPEND(&sketch->arena, sketch->channels, sketch->channel_count, made)) return RH_NONE;
+    return sketch->channel_count - 1;
+}
+
 static void add_message(builder *b, const int *slots, rh_message message,
                         const rh_trace_message *seen) {
-    static const rh_op_kind KINDS[] = {RH_OP_RECV, RH_OP_SEND, RH_OP_WAIT, RH_OP_WAIT};
     rh_sketch *sketch = b->sketch;
     uint64_t key = 0;
     for (int end = 0; end < RH_MESSAGE_ENDS; end++)
         key = rh_hash(key + 1, (uint64_t)clamped(b, slots[end], end < 2 ? POSTS : WAITS));
     int *index = rh_index_map_at(&b->class_of, key);
-    if (*index == RH_ABSENT) {
-        rh_sketch_channel made = {0};
-        for (int end = 0; end < RH_MESSAGE_ENDS; end++) {
-            if ((made.ops[end] = add(b, KINDS[end], slots[end], end < 2 ? POSTS : WAITS)) ==
-                RH_NONE)
-                return;
-            sketch->ops[made.ops[end]].channel = sketch->channel_count;
-            if (end >= 2) sketch->ops[made.ops[end]].target = made.ops[end - 2];
-        }
-        if (is_buffered(b->run->trace, seen))
-            b->positions[made.ops[RH_AWAIT_SEND]] = (long)b->slots.end_slot * PHASES + WAITS;
-        if (!RH_APPEND(&sketch->arena, sketch->channels, sketch->channel_count, made)) return;
-        *index = sketch->channel_count - 1;
-    }
+    if (*index == RH_ABSENT) *index = add_channel(b, slots, is_buffered(b->run->trace, seen));
+    if (*index == RH_NONE) return;
     rh_sketch_channel *channel = &sketch->channels[*index];
     RH_APPEND(&sketch->arena, channel->messages, channel->message_count, message);
     for (int end = 0; end < RH_MESSAGE_ENDS; end++)
@@ -292,8 +295,8 @@ void rh_sketch_slots(rh_sketch *sketch, const rh_run *run, rh_slot_range slots) 
     builder b = {sketch, run, slots,
                  .launched = RH_NEW(&sketch->arena, int, slots.end_slot - slots.first_slot),
                  .step = first_step_after(run, slots.first_slot)};
-    for (int slot = 0; b.launched && slot < slots.end_slot - slots.first_slot; slot++)
-        b.launched[slot] = RH_NONE;
+    if (!b.launched) return;
+    for (int slot = 0; slot < slots.end_slot - slots.first_slot; slot++) b.launched[slot] = RH_NONE;
     for (int slot = slots.first_slot; slot < slots.end_slot && !sketch->arena.failed; slot++)
         add_slot(&b, slot);
     sketch->arena.failed |= !rh_index_map_free(&b.class_of);
