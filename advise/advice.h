@@ -84,6 +84,9 @@ void rh_advice_free(rh_advice *advice);
 void rh_advice_write(const rh_advice *advice, bool has_timelines, rh_writer *writer);
 void rh_advice_print(const rh_advice *advice, rh_text *text);
 
+/** A balance has none, since it changes no order. */
+bool rh_advice_has_skeleton(const rh_advice *advice, int item);
+
 /** C that describes the changed step to librehearse, for the user to fill in. */
 bool rh_advice_write_skeleton(const rh_advice *advice, int item, rh_text *text, rh_error *error);
 

@@ -2,6 +2,7 @@
  */
 #include "advise/advice.h"
 
+#include <ctype.h>
 #include <math.h>
 
 typedef struct {
@@ -53,8 +54,17 @@ static const char *memory_of(const rh_op *op) {
     return op->memory == RH_HOST ? "RH_HOST" : "RH_DEVICE";
 }
 
+/* A member that is left unfilled would be a barrier, so the call is named here. */
+static void name_collective(const writing *w, int index) {
+    rh_text_format(w->text, "    p->call_%d.call = RH_", index);
+    for (const char *c = rh_call_name(w->graph->ops[index].call); *c; c++)
+        rh_text_format(w->text, "%c", toupper((unsigned char)*c));
+    rh_text_format(w->text, ";\n");
+}
+
 static void write_call(const writing *w, int index) {
     const rh_op *op = &w->graph->ops[index];
+    if (rh_op_has_call(op)) name_collective(w, index);
     begin_call(w, rh_op_kind_name(op->kind), op->name);
     if (rh_op_has_body(op)) {
         rh_text_format(w->text, ", body_%d, p);\n", index);
@@ -75,11 +85,16 @@ static void write_call(const writing *w, int index) {
     if (op->via == RH_VIA_NCCL) rh_text_format(w->text, "    rh_step_via_nccl(step);\n");
 }
 
+static bool is_free_work(const writing *w, int index) {
+    return w->step->ops[w->origins[index]].is_independent &&
+           rh_op_is_host_work(&w->graph->ops[index]);
+}
+
 /* Independent work needs nothing, so `tune` may move it; all else keeps the order that it has. */
 static void write_op(const writing *w, int index, int *last_on_host) {
     const rh_op *op = &w->graph->ops[index];
     const rh_sketch_op *seen = &w->step->ops[w->origins[index]];
-    bool is_free = seen->is_independent && rh_op_is_host_work(op);
+    bool is_free = is_free_work(w, index);
     write_call(w, index);
     bool has_priority = rh_stream_set_has(w->graph->baseline.high_priority_streams, op->stream);
     if (op->stream || (has_priority && rh_op_is_on_stream(op)))
@@ -91,9 +106,7 @@ static void write_op(const writing *w, int index, int *last_on_host) {
     if (!is_free && last_on_host[0] != RH_NONE) add_after(w, last_on_host[0]);
     if (!is_free && rh_op_is_host_work(op)) {
         for (int earlier = last_on_host[1] + 1; earlier < index; earlier++)
-            if (w->step->ops[w->origins[earlier]].is_independent &&
-                rh_op_is_host_work(&w->graph->ops[earlier]))
-                add_after(w, earlier);
+            if (is_free_work(w, earlier)) add_after(w, earlier);
         last_on_host[1] = index;
     }
     for (int i = 0; i < op->after_count; i++) {
@@ -103,6 +116,48 @@ static void write_op(const writing *w, int index, int *last_on_host) {
     }
     if (!is_free && !rh_op_is_on_stream(op) && op->via != RH_VIA_NCCL) last_on_host[0] = index;
 }
+
+/* Independent work is described behind the waits that it could overlap. So the baseline overlaps no
+ * more than the program did, and measuring finds a part that is not independent after all. */
+static void write_ops(const writing *w) {
+    int last_on_host[2] = {RH_NONE, RH_NONE}; /* any op; and work */
+    for (int index = 0, count = w->graph->declared_count; index < count;) {
+        int waits = index;
+        while (waits < count && is_free_work(w, waits)) waits++;
+        int end = waits;
+        while (end < count && rh_op_is_wait(&w->graph->ops[end])) write_op(w, end++, last_on_host);
+        while (index < waits) write_op(w, index++, last_on_host);
+        if (end < count && !is_free_work(w, end) && !rh_op_is_algorithm(&w->graph->ops[end]))
+            write_op(w, end, last_on_host);
+        index = end + (end < count && !is_free_work(w, end));
+    }
+}
+
+static const char INSTRUCTIONS[] =
+    " * 1. Move the program's code into the bodies, fill in the struct, and name the state at the\n"
+    " *    end of describe_step().\n"
+    " * 2. Call describe_step() once, and rh_step_run() for each step. A step begins with the "
+    "first\n"
+    " *    op there, which may lie within your loop's body; what comes before it then runs once\n"
+    " *    ahead of the loop. Compare the results with the plain program's.\n"
+    " * 3. Run with STEP_MEASURE=graph.json, search and validate as in the tutorial, and run with\n"
+    " *    STEP_SCHEDULE set to the results folder.\n"
+    " *\n"
+    " * An overlap on the host is left to the search, which checks it. Any other change is already "
+    "in\n"
+    " * this order, so its gain shows against the plain program, not against the search's "
+    "baseline.\n"
+    " * Each rh_step_after() is an order that the trace had; take out those that the data do not\n"
+    " * need, and the search has more to choose from. */\n"
+    "#include <rehearse/rehearse.h>\n#include <stdlib.h>\n\n";
+
+static const char ENDING[] =
+    "    /* Name the arrays that a step changes with rh_step_state(). */\n"
+    "    const char *graph = getenv(\"STEP_MEASURE\"), *schedule = getenv(\"STEP_SCHEDULE\");\n"
+    "    if (rh_step_commit(step, error) && (!graph || rh_step_measure(step, graph, error)) &&\n"
+    "        (!schedule || rh_step_load(step, schedule, error)))\n"
+    "        return step;\n"
+    "    rh_step_free(step);\n    return NULL;\n}\n";
 
 static void write_members(const writing *w) {
     rh_text_format(w->text,
@@ -147,6 +202,11 @@ static void write_body(const writing *w, int index) {
     rh_text_format(w->text, "    return 0; /* put the program's code here */\n}\n");
 }
 
+bool rh_advice_has_skeleton(const rh_advice *advice, int item) {
+    const rh_advice_item *own = &advice->items[item];
+    return own->step.op_count && own->change != &rh_balance && own->change != &rh_balance_all;
+}
+
 bool rh_advice_write_skeleton(const rh_advice *advice, int item, rh_text *text, rh_error *error) {
     rh_scenario as_traced = advice->inference->scenario;
     RH_CLEANUP(rh_replay_free) rh_replay replay = {0};
@@ -156,18 +216,8 @@ bool rh_advice_write_skeleton(const rh_advice *advice, int item, rh_text *text, 
                w.step, (rh_lowering){as_traced.profiled, .keeps_order = true}, &origins, error));
     RH_TRY(rh_graph_resolve(replay.graph, error));
     w.origins = origins;
-    rh_text_format(
-        text,
-        "/* The step of a traced program, changed to %s.\n *\n"
-        " * Move the program's code into the bodies, and give the messages their buffers. Then "
-        "call\n"
-        " * describe_step() once, and rh_step_run() in place of the loop's body. The tutorial goes "
-        "on from\n"
-        " * there to measuring and tuning. Each rh_step_after() is an order that the trace had; "
-        "take out\n"
-        " * those that the data do not need, and the search has more to choose from. */\n"
-        "#include <rehearse/rehearse.h>\n\n",
-        advice->items[item].change->action);
+    rh_text_format(text, "/* The step of a traced program, made ready to %s.\n *\n%s",
+                   advice->items[item].change->action, INSTRUCTIONS);
     write_members(&w);
     for (int index = 0; index < w.graph->declared_count; index++)
         if (rh_op_has_body(&w.graph->ops[index])) write_body(&w, index);
@@ -175,11 +225,7 @@ bool rh_advice_write_skeleton(const rh_advice *advice, int item, rh_text *text, 
                          "rh_step *describe_step(program *p, rh_error *error) {\n"
                          "    rh_step *step = rh_step_create(p->comm, \"step\", NULL, error);\n    "
                          "if (!step) return NULL;\n");
-    int last_on_host[2] = {RH_NONE, RH_NONE}; /* any op; and work */
-    for (int index = 0; index < w.graph->declared_count; index++)
-        if (!rh_op_is_algorithm(&w.graph->ops[index])) write_op(&w, index, last_on_host);
-    rh_text_format(text, "    /* Name the arrays that a step changes with rh_step_state(). */\n"
-                         "    if (rh_step_commit(step, error)) return step;\n    "
-                         "rh_step_free(step);\n    return NULL;\n}\n");
+    write_ops(&w);
+    rh_text_format(text, "%s", ENDING);
     return rh_text_ok(text, error);
 }

@@ -306,10 +306,11 @@ static void print_item(const rh_advice *advice, int index, rh_text *text) {
         rh_text_format(text, "\n");
     }
     if (item->change->has_part) {
-        rh_text_format(text, "   That is if all of ");
+        rh_text_format(text, "   That is the gain if all of ");
         describe_work(run, item->place.work_label, item->place.next_label, text);
         rh_text_format(text,
-                       " is independent.\n   It pays from %.0f%% of it, and %.0f%% gives nine "
+                       " is independent.\n   With only %.0f%% independent it would still pay, and "
+                       "%.0f%% gives nine "
                        "tenths of the saving.\n",
                        ceil(100 * item->least_part), ceil(100 * item->ample_part));
     }
@@ -364,7 +365,9 @@ static void print_rest(const rh_advice *advice, rh_text *text) {
     if (advice->what_if_count) rh_text_format(text, "\nWith the program as it is:\n");
     for (const rh_what_if *w = advice->what_ifs; w < advice->what_ifs + advice->what_if_count;
          w++) {
-        print_percent(w->gain.times, text);
+        /* A quicker network can lose a little, where it changes which message goes first. */
+        print_percent(w->gain.times > 1 / RH_LEAST_GAIN ? fmax(1, w->gain.times) : w->gain.times,
+                      text);
         rh_text_format(text, "%s\n", w->action);
     }
     if (advice->scaling_ends_at)

@@ -259,6 +259,23 @@ class Changes(AdviceTest):
                         f"-I{ROOT}/include", "out/step-1.c"], cwd=self.folder, check=True)
         self.assertIn("rh_step_pieces(step, 32)", (self.folder / "out/step-1.c").read_text())
 
+    def test_skeleton_overlaps_nothing_but_lets_the_search(self):
+        self.advise(halo, "-o", "out")
+        described = (self.folder / "out/step-1.c").read_text().split("rh_step_create")[1]
+        before, after = described.split("rh_step_pieces(step, 32);")
+        self.assertEqual((before.count("rh_step_wait"), after.count("rh_step_wait")), (2, 0))
+        self.assertNotIn("rh_step_after", after.split("rh_step_cpu")[0])
+
+    def test_skeleton_names_its_collectives_and_a_balance_has_none(self):
+        def step(rank, _):
+            rank.collective(10)
+            rank.work(30 if rank.rank else 10)
+            rank.collective(11, "MPI_Barrier")
+        kinds = [item["kind"] for item in self.advise(step, "-o", "out")["advice"]]
+        paths = {kind: self.folder / f"out/step-{i}.c" for i, kind in enumerate(kinds, 1)}
+        self.assertFalse(paths["balance"].exists())
+        self.assertIn(".call = RH_ALLREDUCE;", paths["drop_barrier"].read_text())
+
     def test_small_messages_are_merged(self):
         def step(rank, _):
             for _ in range(20):

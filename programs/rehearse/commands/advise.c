@@ -22,7 +22,7 @@ static bool save_skeletons(const rh_advice *advice, const char *folder, const rh
                                 (rh_word_list){0}, observer, error));
     for (int i = 0; i < advice->worthwhile_count; i++) {
         RH_CLEANUP(rh_text_free) rh_text text = {0};
-        if (!advice->items[i].step.op_count) continue;
+        if (!rh_advice_has_skeleton(advice, i)) continue;
         RH_TRY(rh_advice_write_skeleton(advice, i, &text, error));
         RH_TRY(rh_file_write(skeleton_path(folder, i).text, &text, error));
         ++*saved;

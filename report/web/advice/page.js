@@ -31,7 +31,7 @@ function itemSection(item, index) {
   const part =
     least !== undefined &&
     ample !== undefined &&
-    `That is if all of ${item.work} is independent. It pays from ${percent(least)} of it, and ${percent(ample)} gives nine tenths of the saving.`;
+    `That is the gain if all of ${item.work} is independent. With only ${percent(least)} independent it would still pay, and ${percent(ample)} gives nine tenths of the saving.`;
   return {
     id: `change-${index + 1}`,
     title: `Change ${index + 1}`,
