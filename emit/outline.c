@@ -9,11 +9,15 @@
 
 enum { NAME_WIDTH = 22, BAR_WIDTH = 56 };
 
-static void add_padded(rh_text *text, int indent, const char *name) {
-    int width = indent;
-    for (const char *c = name; *c; c++) width += (*c & 0xC0) != 0x80;
-    rh_text_format(text, "%*s%s%*s ", indent, "", name, width < NAME_WIDTH ? NAME_WIDTH - width : 0,
-                   "");
+static int columns_of(const char *name) {
+    int columns = 0;
+    for (const char *c = name; *c; c++) columns += (*c & 0xC0) != 0x80;
+    return columns;
+}
+
+static void add_padded(rh_text *text, int indent, const char *name, int width) {
+    rh_text_format(text, "%*s%s%*s ", indent, "", name,
+                   (int)fmax(0, width - indent - columns_of(name)), "");
 }
 
 /* Over the ranks that run the op. */
@@ -70,7 +74,7 @@ void rh_outline_graph(const rh_graph *graph, rh_text *text) {
         int depth = 0;
         for (int outer = op->parent; outer != RH_NONE; outer = graph->ops[outer].parent) depth++;
         rh_text_format(text, "  ");
-        add_padded(text, 2 * depth, op->name);
+        add_padded(text, 2 * depth, op->name, NAME_WIDTH);
         add_details(graph, op, text);
         rh_text_format(text, "\n");
     }
@@ -172,7 +176,8 @@ static bool share_row(const rh_interval *a, const rh_interval *b) {
     return a->lane == b->lane && a->op == b->op && a->is_graph_launch == b->is_graph_launch;
 }
 
-static void add_row_name(const rh_graph *graph, const rh_interval *first, rh_text *text) {
+static void add_row_name(const rh_graph *graph, const rh_interval *first, int width,
+                         rh_text *text) {
     RH_CLEANUP(rh_text_free) rh_text name = {0};
     if (first->lane >= 0)
         rh_text_format(text, "  stream%2d ", first->lane);
@@ -183,12 +188,12 @@ static void add_row_name(const rh_graph *graph, const rh_interval *first, rh_tex
     else
         rh_text_format(&name, first->is_graph_launch ? "(graph: %s...)" : "%s",
                        graph->ops[first->op].name);
-    add_padded(text, 0, rh_text_string(&name));
+    add_padded(text, 0, rh_text_string(&name), width);
     text->failed |= name.failed;
 }
 
 static void add_row(const rh_graph *graph, const rh_timeline *timeline, const rh_interval *first,
-                    rh_text *text) {
+                    int width, rh_text *text) {
     char bars[BAR_WIDTH + 1] = "";
     memset(bars, ' ', BAR_WIDTH);
     double columns_per_us = BAR_WIDTH / timeline->end_us;
@@ -198,18 +203,23 @@ static void add_row(const rh_graph *graph, const rh_timeline *timeline, const rh
         int end = (int)fmax(start + 1, fmin(BAR_WIDTH, rint(i->end_us * columns_per_us)));
         memset(bars + start, i->is_waiting ? '.' : '#', (size_t)(end - start));
     }
-    add_row_name(graph, first, text);
+    add_row_name(graph, first, width, text);
     rh_text_format(text, "|%s|\n", bars);
 }
 
 static void add_rows(const rh_graph *graph, const rh_timeline *timeline, rh_text *text) {
-    rh_text_format(text, "%*s0%*.1f us\n", NAME_WIDTH + 12, "", BAR_WIDTH - 2, timeline->end_us);
+    int width = NAME_WIDTH;
+    for (const rh_interval *i = timeline->intervals; i < timeline->intervals + timeline->count; i++)
+        if (i->op != RH_NONE)
+            width = (int)fmax(width, columns_of(graph->ops[i->op].name) +
+                                         (i->is_graph_launch ? columns_of("(graph: ...)") : 0));
+    rh_text_format(text, "%*s0%*.1f us\n", width + 12, "", BAR_WIDTH - 2, timeline->end_us);
     for (int lane = RH_LANE_HOST; lane < RH_MAX_STREAMS; lane++) {
         for (const rh_interval *i = timeline->intervals; i < timeline->intervals + timeline->count;
              i++) {
             const rh_interval *first = timeline->intervals;
             while (i->lane == lane && !share_row(first, i)) first++;
-            if (i->lane == lane && first == i) add_row(graph, timeline, i, text);
+            if (i->lane == lane && first == i) add_row(graph, timeline, i, width, text);
         }
     }
 }

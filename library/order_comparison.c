@@ -280,7 +280,8 @@ bool rh_order_comparison_start(rh_order_comparison *c, rh_state *state, rh_error
     return RH_FAIL(error,
                    "%s: gave two results from one state, in its described order: %s\n  It changes "
                    "something that is not named by rh_step_state() or restored by the hooks, and "
-                   "that the extra steps have now changed",
+                   "that the extra steps have now changed; or an op uses a message's buffer "
+                   "between its post and its wait",
                    step->graph->name, fault.message);
 }
 

@@ -8,6 +8,7 @@
 #include <rehearse/checker_hooks.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 static bool check_ranks(const rh_runner *r, rh_error *error) {
     int ranks = 0;
@@ -31,6 +32,13 @@ static bool open_step(rh_runner *r, rh_error *error) {
                        &step->ranks_per_node);
 }
 
+/* A calibration keeps this in its notes instead. */
+static bool lacks_cores(const rh_runner *r, rh_error *warning) {
+    const char *task = cJSON_GetStringValue(rh_given(r, "task"));
+    return task && (strcmp(task, "measure") == 0 || strcmp(task, "validate") == 0) &&
+           !rh_has_cores(MPI_COMM_WORLD, 1, task, warning);
+}
+
 static void begin_answer(rh_runner *r) {
     const rh_device *device = r->instance.step->device;
     rh_setup setup = {0};
@@ -50,7 +58,11 @@ static void begin_answer(rh_runner *r) {
         rh_error_locate(&reason, "this node has an NVIDIA driver, but the run is without a GPU");
         rh_write_string(&r->answer, NULL, reason.message);
     }
-    if (device && !device->table->is_real) rh_write_string(&r->answer, NULL, RH_EMULATED_WARNING);
+    rh_error load;
+    if (device && !device->table->is_real)
+        rh_write_string(&r->answer, NULL, RH_EMULATED_WARNING);
+    else if (lacks_cores(r, &load))
+        rh_write_string(&r->answer, NULL, load.message);
     rh_write_list_end(&r->answer);
 }
 

@@ -89,6 +89,12 @@ class ShowTest(unittest.TestCase):
                                 "link send": " " * 14 + "#" * 28,
                                 f"stream 1 {ODD_NAME}": "#" * 14})
 
+    def test_bars_stay_in_line_beside_a_long_name(self):
+        long = json.dumps(FILES["graph"]).replace('"rest"', f'"{"work " * 12}at app.c:1"')
+        text = run(["sh", "-c", 'printf %s "$0" >long.json', long],
+                   [REHEARSE, "show", "long.json", "--machine", "machine.json"])
+        self.assertEqual(len({len(line) for line in text.splitlines() if line.endswith("|")}), 1)
+
     def test_a_stream_of_two_digits_stands_apart_from_its_op(self):
         text = show("--schedule", "last_stream.json", "--machine", "machine.json")
         self.assertIn(f"31 {ODD_NAME}", text)

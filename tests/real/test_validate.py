@@ -1,6 +1,7 @@
 """rehearse validate."""
 import copy
 import math
+import os
 import shutil
 import statistics
 import unittest
@@ -95,6 +96,13 @@ class Validate(CommandTest):
             self.assertEqual([i["op"] for i in rank["intervals"] if i.get("waiting")],
                              ["recv_done", "send_done"])
             self.assertLessEqual(rank["end_us"], recording["ranks"][0]["end_us"])
+
+    def test_ranks_that_share_a_core_are_warned_of(self):
+        core = min(os.sched_getaffinity(0))
+        run = self.rehearse("validate", self.write("graph.json", GRAPH), "--machine",
+                            self.machine(), *FEW_ROUNDS, "--launcher",
+                            f"mpirun -np 2 taskset -c {core}")
+        self.assertIn("oversubscribed, with 2 ranks a core: validate", run.stderr)
 
     def test_checks_come_from_the_distributed_run(self):
         result = self.result("validate", "spmv", "--set", f"matrix={MATRIX}", "--ranks", 4,

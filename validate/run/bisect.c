@@ -141,7 +141,9 @@ static const char *why_no_order_is_right(const rh_step *step) {
     if (step->graph->is_rewritten)
         return "its ops are wrong even one at a time, so they do not all cut their data alike";
     return "its ops are wrong even one at a time in the order of their description, "
-           "so the fault is in a body, in that order or in the reference";
+           "so the fault is in a body or in that order, as when an op uses a message's buffer "
+           "between "
+           "its post and its wait";
 }
 
 static rh_fault_cause find_cause(bisection *b) {

@@ -71,11 +71,12 @@ static void print_accuracy(rh_accuracy accuracy, rh_text *text) {
 
 static void print_mispredicted(const rh_mispredicted *found, const rh_graph *graph, rh_text *text) {
     if (found->count)
-        rh_text_format(text, "Mispredicted in a step of candidate %d, on rank %d:\n",
-                       found->candidate, found->rank);
+        rh_text_format(
+            text, "Mispredicted in a step of candidate %d, on rank %d (us):\n  %10s %10s  op\n",
+            found->candidate, found->rank, "predicted", "measured");
     for (const rh_op_times *times = found->ops; times < found->ops + found->count; times++)
-        rh_text_format(text, "  %-11s %10.1f %10.1f\n", graph->ops[times->op].name,
-                       times->predicted_us, times->measured_us);
+        rh_text_format(text, "  %10.1f %10.1f  %s\n", times->predicted_us, times->measured_us,
+                       graph->ops[times->op].name);
 }
 
 static void print_checked(const rh_validation *validation, const rh_graph *graph, rh_text *text) {
