@@ -87,6 +87,16 @@ class Inference(AdviceTest):
         result = self.result("infer", self.written(step, steps=6))
         self.assertEqual((result["steps"], result["bytes"]), (5, 2 * 2000))
 
+    def test_scatter_from_shared_cores_makes_no_rank_wait_but_true_scatter_does(self):
+        for lost, step_us in (50, 1010), (0, 1110):
+            def step(rank, index, lost=lost):
+                rank.collective(10)
+                rank.work(1100 if (rank.rank + index) % 2 else 900)
+                if lost:
+                    rank.lose_core(lost)
+            result = self.advise(step, steps=41, name=f"lost-{lost}")
+            self.assertAlmostEqual(result["predicted_run_us"] / 41, step_us, delta=5)
+
     def test_waiting_is_simulated_and_not_copied(self):
         def step(rank, _):
             rank.work(300 if rank.rank else 100)

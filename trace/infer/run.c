@@ -65,7 +65,8 @@ static void note_shared_cores(rh_run *run, const double *parts) {
     if (run->shares_cores)
         rh_assume(&run->assumptions, &run->arena,
                   "the traced ranks shared cores%s; the time for which they had none is left out "
-                  "of their work, but is in the measured times",
+                  "of their work, but is in the measured times, and their work's scatter from step "
+                  "to step is evened out",
                   is_crowded ? "" : " with other processes or threads");
 }
 
@@ -122,10 +123,11 @@ static void note_doubts(rh_run *run) {
 }
 
 rh_run *rh_run_infer(const rh_trace *trace, rh_error *error) {
-    static void (*const STAGES[])(rh_run *) = {note_assumptions,   rh_run_gather_collectives,
-                                               rh_run_time_device, rh_run_match_nccl,
-                                               rh_run_list_events, note_doubts,
-                                               rh_run_align,       rh_run_find_steps};
+    static void (*const STAGES[])(rh_run *) = {note_assumptions,     rh_run_gather_collectives,
+                                               rh_run_time_device,   rh_run_match_nccl,
+                                               rh_run_list_events,   note_doubts,
+                                               rh_run_even_out_work, rh_run_align,
+                                               rh_run_find_steps};
     if (!check(trace, error)) return NULL;
     rh_arena arena = {0};
     rh_run *run = RH_NEW(&arena, rh_run, 1);

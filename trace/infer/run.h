@@ -174,6 +174,7 @@ void rh_run_gather_collectives(rh_run *run);
 void rh_run_time_device(rh_run *run);
 void rh_run_match_nccl(rh_run *run);
 void rh_run_list_events(rh_run *run);
+void rh_run_even_out_work(rh_run *run);
 void rh_run_align(rh_run *run);
 void rh_run_find_steps(rh_run *run);
 
