@@ -1,4 +1,5 @@
 /* The public functions that take Fortran's handles of MPI's objects. */
+#include "mpi/datatypes.h"
 #include "runtime/ranks.h"
 #include "runtime/step.h"
 
@@ -51,6 +52,22 @@ void rh_step_collective_f(rh_step *step, const char *name, const rh_collective_f
 
 void rh_step_refuse(rh_step *step, const char *message) {
     if (rh_step_is_sound(step)) RH_REFUSE(&step->error, "%s: %s", step->graph->name, message);
+}
+
+size_t rh_element_bytes_f(const void *descriptor) {
+    /* Fortran 2018 fixes the first members, and leaves the rest to the compiler. */
+    const struct {
+        void *base_addr;
+        size_t elem_len;
+    } *start = descriptor;
+    return start->elem_len;
+}
+
+size_t rh_reach_bytes_f(size_t count, MPI_Fint type) {
+    MPI_Datatype own = MPI_Type_f2c(type);
+    if (!count || !own || own == MPI_DATATYPE_NULL) return 0;
+    ptrdiff_t first = rh_type_reach(1, own).high, stride = rh_type_reach(2, own).high - first;
+    return first > 0 ? (size_t)first + (count - 1) * (size_t)stride : 0;
 }
 
 static rh_blocks blocks_of(const rh_blocks_f *blocks) {

@@ -40,6 +40,12 @@ RH_API void rh_step_collective_f(rh_step *step, const char *name,
 /** Makes a mistake that the binding has found stick, as one in the description does. */
 RH_API void rh_step_refuse(rh_step *step, const char *message);
 
+/** The size of an element of a Fortran array, from its CFI_cdesc_t of any compiler. */
+RH_API size_t rh_element_bytes_f(const void *descriptor);
+
+/** How far past its start a buffer of so many items reaches. 0 if `type` is no datatype. */
+RH_API size_t rh_reach_bytes_f(size_t count, MPI_Fint type);
+
 typedef struct {
     const void *buffer;
     const int *counts, *displacements;

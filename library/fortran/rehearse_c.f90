@@ -14,7 +14,7 @@ module rehearse_c
     enumerator :: RH_STAGE_IF_NEEDED, RH_STAGE_ALWAYS, RH_STAGE_NEVER
   end enum
 
-  !> Filled in by a function that fails. `status` is 1 if the run failed, and 2 if the call is wrong.
+  !> Filled in by a function that fails. `status` is 1 if the run failed, 2 if the call is wrong.
   type :: rh_error
     integer :: status = 0
     character(:), allocatable :: message
@@ -25,8 +25,24 @@ module rehearse_c
     character(kind=c_char) :: message(2048)
   end type
 
-  character(*), parameter :: HAS_GAPS = "an array section with gaps cannot be a buffer; " // &
-    "give its first element and a datatype that has the gaps"
+  !> The memory of an array. Nothing is known of where an element or an assumed-size array ends.
+  type :: span
+    type(c_ptr) :: address = c_null_ptr
+    integer(c_size_t) :: bytes = huge(0_c_size_t)
+    character(128) :: mistake = ""
+  end type
+
+  interface
+    integer(c_size_t) function rh_element_bytes_f(array) bind(c)
+      import
+      type(*), dimension(..), intent(in) :: array
+    end function
+    integer(c_size_t) function rh_reach_bytes_f(count, datatype) bind(c)
+      import
+      integer(c_size_t), value :: count
+      integer(c_int), value :: datatype
+    end function
+  end interface
 
   abstract interface
     logical(c_bool) function c_action(object, error) bind(c)
@@ -113,9 +129,54 @@ contains
   integer(c_int) function handle_of(object)
     class(*), intent(in) :: object
     if (storage_size(object) /= storage_size(handle_of)) &
-      error stop "rehearse: an argument is neither a communicator, a datatype nor an operator of MPI"
+      error stop "rehearse: an argument is no communicator, datatype or operator of MPI"
     handle_of = transfer(object, 0_c_int)
   end function
+
+  !> The public procedures declare their arrays intent(inout), so that the compiler refuses an
+  !> expression, whose value is gone after the call.
+  type(span) function span_of(array)
+    type(*), dimension(..), target :: array
+    if (.not. is_contiguous(array)) then
+      span_of%mistake = "an array section with gaps cannot be a buffer; " // &
+                        "give its first element and a datatype that has the gaps"
+      return
+    end if
+    if (size(array, kind=c_size_t) /= 0) span_of%address = c_loc(array)
+    if (rank(array) > 0 .and. size(array, kind=c_size_t) >= 0) &
+      span_of%bytes = size(array, kind=c_size_t) * rh_element_bytes_f(array)
+    if (is_in_place(span_of%address)) &
+      span_of%mistake = "MPI_IN_PLACE is not supported; give two buffers"
+  end function
+
+  !> Fortran's MPI_IN_PLACE is a variable, which the C library would take for a buffer.
+  logical function is_in_place(address)
+    use mpi, only: OF_MPI => MPI_IN_PLACE
+    use mpi_f08, only: OF_MPI_F08 => MPI_IN_PLACE
+    type(c_ptr), intent(in) :: address
+    is_in_place = any([lies_at(OF_MPI, address), lies_at(OF_MPI_F08, address)])
+  end function
+
+  logical function lies_at(variable, address)
+    type(*), dimension(..), target :: variable
+    type(c_ptr), intent(in) :: address
+    lies_at = c_associated(address, c_loc(variable))
+  end function
+
+  subroutine require_bytes(memory, bytes)
+    type(span), intent(inout) :: memory
+    integer(c_size_t), intent(in) :: bytes
+    if (memory%mistake /= "" .or. bytes <= memory%bytes) return
+    write (memory%mistake, '("an array of ", i0, " bytes is too small for the ", i0, a)') &
+      memory%bytes, bytes, " that its count and its datatype say"
+  end subroutine
+
+  subroutine require_items(memory, count, datatype)
+    type(span), intent(inout) :: memory
+    integer(c_size_t), intent(in) :: count
+    integer(c_int), intent(in) :: datatype
+    if (count > 0) call require_bytes(memory, rh_reach_bytes_f(count, datatype))
+  end subroutine
 
   integer(c_int) function int_or(value, otherwise)
     integer, intent(in), optional :: value

@@ -1,7 +1,9 @@
 ! Sparse collectives. Each procedure does what the function rh_sparse_NAME() of sparse.h does.
 module rehearse_sparse
   use, intrinsic :: iso_c_binding
-  use mpi_f08, only: MPI_SUM
+  use mpi_f08, only: MPI_CART, MPI_COMM_NULL, MPI_DIST_GRAPH, MPI_GRAPH, MPI_SUM, MPI_Cartdim_get, &
+                     MPI_Comm, MPI_Comm_rank, MPI_Dist_graph_neighbors_count, &
+                     MPI_Graph_neighbors_count, MPI_Topo_test
   use rehearse_c
   implicit none
   private
@@ -15,10 +17,10 @@ module rehearse_sparse
 
   type :: rh_blocks
     private
-    type(c_ptr) :: buffer = c_null_ptr
+    type(span) :: memory
     integer(c_int) :: count, datatype
     integer(c_int), allocatable :: counts(:), displacements(:)
-    logical :: has_gaps
+    logical :: has_counts = .false., has_displacements = .false.
   end type
 
   interface rh_neighbourhood
@@ -101,23 +103,26 @@ contains
   end function
 
   type(rh_blocks) function regular_blocks(buffer, count, datatype) result(blocks)
-    type(*), dimension(..), target :: buffer
+    type(*), dimension(..), target, intent(inout) :: buffer
     integer, intent(in) :: count
     class(*), intent(in) :: datatype
+    ! gfortran 12 warns of a result whose arrays are not allocated.
+    allocate (blocks%counts(0), blocks%displacements(0))
+    blocks%memory = span_of(buffer)
     blocks%count = count
     blocks%datatype = handle_of(datatype)
-    blocks%has_gaps = .not. is_contiguous(buffer)
-    if (.not. blocks%has_gaps .and. size(buffer) > 0) blocks%buffer = c_loc(buffer)
   end function
 
   !> Displacements count from 0, as in MPI.
   type(rh_blocks) function vector_blocks(buffer, counts, datatype, displacements) result(blocks)
-    type(*), dimension(..), target :: buffer
+    type(*), dimension(..), target, intent(inout) :: buffer
     integer, intent(in) :: counts(:)
     class(*), intent(in) :: datatype
     integer, intent(in), optional :: displacements(:)
     blocks = regular_blocks(buffer, 0, datatype)
     blocks%counts = counts
+    blocks%has_counts = .true.
+    blocks%has_displacements = present(displacements)
     if (present(displacements)) blocks%displacements = displacements
   end function
 
@@ -133,8 +138,60 @@ contains
 
   type(c_blocks) function as_c(blocks)
     type(rh_blocks), target, intent(in) :: blocks
-    as_c = c_blocks(blocks%buffer, list_at(blocks%counts), list_at(blocks%displacements), &
-                    blocks%count, blocks%datatype)
+    as_c = c_blocks(blocks%memory%address, count=blocks%count, datatype=blocks%datatype)
+    if (blocks%has_counts) as_c%counts = list_at(blocks%counts)
+    if (blocks%has_displacements) as_c%displacements = list_at(blocks%displacements)
+  end function
+
+  !> The numbers of sources and of destinations.
+  function degrees_of(neighbourhood) result(degrees)
+    type(rh_neighbourhood), intent(in) :: neighbourhood
+    integer :: degrees(2), topology, number
+    logical :: is_weighted
+    type(MPI_Comm) :: comm
+    degrees = 0
+    if (allocated(neighbourhood%sources)) then
+      degrees = [size(neighbourhood%sources), size(neighbourhood%destinations)]
+    else if (neighbourhood%comm /= MPI_COMM_NULL%MPI_VAL) then
+      comm = MPI_Comm(neighbourhood%comm)
+      call MPI_Topo_test(comm, topology)
+      if (topology == MPI_CART) then
+        call MPI_Cartdim_get(comm, number)
+        degrees = 2 * number
+      else if (topology == MPI_GRAPH) then
+        call MPI_Comm_rank(comm, number)
+        call MPI_Graph_neighbors_count(comm, number, degrees(1))
+        degrees(2) = degrees(1)
+      else if (topology == MPI_DIST_GRAPH) then
+        call MPI_Dist_graph_neighbors_count(comm, degrees(1), degrees(2), is_weighted)
+      end if
+    end if
+  end function
+
+  !> Blank if the array holds its blocks: one for each neighbour, unless one serves them all.
+  function mistake_in(blocks, neighbours, is_one_block) result(mistake)
+    type(rh_blocks), intent(in) :: blocks
+    integer, intent(in) :: neighbours
+    logical, intent(in) :: is_one_block
+    character(:), allocatable :: mistake
+    type(span) :: memory
+    integer(c_size_t) :: items
+    memory = blocks%memory
+    items = int(blocks%count, c_size_t) * merge(min(neighbours, 1), neighbours, is_one_block)
+    if (blocks%has_counts) then
+      items = sum(int(blocks%counts, c_size_t))
+      if (size(blocks%counts) /= neighbours) &
+        memory%mistake = "a list of counts needs one for each neighbour"
+    end if
+    if (blocks%has_displacements) then
+      if (size(blocks%displacements) == size(blocks%counts)) then
+        items = maxval(int(blocks%displacements, c_size_t) + blocks%counts, blocks%counts > 0)
+      else
+        memory%mistake = "a list of displacements needs one for each count"
+      end if
+    end if
+    call require_items(memory, items, blocks%datatype)
+    mistake = trim(memory%mistake)
   end function
 
   !> `call` is RH_GATHER, RH_ALLTOALL or RH_REDUCE, whose `op` is MPI_SUM unless it is given.
@@ -154,6 +211,7 @@ contains
     type(c_error) :: own
     type(c_ptr) :: mistake_at
     integer(c_int) :: op_handle
+    integer :: degrees(2)
     around = c_neighbourhood(list_at(neighbourhood%sources), list_at(neighbourhood%destinations), &
                              comm=neighbourhood%comm, &
                              from_topology=.not. allocated(neighbourhood%sources))
@@ -172,11 +230,16 @@ contains
     end if
     op_handle = MPI_SUM%MPI_VAL
     if (present(op)) op_handle = handle_of(op)
-    mistake = c_text("a sparse call is RH_GATHER, RH_ALLTOALL or RH_REDUCE")
-    if (send%has_gaps .or. receive%has_gaps) mistake = c_text(HAS_GAPS)
-    mistake_at = c_loc(mistake)
-    if (any(call == [RH_GATHER, RH_ALLTOALL, RH_REDUCE]) .and. &
-        .not. (send%has_gaps .or. receive%has_gaps)) mistake_at = c_null_ptr
+    degrees = degrees_of(neighbourhood)
+    mistake = mistake_in(send, degrees(2), call /= RH_ALLTOALL)
+    if (mistake == "") mistake = mistake_in(receive, degrees(1), call == RH_REDUCE)
+    if (all(call /= [RH_GATHER, RH_ALLTOALL, RH_REDUCE])) &
+      mistake = "a sparse call is RH_GATHER, RH_ALLTOALL or RH_REDUCE"
+    mistake_at = c_null_ptr
+    if (mistake /= "") then
+      mistake = c_text(mistake)
+      mistake_at = c_loc(mistake)
+    end if
     sparse%own = rh_sparse_plan_f(call, around, as_c(send), as_c(receive), op_handle, options, &
                                   mistake_at, own)
     plan = passed(logical(c_associated(sparse%own), c_bool), own, error)
@@ -219,6 +282,8 @@ contains
     character(:), allocatable :: name
     character(kind=c_char), pointer :: characters(:)
     type(c_ptr) :: text
+    name = ""
+    if (.not. c_associated(sparse%own)) return
     text = rh_sparse_algorithm(sparse%own)
     call c_f_pointer(text, characters, [strlen(text)])
     name = text_of(characters)

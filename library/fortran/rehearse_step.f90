@@ -1,7 +1,8 @@
 ! Steps. Each procedure does what the function rh_step_NAME() of step.h or rehearse.h does.
 module rehearse_step
   use, intrinsic :: iso_c_binding
-  use mpi_f08, only: MPI_BYTE, MPI_SUM
+  use mpi_f08, only: MPI_BYTE, MPI_COMM_NULL, MPI_PROC_NULL, MPI_SUM, MPI_Comm, MPI_Comm_rank, &
+                     MPI_Comm_size
   use rehearse_c
   implicit none
   private
@@ -46,6 +47,7 @@ module rehearse_step
     private
     type(c_ptr) :: own = c_null_ptr
     type(kept), pointer :: first => null()
+    integer :: rank = 0, ranks = 0
   contains
     procedure :: create, free, state, cpu, gpu, copy, send, recv, exchange, message, outgoing
     procedure :: incoming, collective, wait, pieces, on_stream, swaps, stream, time, tune, outcome
@@ -103,7 +105,8 @@ module rehearse_step
   procedure(c_note), bind(c) :: rh_step_baseline_cuda_graph, rh_step_run_ahead
   procedure(c_note), bind(c) :: rh_step_skip_checks, rh_step_free
   procedure(c_named), bind(c) :: rh_step_group, rh_step_choice, rh_step_after, rh_step_reads
-  procedure(c_named), bind(c) :: rh_step_writes, rh_step_after_previous, rh_step_refuse, rh_step_fuse
+  procedure(c_named), bind(c) :: rh_step_writes, rh_step_after_previous, rh_step_refuse
+  procedure(c_named), bind(c) :: rh_step_fuse
   procedure(c_two_names), bind(c) :: rh_step_wait, rh_step_swaps
   procedure(c_work), bind(c) :: rh_step_cpu, rh_step_gpu, rh_step_gpu_chunked
   procedure(c_post), bind(c) :: rh_step_send, rh_step_recv, rh_step_exchange
@@ -205,7 +208,19 @@ contains
     end if
     step%own = rh_step_create_f(handle_of(comm), c_text(name), options, own)
     create = passed(logical(c_associated(step%own), c_bool), own, error)
+    if (create) call find_rank(handle_of(comm), step%rank, step%ranks)
   end function
+
+  !> MPI_COMM_NULL has no ranks.
+  subroutine find_rank(comm, own, ranks)
+    integer(c_int), intent(in) :: comm
+    integer, intent(out) :: own, ranks
+    own = 0
+    ranks = 0
+    if (comm == MPI_COMM_NULL%MPI_VAL) return
+    call MPI_Comm_rank(MPI_Comm(comm), own)
+    call MPI_Comm_size(MPI_Comm(comm), ranks)
+  end subroutine
 
   subroutine free(step)
     class(rh_step), intent(inout) :: step
@@ -233,25 +248,43 @@ contains
     call rh_step_refuse(step%own, c_text(mistake))
   end subroutine
 
-  !> The compiler would hand over a copy of a section with gaps, which is gone after the call.
-  type(c_ptr) function address_of(step, buffer)
+  type(c_ptr) function address_of(step, name, memory)
+    class(rh_step), intent(in) :: step
+    character(*), intent(in) :: name
+    type(span), intent(in) :: memory
+    if (memory%mistake /= "") call refuse(step, name // ": " // memory%mistake)
+    address_of = memory%address
+  end function
+
+  type(c_ptr) function message_at(step, buffer, count, datatype, peer)
     class(rh_step), intent(in) :: step
     type(*), dimension(..), target :: buffer
-    address_of = c_null_ptr
-    if (.not. is_contiguous(buffer)) then
-      call refuse(step, HAS_GAPS)
-    else if (size(buffer) > 0) then
-      address_of = c_loc(buffer)
-    end if
+    integer, intent(in) :: count, peer
+    class(*), intent(in) :: datatype
+    type(span) :: memory
+    character(40) :: name
+    memory = span_of(buffer)
+    if (peer /= MPI_PROC_NULL) call require_items(memory, int(count, c_size_t), handle_of(datatype))
+    write (name, '("a message with rank ", i0)') peer
+    message_at = address_of(step, trim(name), memory)
   end function
 
   !> Names all of an array, whose elements are of `datatype`.
   subroutine state(step, array, datatype, memory)
     class(rh_step), intent(in) :: step
-    type(*), dimension(..), target :: array
+    type(*), dimension(..), target, intent(inout) :: array
     class(*), intent(in) :: datatype
     integer, intent(in), optional :: memory
-    call rh_step_state_f(step%own, address_of(step, array), size(array, kind=c_size_t), &
+    type(span) :: whole
+    integer(c_size_t) :: extent
+    whole = span_of(array)
+    extent = rh_reach_bytes_f(2_c_size_t, handle_of(datatype)) - &
+             rh_reach_bytes_f(1_c_size_t, handle_of(datatype))
+    if (extent /= rh_element_bytes_f(array)) &
+      whole%mistake = "the datatype is not as large as an element of the array"
+    if (size(array, kind=c_size_t) < 0) &
+      whole%mistake = "an assumed-size array has no end; give a section, as in u(1:n)"
+    call rh_step_state_f(step%own, address_of(step, "state", whole), size(array, kind=c_size_t), &
                          handle_of(datatype), int_or(memory, RH_HOST))
   end subroutine
 
@@ -330,10 +363,15 @@ contains
     class(rh_step), intent(in) :: step
     character(*), intent(in) :: name
     integer, intent(in) :: memory
-    type(*), dimension(..), target :: to, from
+    type(*), dimension(..), target, intent(inout) :: to, from
     integer(c_size_t), intent(in) :: bytes
-    call rh_step_copy(step%own, c_text(name), memory, address_of(step, to), &
-                      address_of(step, from), bytes)
+    type(span) :: written, origin
+    written = span_of(to)
+    origin = span_of(from)
+    call require_bytes(written, bytes)
+    call require_bytes(origin, bytes)
+    call rh_step_copy(step%own, c_text(name), memory, address_of(step, quoted(name), written), &
+                      address_of(step, quoted(name), origin), bytes)
   end subroutine
 
   subroutine send(step, name, channel, memory)
@@ -359,26 +397,68 @@ contains
 
   subroutine message(step, buffer, count, datatype, peer)
     class(rh_step), intent(in) :: step
-    type(*), dimension(..), target :: buffer
+    type(*), dimension(..), target, intent(inout) :: buffer
     integer, intent(in) :: count, peer
     class(*), intent(in) :: datatype
-    call rh_step_message_f(step%own, address_of(step, buffer), count, handle_of(datatype), peer)
+    call rh_step_message_f(step%own, message_at(step, buffer, count, datatype, peer), count, &
+                           handle_of(datatype), peer)
   end subroutine
 
   subroutine outgoing(step, buffer, count, datatype, peer)
     class(rh_step), intent(in) :: step
-    type(*), dimension(..), target :: buffer
+    type(*), dimension(..), target, intent(inout) :: buffer
     integer, intent(in) :: count, peer
     class(*), intent(in) :: datatype
-    call rh_step_outgoing_f(step%own, address_of(step, buffer), count, handle_of(datatype), peer)
+    call rh_step_outgoing_f(step%own, message_at(step, buffer, count, datatype, peer), count, &
+                            handle_of(datatype), peer)
   end subroutine
 
   subroutine incoming(step, buffer, count, datatype, peer)
     class(rh_step), intent(in) :: step
-    type(*), dimension(..), target :: buffer
+    type(*), dimension(..), target, intent(inout) :: buffer
     integer, intent(in) :: count, peer
     class(*), intent(in) :: datatype
-    call rh_step_incoming_f(step%own, address_of(step, buffer), count, handle_of(datatype), peer)
+    call rh_step_incoming_f(step%own, message_at(step, buffer, count, datatype, peer), count, &
+                            handle_of(datatype), peer)
+  end subroutine
+
+  pure function quoted(name)
+    character(*), intent(in) :: name
+    character(len_trim(name) + 2) :: quoted
+    quoted = '"' // trim(name) // '"'
+  end function
+
+  !> Finds where a collective call would overrun its input or its output, which are the `sides`.
+  subroutine require_blocks(sides, own, own_rank, ranks, input_counts, output_counts)
+    type(span), intent(inout) :: sides(2)
+    type(c_collective), intent(in) :: own
+    integer, intent(in) :: own_rank, ranks
+    integer, intent(in), optional :: input_counts(:), output_counts(:)
+    integer(c_size_t) :: items(2), own_block
+    logical :: has_all(2), is_used(2), is_root
+    own_block = own%count
+    items = own_block * ranks
+    if (present(input_counts)) call add_up(1, input_counts)
+    if (present(output_counts)) call add_up(2, output_counts)
+    is_root = own_rank == own%root
+    has_all = [any(own%call == [RH_REDUCE_SCATTER, RH_SCATTER, RH_ALLTOALL]), &
+               any(own%call == [RH_GATHER, RH_ALLGATHER, RH_ALLTOALL])]
+    is_used = [own%call /= RH_BCAST .and. (is_root .or. own%call /= RH_SCATTER), &
+               is_root .or. all(own%call /= [RH_REDUCE, RH_GATHER])]
+    where (.not. has_all) items = own_block
+    where (.not. is_used .or. own%call == RH_BARRIER) items = 0
+    call require_items(sides(1), items(1), own%datatype)
+    call require_items(sides(2), items(2), own%datatype)
+  contains
+    subroutine add_up(side, counts)
+      integer, intent(in) :: side, counts(:)
+      items(side) = sum(int(counts, c_size_t))
+      if (size(counts) == ranks) then
+        own_block = counts(own_rank + 1)
+      else
+        sides(side)%mistake = "a list of counts needs one for each rank"
+      end if
+    end subroutine
   end subroutine
 
   !> `op` is MPI_SUM unless it is given.
@@ -387,29 +467,39 @@ contains
     class(rh_step), intent(inout) :: step
     character(*), intent(in) :: name
     integer, intent(in) :: call
-    type(*), dimension(..), target, optional :: input, output
+    type(*), dimension(..), target, intent(inout), optional :: input, output
     integer, intent(in), optional :: count, root, memory, input_counts(:), output_counts(:)
     class(*), intent(in), optional :: datatype, op, comm
     logical, intent(in), optional :: emulate
     type(c_collective) :: own
+    type(span) :: sides(2)
+    integer :: own_rank, ranks
     if (call /= RH_BARRIER .and. .not. (present(datatype) .and. (present(count) .or. &
         present(input_counts) .or. present(output_counts)))) &
-      call refuse(step, '"' // trim(name) // '" needs its count and its datatype')
+      call refuse(step, quoted(name) // " needs its count and its datatype")
     own = c_collective(call=call, count=int_or(count, 0), root=int_or(root, 0), &
                        memory=int_or(memory, RH_HOST), datatype=MPI_BYTE%MPI_VAL, &
                        op=MPI_SUM%MPI_VAL, has_comm=present(comm), emulate=is_set(emulate))
-    if (present(input)) own%input = address_of(step, input)
-    if (present(output)) own%output = address_of(step, output)
     if (present(datatype)) own%datatype = handle_of(datatype)
     if (present(op)) own%op = handle_of(op)
     if (present(comm)) own%comm = handle_of(comm)
+    own_rank = step%rank
+    ranks = step%ranks
+    if (present(comm)) call find_rank(own%comm, own_rank, ranks)
+    sides%bytes = 0
+    if (present(input)) sides(1) = span_of(input)
+    if (present(output)) sides(2) = span_of(output)
+    if (ranks > 0) call require_blocks(sides, own, own_rank, ranks, input_counts, output_counts)
+    own%input = address_of(step, quoted(name), sides(1))
+    own%output = address_of(step, quoted(name), sides(2))
+    if (any(sides%mistake /= "")) return
     call keep_more(step)
     if (present(input_counts)) then
-      step%first%input_counts = input_counts
+      allocate (step%first%input_counts, source=input_counts)
       own%input_counts = c_loc(step%first%input_counts)
     end if
     if (present(output_counts)) then
-      step%first%output_counts = output_counts
+      allocate (step%first%output_counts, source=output_counts)
       own%output_counts = c_loc(step%first%output_counts)
     end if
     call rh_step_collective_f(step%own, c_text(name), own)

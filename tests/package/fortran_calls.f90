@@ -1,5 +1,6 @@
 ! Uses the module `rehearse` on a ring, with the integer handles of `mpi`. Each rank prints "right".
 module bodies
+  use, intrinsic :: iso_c_binding, only: c_associated, c_ptr
   implicit none
   integer :: rank
   integer, target :: mine(4), theirs(4), total(1), mark(1)
@@ -17,6 +18,20 @@ contains
     status = 0
   end subroutine
 
+  subroutine fill_chunk(stream, chunk, chunks, status)
+    type(c_ptr), intent(in) :: stream
+    integer, intent(in) :: chunk, chunks
+    integer, intent(inout) :: status
+    if (.not. c_associated(stream)) call fill(chunk, chunks, status)
+  end subroutine
+
+  subroutine add_up(stream, status)
+    type(c_ptr), intent(in) :: stream
+    integer, intent(inout) :: status
+    total = sum(mine)
+    if (c_associated(stream)) status = 1
+  end subroutine
+
   subroutine fail_on_rank_one(piece, pieces, status)
     integer, intent(in) :: piece, pieces
     integer, intent(inout) :: status
@@ -25,6 +40,7 @@ contains
 end module
 
 program calls_of_the_module
+  use, intrinsic :: iso_c_binding, only: c_size_t
   use mpi
   use rehearse
   use bodies
@@ -38,9 +54,13 @@ program calls_of_the_module
   left = modulo(rank - 1, ranks)
   right = modulo(rank + 1, ranks)
   call step_passes_values_round_the_ring()
+  call kernels_in_groups_and_choices_run_ahead()
   call body_that_fails_is_reported_on_its_rank()
   call section_with_gaps_on_one_rank_is_refused_on_all()
+  call arrays_that_mpi_would_overrun_are_refused()
+  call assumed_size_arrays_and_uneven_blocks_are_carried(mine, theirs)
   call sparse_calls_gather_and_reduce()
+  call sparse_blocks_that_do_not_fit_are_refused()
   print '("right")'
   call MPI_Finalize(ierror)
 
@@ -83,6 +103,32 @@ contains
     call expect(.not. step%run(error), "a step that has been freed")
   end subroutine
 
+  subroutine kernels_in_groups_and_choices_run_ahead()
+    type(rh_step) :: step
+    mine = 0
+    call expect(step%create(MPI_COMM_WORLD, "kernels", error, device="emulated"), "create")
+    call step%skip_checks()
+    call step%run_ahead()
+    call step%group("all")
+    call step%chunks(2)
+    call step%gpu_chunked("fill", fill_chunk)
+    call step%writes("mine")
+    call step%end()
+    call step%choice("sum")
+    call step%gpu("here", add_up)
+    call step%reads("mine")
+    call step%on_stream(1, high_priority=.true.)
+    call step%after_previous("fill")
+    call step%gpu("there", add_up)
+    call step%reads("mine")
+    call step%end()
+    call expect(step%commit(error), "commit")
+    call expect(step%run(error), "run")
+    call expect(step%drain(error), "drain")
+    call expect(total(1) == 40 * rank + 10, "the second kernel's sum")
+    call step%free()
+  end subroutine
+
   subroutine body_that_fails_is_reported_on_its_rank()
     type(rh_step) :: step
     logical :: ran
@@ -106,6 +152,65 @@ contains
     call expect(.not. step%commit(error), "a section with gaps")
     call expect(index(error%message, "section with gaps") > 0, "its message")
     call step%free()
+  end subroutine
+
+  subroutine arrays_that_mpi_would_overrun_are_refused()
+    character(*), parameter :: CAUSES(*) = [character(24) :: "16 bytes is too small", &
+      "too small for the 32", "not as large", "4 bytes is too small", "one for each rank", &
+      "MPI_IN_PLACE", "too small for the 8 ", "0 bytes is too small", "too small for the 17"]
+    type(rh_step) :: step
+    integer :: i
+    do i = 1, size(CAUSES)
+      call expect(step%create(MPI_COMM_WORLD, "wrong", error), "create")
+      call step%send("send", "ring")
+      select case (i)
+      case (1); call step%message(mine, 5, MPI_INTEGER, right)
+      case (2); call step%message(mine, 4, MPI_DOUBLE_PRECISION, right)
+      case (3); call step%state(mine, MPI_INTEGER2)
+      case (4); call step%collective("c", RH_GATHER, mark, total, 1, MPI_INTEGER, root=1)
+      case (5); call step%collective("c", RH_ALLGATHER, mark, theirs, datatype=MPI_INTEGER, &
+                                     output_counts=[1, 1])
+      case (6); call step%collective("c", RH_ALLREDUCE, MPI_IN_PLACE, total, 1, MPI_INTEGER)
+      case (7); call step%collective("c", RH_ALLGATHER, mark, theirs, datatype=MPI_INTEGER, &
+                                     output_counts=[1, 1, 2])
+      case (8); call step%collective("c", RH_BCAST, input=mine, count=4, datatype=MPI_INTEGER)
+      case (9); call step%copy("c", RH_HOST, theirs, mine, 17_c_size_t)
+      end select
+      call expect(.not. step%commit(error), CAUSES(i))
+      call expect(index(error%message, trim(CAUSES(i))) > 0, CAUSES(i))
+      call step%free()
+    end do
+  end subroutine
+
+  subroutine assumed_size_arrays_and_uneven_blocks_are_carried(sent, received)
+    integer, target, intent(inout) :: sent(*), received(2, *)
+    integer, target :: gathered(merge(4, 0, rank == 0))
+    type(rh_step) :: step
+    sent(1:4) = 100 * rank + [1, 2, 3, 4]
+    call expect(step%create(MPI_COMM_WORLD, "assumed", error), "create")
+    call step%exchange("shift", "ring")
+    call step%outgoing(sent, 4, MPI_INTEGER, right)
+    call step%incoming(received, 4, MPI_INTEGER, left)
+    call step%collective("gather", RH_GATHER, sent(3), gathered, datatype=MPI_INTEGER, &
+                         output_counts=[1, 1, 2])
+    call expect(step%commit(error), "commit")
+    call expect(step%run(error), "run")
+    call expect(all(received(:, 2) == 100 * left + [3, 4]), "what the left rank sent")
+    if (rank == 0) call expect(all(gathered == [3, 103, 203, 204]), "the uneven blocks")
+    call step%free()
+  end subroutine
+
+  subroutine sparse_blocks_that_do_not_fit_are_refused()
+    type(rh_sparse) :: sparse
+    integer :: ring
+    call MPI_Cart_create(MPI_COMM_WORLD, 1, [ranks], [.true.], .false., ring, ierror)
+    call expect(.not. sparse%plan(RH_GATHER, rh_neighbourhood(ring), &
+                rh_blocks(mine, 3, MPI_INTEGER), rh_blocks(theirs, 3, MPI_INTEGER), error), "six")
+    call expect(index(error%message, "too small for the 24") > 0, "its message")
+    call expect(.not. sparse%plan(RH_GATHER, rh_neighbourhood(ring), &
+                rh_blocks(mine, 2, MPI_INTEGER), rh_blocks(theirs, [2], MPI_INTEGER), error), "one")
+    call expect(index(error%message, "each neighbour") > 0, "its message")
+    call expect(sparse%algorithm() == "", "no algorithm without a plan")
   end subroutine
 
   subroutine sparse_calls_gather_and_reduce()
