@@ -1,7 +1,10 @@
 """Steps in Python, run on three ranks by test_python.py."""
 import ctypes
+import gc
 import tempfile
 import unittest
+import warnings
+import weakref
 
 import numpy as np
 from mpi4py import MPI
@@ -98,12 +101,60 @@ class Steps(unittest.TestCase):
         for array, cause in ((np.zeros(8)[::2], "gaps"), ([0.0] * 4, "of type list"),
                              (frozen, "read-only"), (np.zeros(3), "do not fit"),
                              (np.zeros(4, np.float32), "differ in type"),
-                             (np.zeros((2, 2), order="F"), "Fortran"), (np.zeros(4, ">f8"), "no type")):
+                             (np.zeros((2, 2), order="F"), "Fortran"),
+                             (np.zeros(4, ">f8"), "no type")):
             with self.subTest(cause), rehearse.Step(WORLD, "wrong") as step:
                 step.collective("sum", "allreduce", np.zeros(4),
                                 array if WORLD.rank == 2 else np.zeros(4))
                 step.wait("summed", "sum")
                 self.assertRaisesRegex(rehearse.Error, f'"sum".*{cause}', step.commit)
+
+    def test_uneven_blocks_are_gathered_and_one_of_the_wrong_size_is_refused(self):
+        mine, everyones = np.full(WORLD.rank + 1, WORLD.rank), np.zeros(6, int)
+        with rehearse.Step(WORLD, "uneven") as step:
+            step.collective("share", "allgather", mine, everyones, output_counts=[1, 2, 3])
+            step.commit()
+            step.run()
+        self.assertEqual(list(everyones), [0, 1, 1, 2, 2, 2])
+        for call, arrays, key in (("gather", (mine, everyones), "output_counts"),
+                                  ("scatter", (everyones, mine), "input_counts")):
+            with self.subTest(call), rehearse.Step(WORLD, "uneven") as step:
+                step.collective("share", call, *arrays, **{key: [1, 3, 2]})
+                self.assertRaisesRegex(rehearse.Error, "do not fit", step.commit)
+
+    def test_copy_that_would_transpose_is_refused(self):
+        with rehearse.Step(WORLD, "transposed") as step:
+            step.copy("copy", np.zeros((2, 3)), np.zeros((2, 3), order="F"))
+            self.assertRaisesRegex(rehearse.Error, "Fortran", step.commit)
+
+    def test_accidental_copies_are_warned_of_and_views_are_not(self):
+        grid, total = np.zeros((4, 4)), np.zeros(4)
+        with rehearse.Step(WORLD, "copies") as step, warnings.catch_warnings(record=True) as said:
+            warnings.simplefilter("always")
+            step.collective("view", "allreduce", grid[0], total)
+            step.collective("packed", "allreduce", np.ascontiguousarray(grid[:, 0]), total)
+            step.collective("picked", "allreduce", grid[[1]].reshape(-1), total)
+            step.commit()
+        self.assertEqual([str(each.message).split()[0] for each in said], ['"packed"', '"picked"'])
+
+    def test_step_that_is_not_freed_keeps_its_arrays(self):
+        step, array = rehearse.Step(WORLD, "dropped"), np.zeros(4)
+        step.state(array)
+        step, array = weakref.ref(step), weakref.ref(array)
+        gc.collect()
+        self.assertIsNotNone(array())
+        step().free()
+        self.assertIsNone(array())
+
+    def test_body_that_would_not_run_or_would_free_its_step_is_an_error(self):
+        def generator():
+            yield
+        for body, kind, cause in ((generator, TypeError, "generator"),
+                                  (lambda: step.free(), rehearse.Error, "is running")):
+            with self.subTest(cause), rehearse.Step(WORLD, "misused") as step:
+                step.cpu("work", body)
+                step.commit()
+                self.assertRaisesRegex(kind, cause, step.run)
 
 
 if __name__ == "__main__":

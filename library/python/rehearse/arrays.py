@@ -30,6 +30,18 @@ def is_dense(shape: tuple[int, ...], strides: tuple[int, ...], item_bytes: int) 
     return True
 
 
+def is_unshared(holder: list[Any]) -> bool:
+    """Whether nothing but `holder`, a list of one array, leads to that array's memory."""
+    def is_alone(objects: list[Any], references: int) -> bool:
+        nobodys = [object()]
+        return sys.getrefcount(objects[0]) == sys.getrefcount(nobodys[0]) + references
+    if not is_alone(holder, 0) or not hasattr(holder[0], "flags"):
+        return False
+    return bool(holder[0].flags["OWNDATA"]) or (
+        hasattr(holder[0].base, "flags") and holder[0].base.flags["OWNDATA"]
+        and is_alone([holder[0].base], 1))
+
+
 def buffer_of(array: Any, is_written: bool) -> Buffer:
     """Raises ValueError for what MPI could not use in place."""
     memory = DEVICE if hasattr(array, "__cuda_array_interface__") else HOST
@@ -62,9 +74,10 @@ SIDES = {"bcast": (None, (False, False)), "reduce": ((False, False), (False, Tru
 
 
 def block_count(call: str, buffers: Sequence[Buffer | None],
-                counts: Sequence[Sequence[int] | None], ranks: int, is_root: bool) -> int:
+                counts: Sequence[Sequence[int] | None], ranks: int, rank: int,
+                root: int) -> int:
     """The items in a block of a collective call. Raises ValueError where MPI would overrun."""
-    blocks = set()
+    blocks: set[float] = set()
     if len({buffer.mpi_type for buffer in buffers if buffer}) > 1:
         raise ValueError("its input and its output differ in type")
     if len({buffer.is_by_columns for buffer in buffers if buffer}) > 1:
@@ -72,7 +85,7 @@ def block_count(call: str, buffers: Sequence[Buffer | None],
     for key, side, buffer, each in zip(("input", "output"), SIDES[call], buffers, counts):
         if each is not None and len(each) != ranks:
             raise ValueError(f"{key}_counts has {len(each)} counts for {ranks} ranks")
-        if side is None or (side[1] and not is_root):
+        if side is None or (side[1] and rank != root):
             continue
         if buffer is None:
             raise ValueError(f"needs its {key}")
@@ -80,6 +93,8 @@ def block_count(call: str, buffers: Sequence[Buffer | None],
             raise ValueError(f"its {key} does not consist of the blocks of {key}_counts")
         if each is None:
             blocks.add(buffer.count / (ranks if side[0] else 1))
+    if blocks:  # A side without counts holds the block that the other side's counts give this rank.
+        blocks.update(each[rank] for each in counts if each is not None)
     if len(blocks) > 1 or any(block % 1 for block in blocks):
         raise ValueError(f"the sizes of its arrays do not fit {call} among {ranks} ranks")
     return int(max(blocks, default=0))

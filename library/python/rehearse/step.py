@@ -1,7 +1,9 @@
 """A step of your own program. Each method does what rh_step_NAME() of the C library does."""
 import ctypes
 import importlib
+import inspect
 import os
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
@@ -9,7 +11,7 @@ from types import TracebackType
 from typing import Any, Literal, Self
 
 from . import native
-from .arrays import HOST, Buffer, block_count, buffer_of
+from .arrays import HOST, Buffer, block_count, buffer_of, is_unshared
 from .installation import Error
 
 Blocks = Iterable[tuple[Any, int]]  # each an array and its peer
@@ -20,6 +22,8 @@ CALLS = ("barrier", "bcast", "reduce", "allreduce", "scan", "exscan", "reduce_sc
          "scatter", "allgather", "alltoall")
 STAGINGS = ("if_needed", "always", "never")
 MOST_ITEMS = 2 ** 31 - 1
+# Until a step is freed, MPI and the streams may use its arrays, whether or not the program has it.
+UNFREED: set["Step"] = set()
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,8 @@ class Step:
         self._library = native.library()
         self._comm = comm
         self._kept: list[Any] = []
+        self._arrays: list[tuple[str, list[Any]]] = []  # each with its op's name
+        self._is_acting = False
         self._is_chunked = False  # within a group with chunks
         self._raised: BaseException | None = None  # by a body, and not yet passed on
         self._failure: BaseException | None = None  # that all ranks learn of
@@ -61,6 +67,7 @@ class Step:
                                                    ctypes.byref(options), ctypes.byref(failure))
         if not self._own:
             raise failure.as_error()
+        UNFREED.add(self)
 
     def __enter__(self) -> Self:
         return self
@@ -72,9 +79,16 @@ class Step:
             self.free()
 
     def free(self) -> None:
+        self._refuse_in_body("free")
         self._library.rh_step_free(self._own)
         self._own = None
         self._kept.clear()
+        self._arrays.clear()
+        UNFREED.discard(self)
+
+    def _refuse_in_body(self, name: str) -> None:
+        if self._is_acting:
+            raise Error(f"{name}() cannot be called while the step is running")
 
     def _call(self, name: str, *arguments: Any) -> Any:
         if not self._own:
@@ -84,7 +98,12 @@ class Step:
 
     def _act(self, name: str, *arguments: Any) -> None:
         failure = native.Failure()
-        ok = self._call(name, *arguments, ctypes.byref(failure))
+        self._refuse_in_body(name)
+        self._is_acting = True
+        try:
+            ok = self._call(name, *arguments, ctypes.byref(failure))
+        finally:
+            self._is_acting = False
         raised, self._raised = self._raised, None
         if raised or not ok:
             self._failure = raised or failure.as_error()
@@ -92,14 +111,17 @@ class Step:
 
     def _guarded(self, body: Callable[..., object], *arguments: int) -> int:
         try:
-            body(*arguments)
+            result = body(*arguments)
+            if inspect.isgenerator(result) or inspect.iscoroutine(result):
+                result.close()
+                raise TypeError("a body must do its work, but this is a generator or is async")
         except BaseException as raised:
             self._raised = self._raised or raised
             return 1
         return 0
 
     def _buffer(self, owner: str, array: Any, is_written: bool) -> Buffer:
-        self._kept.append(array)
+        self._arrays.append((owner, [array]))
         try:
             return buffer_of(array, is_written)
         except ValueError as mistake:
@@ -162,6 +184,8 @@ class Step:
         target, origin = self._buffer(name, to, True), self._buffer(name, source, False)
         if (target.count, target.mpi_type) != (origin.count, origin.mpi_type):
             self._call("refuse", f'"{name}": its two arrays differ in size or in type')
+        if target.is_by_columns != origin.is_by_columns:
+            self._call("refuse", f'"{name}": one array is in C\'s order, the other in Fortran\'s')
         self._call("copy", name, target.memory, target.address, origin.address,
                    target.count * target.item_bytes)
         self._qualify(**keys)
@@ -202,6 +226,7 @@ class Step:
             self._call("refuse", f'"{name}": "{call}" is none of {", ".join(CALLS)}')
             return
         team = self._comm if comm is None else comm
+        self._kept += [op, comm]
         arrays = [None if array is None else self._buffer(name, array, bool(side))
                   for side, array in enumerate((input, output))]
         given = [buffer for buffer in arrays if buffer]
@@ -218,7 +243,7 @@ class Step:
         if team != self._mpi.COMM_NULL and call != "barrier":
             try:
                 own.count = block_count(call, arrays, (input_counts, output_counts), team.size,
-                                        team.rank == root)
+                                        team.rank, root)
             except ValueError as mistake:
                 self._call("refuse", f'"{name}": {mistake}')
         self._call("collective_f", name, ctypes.byref(own))
@@ -282,7 +307,12 @@ class Step:
     # ---- Running. An exception from a body is raised here on its rank, and Error on the others.
 
     def commit(self) -> None:
+        """Warns of an array that the program cannot reach, which is mostly a copy."""
         self._act("commit")
+        for owner in sorted({owner for owner, holder in self._arrays if is_unshared(holder)}):
+            warnings.warn(f'"{owner}" has an array that nothing else refers to; if it is a copy, '
+                          "as from a[[0, 2]] or ascontiguousarray(), the original takes no part",
+                          stacklevel=2)
 
     def run(self) -> None:
         self._act("run")
