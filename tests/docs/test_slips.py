@@ -38,6 +38,8 @@ class Newcomer(unittest.TestCase):
                 ("search out/graph.json --machine /bin/sh", "is a program or a library"),
                 ("show traced", 'traced: is a trace; "rehearse report"'),
                 ("rules traced", "traced: is a trace"),
+                ("validate traced", "traced: is a trace"),
+                ("refit traced", "traced: is a trace"),
                 ("simulate traced --machine infiniband", "traced: is a trace"),
                 ("show traced/0.trace", "0.trace: is a trace"),
                 ("show .", "is no results folder"),
@@ -51,6 +53,10 @@ class Newcomer(unittest.TestCase):
     def test_nodes_that_the_job_leaves_idle_are_named(self):
         run = self.rehearse("simulate out/graph.json --machine infiniband --nodes 128")
         self.assertRegex(run.stderr, "use 2 of the 128 nodes; --nodes sizes the machine")
+        subprocess.run([BUILD / "tests/synthetic-trace", self.folder / "run", "6", "1200"],
+                       check=True)
+        run = self.rehearse("advise run --machine infiniband --nodes 128")
+        self.assertRegex(run.stderr, "6 ranks use 2 of the 128 nodes")
 
     def test_help_gives_each_commands_own_default(self):
         seconds = {"search": 10, "validate": 5, "calibrate": 60, "rules": 20, "guidelines": 20}

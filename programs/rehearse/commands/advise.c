@@ -111,6 +111,9 @@ static bool run(const rh_request *request, rh_writer *output, rh_error *error) {
     RH_TRY(rh_run_inference(paths, &request->input, observer, &inference, error));
     RH_TRY(rh_advise(&advice, &inference, inputs.has_machine ? &inputs.machine : NULL,
                      &inputs.calibration, observer, error));
+    if (inputs.has_machine)
+        rh_warn_of_idle_nodes(&inputs.machine, rh_scenario_ranks(&advice.scenario), &request->input,
+                              observer);
     bool is_saved = !folder || save(&advice, folder, observer, &skeletons, error);
     print(&advice, is_saved ? folder : NULL, skeletons, request->json, output);
     return is_saved;

@@ -3,6 +3,7 @@
 
 static bool check_flags(const rh_request *request, bool is_folder, rh_error *error) {
     const char *subject = request->input.subject;
+    RH_TRY(rh_refuse_trace(subject, error));
     if (is_folder && !request->measured && !rh_has_item(subject, RH_ITEM_VALIDATION))
         return RH_REFUSE(
             error, "%s: has no validate.json; \"rehearse validate %s --teach 16\" times schedules",

@@ -119,6 +119,7 @@ static bool run(const rh_request *request, rh_writer *output, rh_error *error) {
     const char *source = rh_is_results_folder(input.subject) ? input.subject : NULL;
     const char *folder = request->output ? request->output : source;
     RH_TRY(rh_request_check_output(request, request->trace, error));
+    RH_TRY(rh_refuse_trace(input.subject, error));
     if (!source && !input.machine && rh_is_folder(input.subject))
         return RH_REFUSE(error,
                          "%s: has no search.json; \"rehearse search -o\" makes a results folder",

@@ -78,17 +78,22 @@ bool rh_inputs_get_graph(const rh_input_options *options, const rh_launch_option
     return read_graph(subject, options, true, observer, inputs, error);
 }
 
+void rh_warn_of_idle_nodes(const rh_machine *machine, int ranks, const rh_input_options *options,
+                           const rh_observer *observer) {
+    int nodes_used = rh_machine_nodes_used(machine, ranks);
+    if (options->nodes > nodes_used)
+        rh_tell(observer, RH_NOTE_WARNING,
+                "the job's %d ranks use %d of the %d nodes; --nodes sizes the machine, and --ranks "
+                "the job",
+                ranks, nodes_used, options->nodes);
+}
+
 bool rh_inputs_bind(rh_inputs *inputs, const rh_input_options *options, const rh_observer *observer,
                     rh_error *error) {
     double start_s = rh_clock_s();
     rh_problem *problem = &inputs->problem;
     RH_TRY(rh_problem_bind(problem, inputs->graph, &inputs->machine, rh_choose_collectives, error));
-    int nodes_used = rh_machine_nodes_used(&inputs->machine, inputs->graph->ranks);
-    if (options->nodes > nodes_used)
-        rh_tell(observer, RH_NOTE_WARNING,
-                "the %d ranks of %s use %d of the %d nodes; --nodes sizes the machine, and --ranks "
-                "the job",
-                inputs->graph->ranks, inputs->graph->source, nodes_used, options->nodes);
+    rh_warn_of_idle_nodes(&inputs->machine, inputs->graph->ranks, options, observer);
     if (rh_times_are_emulated(problem->graph, &inputs->calibration))
         rh_tell(observer, RH_NOTE_WARNING, RH_EMULATED_WARNING);
     problem->options.steps = options->steps ? options->steps : 1;

@@ -42,6 +42,9 @@ bool rh_inputs_get_graph(const rh_input_options *options, const rh_launch_option
 bool rh_inputs_bind(rh_inputs *inputs, const rh_input_options *options, const rh_observer *observer,
                     rh_error *error);
 
+void rh_warn_of_idle_nodes(const rh_machine *machine, int ranks, const rh_input_options *options,
+                           const rh_observer *observer);
+
 /** Reads the machine, gets the graph, binds them, and checks that they allow a new prediction. */
 bool rh_inputs_get(const rh_input_options *options, const rh_launch_options *launch,
                    const rh_observer *observer, rh_inputs *inputs, rh_error *error);
