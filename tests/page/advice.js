@@ -2,7 +2,15 @@
 import assert from "node:assert/strict";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { rehearse, scratch, synthesise, visit } from "./support.js";
+import {
+  brokenWords,
+  hiddenLinks,
+  inNarrowWindow,
+  rehearse,
+  scratch,
+  synthesise,
+  visit,
+} from "./support.js";
 
 export async function testAdvice(page) {
   synthesise("advised", 6, 1200);
@@ -15,6 +23,12 @@ export async function testAdvice(page) {
     assert.ok((await section.innerText()).includes(`${first.gain.toFixed(2)}× as fast`));
     assert.equal(await section.locator("canvas").count(), 1);
     assert.match(await page.locator("#assumptions").innerText(), /from 6 to 48 ranks/);
+    for (const text of await page.locator("#assumptions li").allInnerTexts())
+      assert.match(text, /^([A-Z]\w* |[a-z_]+: ).*[^.]\.$/);
+    assert.match(await section.innerText(), /Where in the program\s+MPI_Isend/);
+    await inNarrowWindow(page, async () =>
+      assert.deepEqual([...(await brokenWords(page)), ...(await hiddenLinks(page))], []),
+    );
   });
   rmSync(join(scratch, "advised/rank-5.trace"));
   rehearse("advise", "advised", "-o", "advice");

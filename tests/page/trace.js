@@ -164,6 +164,12 @@ const SMALL = {
     assert.match(zero, /^0\sµs$/);
     assert.match(labels.join(" "), /float.* \S*double.* \S*X.* \S*Y.* \S*x \S*y$/);
     assert.ok(labels.every((label) => label.length <= 12));
+    const wait = await page.evaluate(async () => {
+      const { Labels } = await import("#page/ui/labels.js");
+      const names = ["wait before send", "wait before recv", "wait for the streams", "send"];
+      return new Labels(names).shorten(names[0], 11);
+    });
+    assert.equal(wait, "wait …send");
   },
 
   async "Tab in the bar leaves the page where it is"(page) {

@@ -13,6 +13,9 @@ const times = (gain) => `${gain.toFixed(2)}×`;
 /** @param {string[]} items */
 const listOf = (items) => html("ul", {}, ...items.map((item) => html("li", {}, item)));
 
+/** @param {string} text It may begin with a key of the machine's file, which keeps its case. */
+const asSentence = (text) => (/^\w+:/.test(text) ? text : capitalised(text)).replace(/\.?$/, ".");
+
 /** @param {AdviceItem} item */
 function timelinesOf({ before, after }) {
   if (!before || !after) return [];
@@ -37,6 +40,7 @@ function itemSection(item, index) {
     title: `Change ${index + 1}`,
     about: `${capitalised(item.change)}: ${times(item.gain)} as fast (${times(low)} to ${times(high)}), which saves ${time(item.saved_us)}.`,
     content: [
+      item.sites.length > 0 && html("h3", {}, "Where in the program"),
       listOf(item.sites),
       part && html("p", {}, part),
       ...item.assumes.map((text) => note(`It assumes that ${text}.`)),
@@ -171,7 +175,7 @@ export function showAdvice(advice) {
           id: "assumptions",
           title: "Assumptions",
           about: "What the prediction takes for granted.",
-          content: [listOf(advice.assumptions.map(capitalised))],
+          content: [listOf(advice.assumptions.map(asSentence))],
         }
       : undefined,
   ]);

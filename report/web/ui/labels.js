@@ -74,7 +74,7 @@ export class Labels {
     for (const at of new Set([...forks, ...after, ...words.keys()])) {
       if (fits(spell(words, new Set([...kept, at])))) kept.add(at);
       else if (!kept.size) return cutToFit(`…${words.slice(last).join("")}`, fits);
-      else break;
+      else if (!forks.includes(at)) break;
     }
     return spell(words, kept);
   }
