@@ -58,6 +58,10 @@ class Newcomer(unittest.TestCase):
         run = self.rehearse("advise run --machine infiniband --nodes 128")
         self.assertRegex(run.stderr, "6 ranks use 2 of the 128 nodes")
 
+    def test_imported_machine_of_any_size_is_not_said_to_have_no_nodes(self):
+        self.assertRegex(self.rehearse("calibrate --import infiniband").stdout,
+                         r"\Ainfiniband: any number of nodes of 4 ranks")
+
     def test_help_gives_each_commands_own_default(self):
         seconds = {"search": 10, "validate": 5, "calibrate": 60, "rules": 20, "guidelines": 20}
         for command, default in seconds.items():
