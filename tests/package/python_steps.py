@@ -122,6 +122,13 @@ class Steps(unittest.TestCase):
                 step.collective("share", call, *arrays, **{key: [1, 3, 2]})
                 self.assertRaisesRegex(rehearse.Error, "do not fit", step.commit)
 
+    def test_message_into_an_array_of_another_type_is_refused_on_all(self):
+        mine, theirs = np.zeros(4), np.zeros(4, np.int64 if WORLD.rank == 2 else float)
+        with rehearse.Step(WORLD, "mixed") as step:
+            step.exchange("shift", "ring", [(mine, RIGHT)], [(theirs, LEFT)])
+            self.assertRaisesRegex(rehearse.Error, "rank 1 sends items of DOUBLE .* INT64_T",
+                                   step.commit)
+
     def test_copy_that_would_transpose_is_refused(self):
         with rehearse.Step(WORLD, "transposed") as step:
             step.copy("copy", np.zeros((2, 3)), np.zeros((2, 3), order="F"))

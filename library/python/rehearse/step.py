@@ -53,9 +53,10 @@ class Step:
                  picks_gpu: bool = False) -> None:
         self._mpi = importlib.import_module("mpi4py.MPI")
         self._library = native.library()
-        self._comm = comm
         self._kept: list[Any] = []
         self._arrays: list[tuple[str, list[Any]]] = []  # each with its op's name
+        # The types of this rank's messages, by whether they arrive, their channel and their peer.
+        self._types: dict[tuple[bool, str, int], set[str]] = {}
         self._is_acting = False
         self._is_chunked = False  # within a group with chunks
         self._raised: BaseException | None = None  # by a body, and not yet passed on
@@ -67,6 +68,7 @@ class Step:
                                                    ctypes.byref(options), ctypes.byref(failure))
         if not self._own:
             raise failure.as_error()
+        self._comm = comm.Dup()
         UNFREED.add(self)
 
     def __enter__(self) -> Self:
@@ -80,7 +82,10 @@ class Step:
 
     def free(self) -> None:
         self._refuse_in_body("free")
+        if not self._own:
+            return
         self._library.rh_step_free(self._own)
+        self._comm.Free()
         self._own = None
         self._kept.clear()
         self._arrays.clear()
@@ -192,11 +197,27 @@ class Step:
 
     def _post(self, kind: str, name: str, channel: str, memory: str | None,
               *sides: tuple[str, Blocks, bool]) -> None:
-        blocks = [(adder, self._buffer(name, array, is_written), peer)
+        blocks = [(adder, self._buffer(name, array, is_written), peer, is_written)
                   for adder, side, is_written in sides for array, peer in side]
         self._call(kind, name, channel, self._memory(name, [block[1] for block in blocks], memory))
-        for adder, buffer, peer in blocks:
+        for adder, buffer, peer, arrives in blocks:
             self._call(adder, buffer.address, buffer.count, self._handle(buffer), peer)
+            if buffer.count:
+                self._types.setdefault((arrives, channel, peer), set()).add(buffer.mpi_type)
+
+    def _compare_types(self) -> None:
+        """MPI converts nothing, and the library compares only sizes. Collective."""
+        sent: list[dict[str, set[str]]] = [{} for _ in range(self._comm.size)]
+        for (arrives, channel, peer), types in self._types.items():
+            if not arrives and 0 <= peer < len(sent):
+                sent[peer][channel] = types
+        for peer, channels in enumerate(self._comm.alltoall(sent)):
+            for channel, theirs in channels.items():
+                own = self._types.get((True, channel, peer), theirs)
+                if own != theirs and "UINT8_T" not in own | theirs:
+                    self._call("refuse", f'on channel "{channel}", rank {peer} sends items of '
+                               f"{', '.join(sorted(theirs))} into arrays of "
+                               f"{', '.join(sorted(own))}")
 
     def send(self, name: str, channel: str, messages: Blocks, memory: str | None = None,
              **keys: Any) -> None:
@@ -308,6 +329,8 @@ class Step:
 
     def commit(self) -> None:
         """Warns of an array that the program cannot reach, which is mostly a copy."""
+        if self._own and not self._is_acting:
+            self._compare_types()
         self._act("commit")
         for owner in sorted({owner for owner, holder in self._arrays if is_unshared(holder)}):
             warnings.warn(f'"{owner}" has an array that nothing else refers to; if it is a copy, '
