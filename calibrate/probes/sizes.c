@@ -78,14 +78,18 @@ static void overheads(const rh_pair *pair, const rh_link *link, int bytes, doubl
 }
 
 /* As in a loop of steps: the two buffers lie side by side, as those from malloc() do, and the work
- * between two swaps lets the ranks fall out of step. Each makes a swap slower by up to a tenth. */
+ * between two swaps lets the ranks fall out of step. Each makes a swap slower by up to a tenth.
+ * The buffers begin far apart within their pages: some processors copy several times as slowly to
+ * an address that is a few bytes further into its page than the source, which is rare in use. */
 static void exchange(const rh_pair *pair, const rh_link *link, int bytes, double *times_us) {
-    enum { ODD_BYTES = 2064 };
+    enum { PAGE_BYTES = 4096, ODD_BYTES = 2064 };
     (void)link;
     double expected_us = rh_pair_expected_us(pair, bytes), sum_us = 0;
     int count = (int)fmax(2, fmin(MOST_IN_STREAM, VISIT_US / 10 / expected_us));
-    bool fits = 2 * (bytes + ODD_BYTES) <= RH_PROBE_BYTES;
-    char *out = fits ? pair->in + ODD_BYTES : pair->out, *in = fits ? out + bytes + 16 : pair->in;
+    int pages_bytes = (bytes + PAGE_BYTES - 1) / PAGE_BYTES * PAGE_BYTES;
+    bool fits = 2 * (pages_bytes + ODD_BYTES) <= RH_PROBE_BYTES;
+    char *out = fits ? pair->in : pair->out;
+    char *in = fits ? out + pages_bytes + ODD_BYTES : pair->in;
     for (int i = 0; i <= count; i++) {
         MPI_Request requests[2];
         double start_us = rh_clock_us();
