@@ -3,6 +3,13 @@
 
 #include <math.h>
 
+/* Where the ranks are no power of two, recursive halving deals the blocks out evenly among the
+ * power below, and the spare ranks get theirs from those. */
+static rh_node_traffic count_scattered_sums(int ranks, int own) {
+    double each = ranks / exp2(floor(log2(ranks)));
+    return (rh_node_traffic){fmax(0, ranks - own * each), each > 1 ? own * each / 2 : own};
+}
+
 /* The node has `own` members from place `first`. Those that are reduced cross as one. */
 static rh_node_traffic count_blocks(const rh_collective_shape *shape, int first, int own) {
     double others = shape->ranks - own;
@@ -13,7 +20,7 @@ static rh_node_traffic count_blocks(const rh_collective_shape *shape, int first,
     case RH_ALLREDUCE: return (rh_node_traffic){1, 1};
     case RH_SCAN:
     case RH_EXSCAN: return (rh_node_traffic){first + own<shape->ranks, first> 0};
-    case RH_REDUCE_SCATTER: return (rh_node_traffic){others, own};
+    case RH_REDUCE_SCATTER: return count_scattered_sums(shape->ranks, own);
     case RH_GATHER: return has_root ? (rh_node_traffic){0, others} : (rh_node_traffic){own, 0};
     case RH_SCATTER: return has_root ? (rh_node_traffic){others, 0} : (rh_node_traffic){0, own};
     case RH_ALLGATHER: return (rh_node_traffic){own, others};

@@ -8,7 +8,7 @@ from random import Random
 from documents import cpu, exchange, graph, machine, op, schedule, swap, wait
 from harness import Case
 
-SEEDS = int(os.environ.get("REHEARSE_TEST_GRAPHS", 4))
+SEEDS = int(os.environ.get("REHEARSE_TEST_STRUCTURES", 4))
 ASYNC = machine(network={"progress": "async"})
 
 
@@ -132,7 +132,8 @@ class Bound(Case):
     def test_no_chunks_or_buckets_of_any_call_beat_it(self):
         calls = ("bcast", "reduce", "allreduce", "scan", "exscan", "reduce_scatter", "gather",
                  "scatter", "allgather", "alltoall")
-        for seed, call in enumerate(calls * (SEEDS // 4)):
+        # The last has three ranks on two nodes, which no halving divides evenly.
+        for seed, call in (*enumerate(calls * (SEEDS // 4)), (55, "reduce_scatter")):
             random = Random(seed)
             ranks = random.choice([3, 4, 5, 6, 8])
             root = {"root": random.randrange(ranks)} if call in calls[:2] + calls[6:8] else {}
