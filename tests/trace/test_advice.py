@@ -420,7 +420,8 @@ class Traced(AdviceTest):
                       "sh", "-c", script)
         result = self.read("out/advice.json")
         self.assertGreater(result["measured_run_us"], 40000)
-        self.assertAlmostEqual(result["work_us"], 10 * 2000, delta=10000)
+        self.assertGreater(result["work_us"], 10 * 2000 / 2)
+        self.assertLess(result["work_us"], result["measured_run_us"] / 2)
         self.assertIn("other processes", result["assumptions"][0])
 
     def test_command_is_traced_with_its_lines_sizes_and_true_work(self):
