@@ -1,8 +1,8 @@
 /* The calls that send, receive and probe. */
 #include "intercept/record/record.h"
 
-static void note_send(const void *buffer, MPI_Count count, MPI_Datatype type, int to, int tag, rh_context c,
-                      rh_mode mode, MPI_Request request) {
+static void note_send(const void *buffer, MPI_Count count, MPI_Datatype type, int to, int tag,
+                      rh_context c, rh_mode mode, MPI_Request request) {
     MPI_Count size = 0;
     if (count > 0 && type != MPI_DATATYPE_NULL) PMPI_Type_size_x(type, &size);
     rh_envelope sent = {c.outgoing, (uint64_t)(size * count), c.rank, rh_peer(to), tag, 0};
@@ -14,15 +14,16 @@ static void note_send(const void *buffer, MPI_Count count, MPI_Datatype type, in
 
 /* The source and tag come with the request's end. */
 static void note_posted(rh_context c, int32_t packing, rh_mode mode, MPI_Request request) {
-    rh_log_operation(RH_RECORD_RECEIVE, mode, RH_KEY(request),
-                     &(rh_envelope){.context = c.incoming, .self = c.rank, .packing_mb_per_s = packing});
+    rh_log_operation(
+        RH_RECORD_RECEIVE, mode, RH_KEY(request),
+        &(rh_envelope){.context = c.incoming, .self = c.rank, .packing_mb_per_s = packing});
 }
 
 static void note_received(MPI_Comm comm, int32_t packing, const MPI_Status *status) {
     rh_context c = rh_context_of(comm);
-    rh_log_operation(
-        RH_RECORD_RECEIVE, RH_MODE_BLOCKING, 0,
-        &(rh_envelope){c.incoming, 0, c.rank, rh_peer(status->MPI_SOURCE), status->MPI_TAG, packing});
+    rh_log_operation(RH_RECORD_RECEIVE, RH_MODE_BLOCKING, 0,
+                     &(rh_envelope){c.incoming, 0, c.rank, rh_peer(status->MPI_SOURCE),
+                                    status->MPI_TAG, packing});
 }
 
 // clang-format off

@@ -90,17 +90,18 @@ static void note_batch(batch *b, int count, const int *indices) {
 }
 
 /* `done` is how many requests a call that succeeded has completed, or MPI_UNDEFINED. */
-#define COMPLETION(name, is_poll, parameters, arguments, count, ignored, done, indices)  \
-    RH_API int MPI_##name(RH_SPREAD parameters, MPI_Status *statuses) {                  \
-        batch b;                                                                         \
-        remember(&b, count, requests, statuses, statuses == (ignored));                  \
-        (is_poll) ? rh_log_poll(__func__, RH_CALLER) : rh_log_call(__func__, RH_ACTIVITY_MESSAGES, RH_CALLER); \
-        int result = PMPI_##name(RH_SPREAD arguments, b.statuses);                       \
-        int done_count = result == MPI_SUCCESS ? (done) : 0;                             \
-        if (done_count == MPI_UNDEFINED) done_count = 0;                                 \
-        note_batch(&b, done_count, indices);                                             \
-        (is_poll) ? rh_log_poll_end(done_count > 0) : rh_log_end();                      \
-        return result;                                                                   \
+#define COMPLETION(name, is_poll, parameters, arguments, count, ignored, done, indices) \
+    RH_API int MPI_##name(RH_SPREAD parameters, MPI_Status *statuses) {                 \
+        batch b;                                                                        \
+        remember(&b, count, requests, statuses, statuses == (ignored));                 \
+        (is_poll) ? rh_log_poll(__func__, RH_CALLER)                                    \
+                  : rh_log_call(__func__, RH_ACTIVITY_MESSAGES, RH_CALLER);             \
+        int result = PMPI_##name(RH_SPREAD arguments, b.statuses);                      \
+        int done_count = result == MPI_SUCCESS ? (done) : 0;                            \
+        if (done_count == MPI_UNDEFINED) done_count = 0;                                \
+        note_batch(&b, done_count, indices);                                            \
+        (is_poll) ? rh_log_poll_end(done_count > 0) : rh_log_end();                     \
+        return result;                                                                  \
     }
 
 // clang-format off

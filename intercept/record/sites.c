@@ -41,7 +41,8 @@ static int find_no_other_file(Dwfl_Module *module, void **data, const char *name
 }
 
 static void *open_objects(void) {
-    static const Dwfl_Callbacks CALLBACKS = {dwfl_linux_proc_find_elf, .find_debuginfo = find_no_other_file};
+    static const Dwfl_Callbacks CALLBACKS = {dwfl_linux_proc_find_elf,
+                                             .find_debuginfo = find_no_other_file};
     Dwfl *objects = dwfl_begin(&CALLBACKS);
     if (objects) dwfl_linux_proc_report(objects, getpid());
     if (objects) dwfl_report_end(objects, NULL, NULL);
@@ -77,7 +78,8 @@ static void look_up(void *objects, uintptr_t address, place *found) {
 
 /* Without its parameters. A C++ program has the function that does this. */
 static int write_function(char *text, size_t room, const char *symbol) {
-    char *(*demangle)(const char *, char *, size_t *, int *) = dlsym(RTLD_DEFAULT, "__cxa_demangle");
+    char *(*demangle)(const char *, char *, size_t *, int *) =
+        dlsym(RTLD_DEFAULT, "__cxa_demangle");
     bool is_mangled = demangle && strncmp(symbol, "_Z", 2) == 0;
     char *plain = is_mangled ? demangle(symbol, NULL, NULL, &(int){0}) : NULL;
     const char *name = plain ? plain : symbol;

@@ -29,7 +29,8 @@ bool rh_grid_offset(const rh_rank_grid *grid, int from, int to, int *offset) {
 typedef void visitor(void *context, const rh_rank_grid *grid);
 
 /* Goes through the ways to lay the ranks out on the axes from `axis` on. */
-static void each_layout(rh_rank_grid grid, int axis, int ranks, int least, visitor *visit, void *context) {
+static void each_layout(rh_rank_grid grid, int axis, int ranks, int least, visitor *visit,
+                        void *context) {
     if (axis == grid.axis_count - 1) {
         grid.sizes[axis] = ranks;
         if (ranks >= least) visit(context, &grid);
@@ -84,10 +85,12 @@ int rh_grid_team_axes(const rh_rank_grid *grid, const rh_op *op, int ranks) {
         if (team_of(op, rank) != team_of(op, first)) continue;
         members++;
         rh_grid_place(grid, rank, place);
-        for (int axis = 0; axis < grid->axis_count; axis++) axes |= (place[axis] != home[axis]) << axis;
+        for (int axis = 0; axis < grid->axis_count; axis++)
+            axes |= (place[axis] != home[axis]) << axis;
     }
     if (members == ranks) return (1 << grid->axis_count) - 1;
-    for (int axis = 0; axis < grid->axis_count; axis++) size *= axes >> axis & 1 ? grid->sizes[axis] : 1;
+    for (int axis = 0; axis < grid->axis_count; axis++)
+        size *= axes >> axis & 1 ? grid->sizes[axis] : 1;
     return size == members && grid->axis_count ? axes : -1;
 }
 
@@ -123,7 +126,8 @@ static void list_pairs(survey *s) {
             rh_message m = channel->messages[i];
             if (m.from == m.to) continue;
             int *known = rh_index_map_at(&pair_of, (uint64_t)m.from << 32 | (uint32_t)m.to);
-            if (*known == RH_NONE && !RH_APPEND(&s->arena, s->pairs, s->pair_count, (pair){m.from, .to = m.to}))
+            if (*known == RH_NONE &&
+                !RH_APPEND(&s->arena, s->pairs, s->pair_count, (pair){m.from, .to = m.to}))
                 break;
             if (*known == RH_NONE) *known = s->pair_count - 1;
             pair *p = &s->pairs[*known];
@@ -148,12 +152,13 @@ static void find_wraps(const survey *s, rh_rank_grid *grid) {
         rh_grid_place(grid, p->from, from);
         rh_grid_place(grid, p->to, to);
         for (int axis = 0; axis < grid->axis_count; axis++)
-            grid->wraps[axis] |= grid->sizes[axis] > 2 && abs(from[axis] - to[axis]) == grid->sizes[axis] - 1;
+            grid->wraps[axis] |=
+                grid->sizes[axis] > 2 && abs(from[axis] - to[axis]) == grid->sizes[axis] - 1;
     }
 }
 
-/* It fits if every rank that has a neighbour in some direction sends to it, or none does. On a small
- * grid all ranks are neighbours; then the corners must get less than the faces. */
+/* It fits if every rank that has a neighbour in some direction sends to it, or none does. On a
+ * small grid all ranks are neighbours; then the corners must get less than the faces. */
 static void try_grid(void *context, const rh_rank_grid *layout) {
     survey *s = context;
     rh_rank_grid grid = *layout;
@@ -187,8 +192,9 @@ static void try_grid(void *context, const rh_rank_grid *layout) {
 /* With its ends joined, each of two ranks is the other's neighbour twice. */
 static void settle_short_axes(const survey *s, const rh_rank_grid *declared, rh_scaling *scaling) {
     rh_rank_grid *grid = &scaling->from;
-    bool is_declared = declared && declared->axis_count == grid->axis_count &&
-                       memcmp(declared->sizes, grid->sizes, sizeof(int) * (size_t)grid->axis_count) == 0;
+    bool is_declared =
+        declared && declared->axis_count == grid->axis_count &&
+        memcmp(declared->sizes, grid->sizes, sizeof(int) * (size_t)grid->axis_count) == 0;
     for (int axis = 0; axis < grid->axis_count; axis++) {
         if (grid->sizes[axis] != 2 || !s->pair_count) continue;
         bool is_even = true;
@@ -211,8 +217,9 @@ bool rh_scaling_find(const rh_graph *graph, const rh_rank_grid *declared, rh_sca
         s.best = rh_grid_of_channel(&graph->channels[i]);
     bool is_found = !s.pair_count && teams_fit(graph, &s.best);
     if (!is_found && declared && declared->axis_count <= MOST_AXES)
-        try_grid(&s, &(rh_rank_grid){declared->axis_count, .sizes = {declared->sizes[0], declared->sizes[1],
-                                                                     declared->sizes[2], declared->sizes[3]}});
+        try_grid(&s, &(rh_rank_grid){declared->axis_count,
+                                     .sizes = {declared->sizes[0], declared->sizes[1],
+                                               declared->sizes[2], declared->sizes[3]}});
     for (int axes = 1; !is_found && axes <= MOST_AXES; axes++)
         each_layout((rh_rank_grid){.axis_count = axes}, 0, graph->ranks, 2, try_grid, &s);
     is_found |= s.fewest_offsets < INT_MAX;
@@ -221,11 +228,14 @@ bool rh_scaling_find(const rh_graph *graph, const rh_rank_grid *declared, rh_sca
     bool ok = rh_arena_ok(&s.arena, error);
     rh_arena_free(&s.arena);
     rh_scaling_aim(scaling, graph->ranks, graph->ranks);
-    return ok && (is_found ||
-                  RH_REFUSE(error, "%s: cannot be continued to other ranks: its %s; trace or measure it "
-                                   "at that size", graph->source,
-                            s.pair_count ? "messages and teams are not those of a grid of neighbours"
-                                         : "teams are not the rows or columns of a grid"));
+    return ok &&
+           (is_found ||
+            RH_REFUSE(error,
+                      "%s: cannot be continued to other ranks: its %s; trace or measure it "
+                      "at that size",
+                      graph->source,
+                      s.pair_count ? "messages and teams are not those of a grid of neighbours"
+                                   : "teams are not the rows or columns of a grid"));
 }
 
 void rh_scaling_aim(rh_scaling *scaling, int ranks, int work_ranks) {

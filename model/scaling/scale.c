@@ -48,7 +48,8 @@ static rh_per_rank mapped(const scaler *s, rh_per_rank old, double factor, bool 
         double value = old.each[s->model_of[rank]];
         each[rank] = is_bytes ? scaled_bytes(value, factor) : fmin(RH_MAX_TIME_US, value * factor);
     }
-    return (rh_per_rank){is_bytes ? scaled_bytes(old.all, factor) : fmin(RH_MAX_TIME_US, old.all * factor), each};
+    return (rh_per_rank){
+        is_bytes ? scaled_bytes(old.all, factor) : fmin(RH_MAX_TIME_US, old.all * factor), each};
 }
 
 /* What crosses a face of a rank's part, on average. */
@@ -72,7 +73,8 @@ static bool scale_grid_channel(scaler *s, rh_channel *channel) {
     channel->message_count = 0;
     RH_TRY(rh_arena_ok(&s->graph->arena, s->error));
     RH_TRY(count_messages(s, 2L * channel->grid.axis_count * s->scaling->ranks));
-    return rh_channel_expand_grid(channel, s->scaling->ranks, &s->graph->arena) || rh_out_of_memory(s->error);
+    return rh_channel_expand_grid(channel, s->scaling->ranks, &s->graph->arena) ||
+           rh_out_of_memory(s->error);
 }
 
 typedef struct {
@@ -116,7 +118,8 @@ static int neighbour(const rh_rank_grid *grid, const int *place, const int *offs
 
 /* An open axis of two ranks has no inside, so a rank there takes each side's messages from the old
  * rank that had that side. `flips` has the axes on which its own model is left for the other. */
-static void add_messages(scaler *s, rh_channel *channel, int rank, const move *moves, const int *firsts) {
+static void add_messages(scaler *s, rh_channel *channel, int rank, const move *moves,
+                         const int *firsts) {
     const rh_scaling *scaling = s->scaling;
     int place[RH_MAX_GRID_AXES], lacking = 0, axes = scaling->from.axis_count;
     rh_grid_place(&scaling->to, rank, place);
@@ -134,7 +137,8 @@ static void add_messages(scaler *s, rh_channel *channel, int rank, const move *m
             for (int axis = 0; axis < axes; axis++)
                 if (flips >> axis & 1 && !m->offset[axis]) to = RH_NONE;
             if (to != RH_NONE)
-                rh_channel_add(channel, (rh_message){rank, to, .bytes = m->bytes}, &s->graph->arena);
+                rh_channel_add(channel, (rh_message){rank, to, .bytes = m->bytes},
+                               &s->graph->arena);
         }
     }
 }
@@ -164,7 +168,8 @@ static bool scale_channel(scaler *s, rh_channel *channel) {
 
 static double team_size(const rh_rank_grid *grid, int axes, int ranks) {
     double size = grid->axis_count ? 1 : ranks;
-    for (int axis = 0; axis < grid->axis_count; axis++) size *= axes >> axis & 1 ? grid->sizes[axis] : 1;
+    for (int axis = 0; axis < grid->axis_count; axis++)
+        size *= axes >> axis & 1 ? grid->sizes[axis] : 1;
     return size;
 }
 
@@ -184,15 +189,19 @@ static bool scale_collective(scaler *s, int index) {
     op->bytes = mapped(s, op->bytes, factor, true);
     op->root = (int)fmin(op->root, size - 1);
     if (op->stage) {
-        int choice = s->graph->ops[op->parent].kind == RH_OP_CHOICE ? op->parent : s->graph->ops[op->parent].parent;
-        op->bytes.all = rh_stage_block(*op->stage, s->graph->ops[choice + 1].bytes.all, scaling->ranks);
+        int choice = s->graph->ops[op->parent].kind == RH_OP_CHOICE
+                         ? op->parent
+                         : s->graph->ops[op->parent].parent;
+        op->bytes.all =
+            rh_stage_block(*op->stage, s->graph->ops[choice + 1].bytes.all, scaling->ranks);
     }
     double *team = op->team.each ? RH_NEW(&s->graph->arena, double, scaling->ranks) : NULL;
     for (int rank = 0; team && rank < scaling->ranks; rank++) {
         int place[RH_MAX_GRID_AXES];
         rh_grid_place(&scaling->to, rank, place);
         for (int axis = 0; axis < scaling->to.axis_count; axis++)
-            team[rank] = team[rank] * scaling->to.sizes[axis] + (axes >> axis & 1 ? 0 : place[axis]);
+            team[rank] =
+                team[rank] * scaling->to.sizes[axis] + (axes >> axis & 1 ? 0 : place[axis]);
         if (op->team.each[s->model_of[rank]] < 0) team[rank] = -1;
     }
     op->team.each = team;
@@ -228,7 +237,8 @@ static bool scale_ops(scaler *s) {
         else
             op->bytes = mapped(s, op->bytes, surface_factor(s, s->scaling->from.axis_count), true);
         /* A wait takes the ranks of its op, and a group has those of its members. */
-        if (rh_op_is_wait(op) || (rh_op_has_members(op) && !rh_op_has_algorithms(op))) op->on = NULL;
+        if (rh_op_is_wait(op) || (rh_op_has_members(op) && !rh_op_has_algorithms(op)))
+            op->on = NULL;
         if (op->on) scale_ranks(s, op);
         if (rh_op_is_algorithm(op)) op->on = graph->ops[op->parent].on;
         op->after_where_present |= graph->restricted_count > 0;
@@ -252,7 +262,8 @@ static bool scale(scaler *s) {
     return true;
 }
 
-bool rh_graph_scale(rh_graph *graph, const rh_scaling *scaling, double *stray_part, rh_error *error) {
+bool rh_graph_scale(rh_graph *graph, const rh_scaling *scaling, double *stray_part,
+                    rh_error *error) {
     scaler s = {graph, scaling, error, .work_factor = (double)scaling->work_ranks / scaling->ranks};
     bool ok = scale(&s);
     *stray_part = fmax(s.counts[1] / fmax(1, s.counts[0] + s.counts[1]),
@@ -270,10 +281,14 @@ void rh_scaling_assume(const rh_scaling *scaling, rh_assumptions *assumptions, r
     RH_CLEANUP(rh_text_free) rh_text text = {0};
     int axes = scaling->from.axis_count, wrapping = 0;
     for (int axis = 0; axis < axes; axis++) wrapping += scaling->from.wraps[axis];
-    rh_text_format(&text, "it is scaled from %d to %d ranks, with the same work %s", scaling->from_ranks,
-                   scaling->ranks, scaling->work_ranks == scaling->ranks ? "a rank" : "in all, evenly divided");
+    rh_text_format(&text, "it is scaled from %d to %d ranks, with the same work %s",
+                   scaling->from_ranks, scaling->ranks,
+                   scaling->work_ranks == scaling->ranks ? "a rank" : "in all, evenly divided");
     if (axes) {
-        rh_text_format(&text, ": %s %s of ", !wrapping ? "an open" : wrapping == axes ? "a periodic" : "a partly periodic",
+        rh_text_format(&text, ": %s %s of ",
+                       !wrapping          ? "an open"
+                       : wrapping == axes ? "a periodic"
+                                          : "a partly periodic",
                        axes == 1 ? "line" : "grid");
         format_grid(&scaling->from, &text);
         rh_text_format(&text, " becomes one of ");
@@ -282,9 +297,10 @@ void rh_scaling_assume(const rh_scaling *scaling, rh_assumptions *assumptions, r
     arena->failed |= text.failed;
     rh_assume(assumptions, arena, "%s", rh_text_string(&text));
     if (scaling->guesses_wraps)
-        rh_assume(assumptions, arena, "two ranks along an axis show neither its inside nor whether its "
-                                      "ends are joined, and an axis with one does not show at all; "
-                                      "three on each axis show all that");
+        rh_assume(assumptions, arena,
+                  "two ranks along an axis show neither its inside nor whether its "
+                  "ends are joined, and an axis with one does not show at all; "
+                  "three on each axis show all that");
 }
 
 typedef struct {
@@ -298,8 +314,10 @@ static bool scale_file(rh_graph *graph, void *context, rh_error *error) {
     double stray_part = 0;
     RH_TRY(rh_scaling_find(graph, NULL, &wanted->scaling, error));
     if (graph->ranks == 1 && graph->channel_count && !wanted->scaling.from.axis_count)
-        return RH_REFUSE(error, "%s: has one rank, and so shows no neighbours to continue", graph->source);
-    rh_scaling_aim(&wanted->scaling, wanted->ranks, wanted->is_strong ? graph->ranks : wanted->ranks);
+        return RH_REFUSE(error, "%s: has one rank, and so shows no neighbours to continue",
+                         graph->source);
+    rh_scaling_aim(&wanted->scaling, wanted->ranks,
+                   wanted->is_strong ? graph->ranks : wanted->ranks);
     return rh_graph_scale(graph, &wanted->scaling, &stray_part, error);
 }
 
@@ -311,9 +329,11 @@ rh_graph *rh_graph_read_scaled(const char *path, int ranks, bool is_strong, rh_e
     rh_scaling_assume(&wanted.scaling, &said, &graph->arena);
     const char *own = graph->findings.warning;
     if (!graph->arena.failed)
-        graph->findings = (rh_findings){.warning = rh_arena_format(&graph->arena, "%s%s%s%s%s",
-            said.sentences[0], said.count > 1 ? "; " : "", said.count > 1 ? said.sentences[1] : "",
-            own ? "; " : "", own ? own : "")};
+        graph->findings =
+            (rh_findings){.warning = rh_arena_format(&graph->arena, "%s%s%s%s%s", said.sentences[0],
+                                                     said.count > 1 ? "; " : "",
+                                                     said.count > 1 ? said.sentences[1] : "",
+                                                     own ? "; " : "", own ? own : "")};
     graph->origin = (rh_origin){0};
     if (rh_arena_ok(&graph->arena, error)) return graph;
     rh_graph_free(graph);

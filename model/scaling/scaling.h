@@ -33,7 +33,8 @@ void rh_scaling_aim(rh_scaling *scaling, int ranks, int work_ranks);
 
 /** Scales a graph that is not yet resolved. Messages between ranks that are no neighbours are left
  *  out, and `*stray_part` gets their part of the messages or of the bytes, whichever is more. */
-bool rh_graph_scale(rh_graph *graph, const rh_scaling *scaling, double *stray_part, rh_error *error);
+bool rh_graph_scale(rh_graph *graph, const rh_scaling *scaling, double *stray_part,
+                    rh_error *error);
 
 void rh_scaling_assume(const rh_scaling *scaling, rh_assumptions *assumptions, rh_arena *arena);
 

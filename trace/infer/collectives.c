@@ -11,11 +11,11 @@ static int call_named(const char *name) {
     static const struct {
         const char *word;
         rh_call call;
-    } WORDS[] = {{"barrier", RH_BARRIER},   {"bcast", RH_BCAST},
+    } WORDS[] = {{"barrier", RH_BARRIER},     {"bcast", RH_BCAST},
                  {"allreduce", RH_ALLREDUCE}, {"reduce_scatter", RH_REDUCE_SCATTER},
-                 {"reduce", RH_REDUCE},     {"exscan", RH_EXSCAN},
-                 {"scan", RH_SCAN},         {"allgather", RH_ALLGATHER},
-                 {"gather", RH_GATHER},     {"scatter", RH_SCATTER},
+                 {"reduce", RH_REDUCE},       {"exscan", RH_EXSCAN},
+                 {"scan", RH_SCAN},           {"allgather", RH_ALLGATHER},
+                 {"gather", RH_GATHER},       {"scatter", RH_SCATTER},
                  {"alltoall", RH_ALLTOALL}};
     for (int i = 0; i < RH_COUNT(WORDS); i++)
         if (strcasestr(name, WORDS[i].word)) return (int)WORDS[i].call;
@@ -84,7 +84,8 @@ void rh_run_gather_collectives(rh_run *run) {
     for (int i = 0; i < trace->collective_count; i++) {
         rh_trace_collective seen = trace->collectives[i];
         int region = trace->blocks[seen.first_member].region;
-        int call = calls[region ? region : trace->spans[trace->members[seen.first_member].posted].region];
+        int call =
+            calls[region ? region : trace->spans[trace->members[seen.first_member].posted].region];
         if (seen.member_count > 1 && call != RH_ABSENT) gather(run, seen, call);
     }
     if (run->collective_count && !trace->knows_blocks)
@@ -101,7 +102,8 @@ static bool is_whole(const rh_run *run, nccl_group group, const int *next) {
     const rh_trace *trace = run->trace;
     const rh_device_op *first = &trace->device_ops[group.first];
     int size = first->team_size ? first->team_size : trace->world_size;
-    if (size < 2 || (group.count != size && (size != trace->world_size || group.count != run->ranks)))
+    if (size < 2 ||
+        (group.count != size && (size != trace->world_size || group.count != run->ranks)))
         return false;
     double last_start_us = -INFINITY, first_end_us = INFINITY;
     for (int op = group.first; op != RH_ABSENT; op = next[op]) {
@@ -117,7 +119,9 @@ static bool is_whole(const rh_run *run, nccl_group group, const int *next) {
 static void add_nccl(rh_run *run, nccl_group group, const int *next) {
     const rh_trace *trace = run->trace;
     int call = trace->device_ops[group.first].call, count = 0;
-    rh_run_collective c = {.member_count = group.count, .is_nccl = true, .own_us = INFINITY,
+    rh_run_collective c = {.member_count = group.count,
+                           .is_nccl = true,
+                           .own_us = INFINITY,
                            .call = call == RH_ABSENT ? RH_ALLTOALL : (rh_call)call};
     double bytes = 0;
     for (int op = group.first; op != RH_ABSENT; op = next[op]) {
@@ -131,8 +135,8 @@ static void add_nccl(rh_run *run, nccl_group group, const int *next) {
     }
     for (int op = group.first; op != RH_ABSENT; op = next[op]) {
         int span = trace->device_ops[op].span;
-        run->members[run->member_count + count++] =
-            (rh_run_member){.rank = rh_span_rank(trace, span), op, span, .block.bytes = ceil(bytes)};
+        run->members[run->member_count + count++] = (rh_run_member){
+            .rank = rh_span_rank(trace, span), op, span, .block.bytes = ceil(bytes)};
     }
     add(run, c);
     /* Until here `posted` held the op. */
@@ -152,10 +156,11 @@ void rh_run_match_nccl(rh_run *run) {
         const rh_device_op *seen = &trace->device_ops[op];
         if (seen->kind != RH_DEVICE_NCCL) continue;
         uint64_t key = rh_hash(0, seen->team);
-        int turn = ++*rh_index_map_at(&table, rh_hash(key, ~(uint64_t)rh_span_rank(trace, seen->span)));
+        int turn =
+            ++*rh_index_map_at(&table, rh_hash(key, ~(uint64_t)rh_span_rank(trace, seen->span)));
         int *index = rh_index_map_at(&table, rh_hash(key, (uint64_t)turn));
         if (*index == RH_ABSENT)
-            groups[*index = count++].first = op;
+            groups[ *index = count++].first = op;
         else
             next[groups[*index].last] = op;
         groups[*index].last = op;

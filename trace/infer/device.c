@@ -37,11 +37,13 @@ static void find_typical_costs(rh_run *run, double *samples) {
     const rh_trace *trace = run->trace;
     for (int in_graph = 0; in_graph < 2; in_graph++) {
         int count = 0;
-        for (const rh_device_op *op = trace->device_ops; op < trace->device_ops + trace->device_op_count; op++)
+        for (const rh_device_op *op = trace->device_ops;
+             op < trace->device_ops + trace->device_op_count; op++)
             if (op->launch != RH_ABSENT && op->is_in_graph == in_graph &&
                 rh_run_first_wait(run, op->launch) == RH_ABSENT)
                 samples[count++] = length_us(trace, op->launch);
-        if (count) *(in_graph ? &run->graph_launch_us : &run->launch_us) = rh_median(samples, count);
+        if (count)
+            *(in_graph ? &run->graph_launch_us : &run->launch_us) = rh_median(samples, count);
     }
     int count = 0;
     for (const rh_device_wait *w = run->waits; w < run->waits + trace->device_wait_count; w++) {
@@ -58,11 +60,12 @@ static void time_op(rh_run *run, int index) {
     const rh_device_op *seen = &trace->device_ops[index];
     rh_run_device_op *op = &run->device_ops[index];
     const rh_span *span = &trace->spans[seen->span];
-    *op = (rh_run_device_op){.share = seen->share > 0 ? seen->share : 1, .member = RH_ABSENT,
+    *op = (rh_run_device_op){.share = seen->share > 0 ? seen->share : 1,
+                             .member = RH_ABSENT,
                              .first_wait = rh_run_first_wait(run, seen->span)};
     double ready_us = seen->span > trace->lanes[span->lane].first_span ? span[-1].end_us : 0;
-    RH_EACH_WAIT (wait, run, op->first_wait)
-        ready_us = fmax(ready_us, trace->spans[trace->device_ops[wait->needed].span].end_us);
+    RH_EACH_WAIT(wait, run, op->first_wait)
+    ready_us = fmax(ready_us, trace->spans[trace->device_ops[wait->needed].span].end_us);
     double issued_us = span->start_us + seen->issued_us;
     if (seen->launch != RH_ABSENT && (!index || seen[-1].launch != seen->launch)) {
         const rh_span *call = &trace->spans[seen->launch];
@@ -75,7 +78,8 @@ static void time_op(rh_run *run, int index) {
         issued_us = fmin(span->start_us, trace->spans[seen->launch].end_us);
     }
     double lead_us = span->start_us - fmax(ready_us, issued_us);
-    op->time_us = (float)(length_us(trace, seen->span) + (lead_us > MOST_LEAD_US ? 0 : fmax(0, lead_us)));
+    op->time_us =
+        (float)(length_us(trace, seen->span) + (lead_us > MOST_LEAD_US ? 0 : fmax(0, lead_us)));
 }
 
 typedef struct {
@@ -132,7 +136,8 @@ static void number_streams(rh_run *run, int *numbers, int first, int end) {
             if (free_from_us[base + number] > fmax(0, issued_us))
                 rh_assume(&run->assumptions, &run->arena,
                           "a rank's streams beyond %d of one priority run as one", half);
-            free_from_us[base + number] = trace->spans[its->first_span + its->span_count - 1].end_us;
+            free_from_us[base + number] =
+                trace->spans[its->first_span + its->span_count - 1].end_us;
             numbers[lane] = 1 + base + number;
             if (seen->has_priority) run->high_priority_streams |= 1U << (base + number);
         }

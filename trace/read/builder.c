@@ -132,7 +132,8 @@ static void advance(rh_builder *builder, rh_pending_lane *lane, double time_us) 
 int rh_builder_open(rh_builder *builder, int lane, int region, double time_us) {
     if (builder->failed) return RH_ABSENT;
     rh_pending_lane *pending = &builder->lanes[lane];
-    rh_span span = {.region = region, .lane = lane, .parent = pending->open, .calls = 1, .site = RH_ABSENT};
+    rh_span span = {
+        .region = region, .lane = lane, .parent = pending->open, .calls = 1, .site = RH_ABSENT};
     if (span.parent != RH_ABSENT)
         span.depth = RH_ITEMS(rh_span, builder->spans)[span.parent].depth + 1;
     if (span.depth == RH_MAX_DEPTH) return exceed(builder, RH_MAX_DEPTH, "regions in one another");

@@ -46,8 +46,10 @@ static bool refuse_unknown(rh_error *error) {
 }
 
 static bool refuse_empty(const char *folder, rh_error *error) {
-    return RH_REFUSE(error, "%s: holds no " RH_TRACE_SUFFIX " or .cali file, and no profile of "
-                            "Nsight Systems or PyTorch", folder);
+    return RH_REFUSE(error,
+                     "%s: holds no " RH_TRACE_SUFFIX " or .cali file, and no profile of "
+                     "Nsight Systems or PyTorch",
+                     folder);
 }
 
 /* A pipe or a terminal can be read only once, and may keep its reader waiting. */

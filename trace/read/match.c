@@ -61,7 +61,8 @@ static void list_messages(matching *m) {
                                .to = to,
                                .send = send->calls,
                                .receive = receive->calls,
-.packing_mb_per_s = send->detail, .unpacking_mb_per_s = receive->detail};
+                               .packing_mb_per_s = send->detail,
+                               .unpacking_mb_per_s = receive->detail};
     }
 }
 

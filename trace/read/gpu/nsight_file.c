@@ -105,8 +105,9 @@ static bool read_report(rh_builder *builder, FILE *file, const char *path) {
         return read_database(builder, scratch.file.text, path);
     RH_REFUSE(error, "must be exported first, and nsys %s", child < 0 ? "is not on the PATH" : "");
     if (child >= 0) rh_process_describe(status, error);
-    return rh_error_append(error, "; where Nsight Systems is installed, which needs no GPU, run\n"
-                                  "  nsys export -t sqlite -o '%s' '%s'\nand give Rehearse that file",
+    return rh_error_append(error,
+                           "; where Nsight Systems is installed, which needs no GPU, run\n"
+                           "  nsys export -t sqlite -o '%s' '%s'\nand give Rehearse that file",
                            rh_nsight_export_path(path).text, path);
 }
 

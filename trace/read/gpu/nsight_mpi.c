@@ -34,15 +34,20 @@ void rh_nsight_read_mpi(rh_nsight *file, int64_t id, rh_profiled_process *proces
             const char *name = rh_rows_text(&rows, "textId");
             rh_host_event event = rh_rows_host_event(&rows);
             event.region = rh_builder_region(builder, name, rh_activity_of_name(name));
-            int *call = rh_index_map_at(&call_at, rh_hash(rh_hash(0, (uint64_t)event.thread),
-                                                          (uint64_t)rh_rows_number(&rows, "start", 0)));
+            int *call =
+                rh_index_map_at(&call_at, rh_hash(rh_hash(0, (uint64_t)event.thread),
+                                                  (uint64_t)rh_rows_number(&rows, "start", 0)));
             int turn = *call != RH_ABSENT;
             if (!turn) *call = rh_builder_append(builder, &process->calls, &event, sizeof event);
-            operation o = {event.start_us, t, *call, turn,
+            operation o = {event.start_us,
+                           t,
+                           *call,
+                           turn,
                            rh_rows_number(&rows, "commHandle", 0),
                            rh_rows_number(&rows, "requestHandle", 0),
                            rh_rows_number(&rows, t == COLLECTIVE ? "rootRank" : "remoteRank", -1),
-                           rh_rows_number(&rows, "tag", 0), rh_rows_number(&rows, "size", 0),
+                           rh_rows_number(&rows, "tag", 0),
+                           rh_rows_number(&rows, "size", 0),
                            rh_rows_number(&rows, "recvSize", 0)};
             if (t != OTHER) rh_builder_append(builder, operations, &o, sizeof o);
         }
@@ -70,8 +75,8 @@ static void read_communicators(rh_nsight *file, int64_t id, int rank, following 
         context = rh_hash(context, (uint64_t)rh_rows_number(&rows, "commUid", size));
         communicator c = {context, (int)rh_rows_number(&rows, "localRank", rank), size};
         if (RH_APPEND(&file->arena, f->communicators, f->count, c))
-            *rh_index_map_at(&f->communicator_of, (uint64_t)rh_rows_number(&rows, "commHandle", 0)) =
-                f->count - 1;
+            *rh_index_map_at(&f->communicator_of,
+                             (uint64_t)rh_rows_number(&rows, "commHandle", 0)) = f->count - 1;
         if (size > f->communicators->size) f->communicators->size = size;
     }
     if (f->count && f->communicators->size > f->builder->world_size)
@@ -94,9 +99,9 @@ static rh_side side_of(following *f, const operation *o, const char *name, int s
     rh_side side = {c.context, fmax(0, fmin(1e13, (double)o->bytes)), .calls = {span, span}};
     if (o->table == COLLECTIVE) {
         side.type = RH_RECORD_COLLECTIVE;
-        rh_builder_block(f->builder, &side,
-                         (rh_trace_block){block_bytes(o, name, c.size), c.rank,
-                                          .is_root = o->peer == c.rank});
+        rh_builder_block(
+            f->builder, &side,
+            (rh_trace_block){block_bytes(o, name, c.size), c.rank, .is_root = o->peer == c.rank});
     } else if (o->peer >= 0 && o->peer < RH_MAX_TRACE_RANKS && !strcasestr(name, "probe")) {
         bool sends = strcasestr(name, "send") && !(strcasestr(name, "recv") && o->turn);
         side.type = sends ? RH_RECORD_SEND : RH_RECORD_RECEIVE;
@@ -123,7 +128,8 @@ static void follow(following *f, const operation *all, int index) {
     } else if (o->request && *posted != RH_ABSENT) {
         /* A poll lists its requests whether or not they are done, so the last call counts. */
         RH_ITEMS(rh_side, f->builder->sides)[*posted].calls.done = call->span;
-        if (strstr(name, "Wait") && !strstr(name, "any") && !strstr(name, "some")) *posted = RH_ABSENT;
+        if (strstr(name, "Wait") && !strstr(name, "any") && !strstr(name, "some"))
+            *posted = RH_ABSENT;
     }
 }
 

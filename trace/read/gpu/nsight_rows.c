@@ -46,7 +46,8 @@ static int column_of(rh_rows *rows, const char *name) {
 
 int64_t rh_rows_number(rh_rows *rows, const char *column, int64_t otherwise) {
     int index = column_of(rows, column);
-    if (index < 0 || sqlite3_column_type(rows->statement, index) != SQLITE_INTEGER) return otherwise;
+    if (index < 0 || sqlite3_column_type(rows->statement, index) != SQLITE_INTEGER)
+        return otherwise;
     return sqlite3_column_int64(rows->statement, index);
 }
 

@@ -49,8 +49,8 @@ void rh_process_name_kernel(rh_builder *builder, const char *name, rh_device_eve
         rh_builder_region(builder, name, is_nccl ? RH_ACTIVITY_TRANSFER : RH_ACTIVITY_WORK);
 }
 
-#define COMPARE(x, y)                                \
-    do {                                             \
+#define COMPARE(x, y)                              \
+    do {                                           \
         if ((x) != (y)) return (x) < (y) ? -1 : 1; \
     } while (0)
 

@@ -28,7 +28,7 @@ typedef struct {
 /** What a profile says of a call that waits. Each of the last three is -1 where it says nothing. */
 typedef struct {
     int64_t correlation;
-    int64_t stream;                      /* that waits, or that the host waits for */
+    int64_t stream;                       /* that waits, or that the host waits for */
     int64_t event_stream, event_recorded; /* the second is the correlation id of the recording */
 } rh_sync_record;
 
