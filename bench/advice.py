@@ -8,7 +8,7 @@ import statistics
 import tempfile
 
 from product import ROOT, rehearse
-from programs import SHARED_MEMORY, applications, calibrated, compiled, trace, two_hosts
+from unchanged import SHARED_MEMORY, applications, calibrated, compiled, trace, two_hosts
 
 RATES = ["200mbit", "100mbit"]
 ROUNDS = int(os.environ.get("REHEARSE_BENCH_PAIRS", 3))

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from product import BUILD, RECORDED, rehearse, write_json
-from programs import MPIRUN, lammps, trace
+from unchanged import MPIRUN, lammps, trace
 
 EVENTS, KINETO_BYTES = 10_000_000, 1_000_000_000
 

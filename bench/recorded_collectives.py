@@ -4,6 +4,7 @@ import statistics
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,8 @@ from product import RECORDED, rehearse, write_json
 
 TABLES = RECORDED / "collectives"
 PER_NODE = 4
-WAYS = {"host": {}, "device": {"memory": "device"}, "NCCL": {"memory": "device", "via": "nccl"}}
+WAYS: dict[str, dict[str, str]] = {"host": {}, "device": {"memory": "device"},
+                                   "NCCL": {"memory": "device", "via": "nccl"}}
 ABCI_ENDINGS = {"host": "mpi-cpu", "device": "mpi", "NCCL": "nccl"}
 
 
@@ -61,7 +63,8 @@ def import_tables(machine: Path, links: list[Path], all_series: list[Series], mo
 
 
 def predict(machine: Path, series: Series, nodes: int, size: int) -> Any:
-    op = {"name": "call", "kind": "collective", "call": series.call, "bytes": size}
+    op: dict[str, object] = {"name": "call", "kind": "collective", "call": series.call,
+                             "bytes": size}
     graph = {"format": "rehearse-graph/1", "name": "lone", "ranks": PER_NODE * nodes,
              "ops": [op | WAYS[series.way]]}
     return rehearse("simulate", write_json(machine.with_name(f"{size}.json"), graph),
@@ -91,8 +94,8 @@ def compare(name: str, machine: Path, all_series: list[Series], most: int,
                 measured = {size: time_us for size, time_us in series.times_us(nodes).items()
                             if all(size in table for table in known.values())}
                 with ThreadPoolExecutor(2) as pool:
-                    for time_us, prediction in zip(measured.values(), pool.map(
-                            lambda size: predict(machine, series, nodes, size), measured)):
+                    predictions = pool.map(partial(predict, machine, series, nodes), measured)
+                    for time_us, prediction in zip(measured.values(), predictions):
                         coverage.add(prediction, time_us)
                 lines[0] += line_errors(known, nodes, measured)
                 lines[1] += line_errors({n: known[n] for n in known if n > 1}, nodes, measured)
@@ -107,9 +110,10 @@ def run() -> None:
     print("The median error over the sizes, and that of a line through the smaller jobs, with and "
           f"without the one node.\n{'nodes':32}  model   line   line")
     links = sorted((TABLES / "abci_vnode/pt2pt/inter").iterdir())
-    for name, own_links, series, most, groups in (
-            ("ABCI", links, abci(), 4, [[8, 16], [32]]), ("Polaris", [], polaris(), 8, [[16]]),
-            ("Alps", [], alps(), 4, [[8, 16], [64]])):
+    machines: list[tuple[str, list[Path], list[Series], int, list[list[int]]]] = [
+        ("ABCI", links, abci(), 4, [[8, 16], [32]]), ("Polaris", [], polaris(), 8, [[16]]),
+        ("Alps", [], alps(), 4, [[8, 16], [64]])]
+    for name, own_links, series, most, groups in machines:
         with tempfile.TemporaryDirectory() as scratch:
             machine = Path(scratch) / "machine.json"
             import_tables(machine, own_links, series, most)
