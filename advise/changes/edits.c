@@ -103,7 +103,7 @@ static void add_messages(rh_sketch *sketch, rh_sketch_channel *joined,
     for (const rh_message *m = more->messages; m < more->messages + more->message_count; m++) {
         int *index = known ? rh_index_map_at(known, (uint64_t)m->from << 32 | (uint32_t)m->to)
                            : &(int){RH_NONE};
-        if (*index != RH_NONE)
+        if (*index != RH_NONE && joined->messages)
             joined->messages[*index].bytes += m->bytes;
         else if (RH_APPEND(&sketch->arena, joined->messages, joined->message_count, *m))
             *index = joined->message_count - 1;

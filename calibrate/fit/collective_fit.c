@@ -66,13 +66,15 @@ static bool stands_out(const fitter *f, const double *times_us, int chosen, doub
     return true;
 }
 
+static bool backs(const rh_collective_cost *other, const rh_collective_cost *size) {
+    return other->carries && other->algorithm == size->algorithm;
+}
+
 /* One size can match by chance, so an algorithm carries only if a size beside it shows the same. */
 static void drop_lone_matches(rh_collective_cost *sizes, int count) {
     for (int i = 0; count > 1 && i < count; i++) {
-        bool is_backed = false;
-        for (int other = i - 1; other <= i + 1; other += 2)
-            is_backed |= other >= 0 && other < count && sizes[other].carries &&
-                         sizes[other].algorithm == sizes[i].algorithm;
+        bool is_backed = (i > 0 && backs(&sizes[i - 1], &sizes[i])) ||
+                         (i + 1 < count && backs(&sizes[i + 1], &sizes[i]));
         sizes[i].carries &= is_backed;
     }
 }
@@ -147,7 +149,7 @@ bool rh_fit_collective(const rh_collective_samples *samples, rh_machine *machine
         rh_arena_copy(&arena, samples->items, (size_t)samples->count, sizeof *points);
     if (!points) return rh_out_of_memory(error);
     int size_count = rh_merge_repeats(points, samples->count);
-    rh_collective_cost rows[RH_MAX_COLLECTIVE_SIZES];
+    rh_collective_cost rows[RH_MAX_COLLECTIVE_SIZES] = {0};
     rh_collective_table table = {rows, .count = (int)fmin(size_count, RH_MAX_COLLECTIVE_SIZES)};
     for (long i = 0; i < table.count; i++)
         rows[i] = fit_size(&f, points[i ? i * (size_count - 1) / (table.count - 1) : 0]);

@@ -114,7 +114,7 @@ static void form_equations(solver *s, const point *at) {
 
 /* By Cholesky's method, on the lower triangle. */
 static void take_step(solver *s, const point *at, double damping) {
-    double lower[RH_MAX_UNCERTAIN][RH_MAX_UNCERTAIN], step[RH_MAX_UNCERTAIN] = {0};
+    double lower[RH_MAX_UNCERTAIN][RH_MAX_UNCERTAIN] = {0}, step[RH_MAX_UNCERTAIN] = {0};
     for (int f = 0; f < s->size; f++) {
         for (int g = 0; g <= f; g++) {
             double sum = s->normal[f][g] + (f == g ? damping : 0);

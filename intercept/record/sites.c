@@ -98,7 +98,7 @@ static size_t describe(void *objects, const char *site, rh_source_record *source
     *source = (rh_source_record){(uintptr_t)site, .line = found.file ? (uint32_t)found.line : 0};
     char *file =
         source->text + 1 + write_function(source->text, ROOM, found.function ? found.function : "");
-    if (source->line)
+    if (found.file && source->line)
         snprintf(file, ROOM, "%s", basename(found.file));
     else
         snprintf(file, ROOM, "%s+%#tx", symbol.dli_fname ? basename(symbol.dli_fname) : "",

@@ -28,6 +28,7 @@ static inline rh_call_form rh_mpi_form(bool nonblocking, rh_memory memory) {
 rh_words rh_call_form_names(void);
 const char *rh_call_form_name(rh_call_form form);
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order of the file's keys */
 typedef struct {
     double bytes;           /* of a block */
     int algorithm;          /* among rh_call_algorithms(); RH_NONE for the default */

@@ -110,6 +110,15 @@ typedef struct {
     int fewest_offsets;
 } survey;
 
+/* NULL without memory. */
+static pair *pair_for(survey *s, rh_index_map *pair_of, rh_message m) {
+    int *known = rh_index_map_at(pair_of, (uint64_t)m.from << 32 | (uint32_t)m.to);
+    if (*known != RH_NONE) return s->pairs ? &s->pairs[*known] : NULL;
+    if (!RH_APPEND(&s->arena, s->pairs, s->pair_count, (pair){m.from, .to = m.to})) return NULL;
+    *known = s->pair_count - 1;
+    return &s->pairs[*known];
+}
+
 /* Runs of sends are parted by work that is no mere packing. */
 static void list_pairs(survey *s) {
     const rh_graph *graph = s->graph;
@@ -125,12 +134,8 @@ static void list_pairs(survey *s) {
         for (int i = 0; channel && !channel->grid.axis_count && i < channel->message_count; i++) {
             rh_message m = channel->messages[i];
             if (m.from == m.to) continue;
-            int *known = rh_index_map_at(&pair_of, (uint64_t)m.from << 32 | (uint32_t)m.to);
-            if (*known == RH_NONE &&
-                !RH_APPEND(&s->arena, s->pairs, s->pair_count, (pair){m.from, .to = m.to}))
-                break;
-            if (*known == RH_NONE) *known = s->pair_count - 1;
-            pair *p = &s->pairs[*known];
+            pair *p = pair_for(s, &pair_of, m);
+            if (!p) break;
             if (p->burst != burst) p->is_odd |= p->in_burst % 2, p->in_burst = 0;
             p->burst = burst;
             p->in_burst++;

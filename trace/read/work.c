@@ -26,7 +26,7 @@ static void add_lane(rh_builder *builder, const rh_lane *lane, rh_index_map *ind
         if (*index == RH_ABSENT)
             *index = rh_builder_append(builder, all, &(stretch){.from = from, span->site},
                                        sizeof(stretch));
-        if (builder->failed) return;
+        if (builder->failed || !all->bytes) return;
         RH_ITEMS(stretch, *all)[*index].work.count++;
         RH_ITEMS(stretch, *all)[*index].work.time_us += work_us;
         from = span->site;

@@ -122,7 +122,8 @@ static void read_syncs(reading *r) {
     while (rh_rows_next(&rows)) {
         int index = *rh_index_map_at(&recording_of, event_of(&rows));
         rh_sync_record record = {.event_stream = -1, -1};
-        if (index != RH_ABSENT) record = RH_ITEMS(rh_sync_record, recordings)[index];
+        if (index != RH_ABSENT && recordings.bytes)
+            record = RH_ITEMS(rh_sync_record, recordings)[index];
         record.correlation = rh_rows_number(&rows, "correlationId", 0);
         record.stream = stream_of(&rows);
         rh_builder_append(builder, &r->process.syncs, &record, sizeof record);
