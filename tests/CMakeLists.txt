@@ -20,7 +20,7 @@ include(tools/sanitizers.cmake)
 
 # These repeat many times what other tests do once. To keep CI short, only `./run test-all` runs
 # them under the sanitizers too.
-set(costly_tests library-forgotten simulated.collectives
+set(costly_tests library-forgotten library-every-route simulated.collectives simulated.folding simulated.timing
   mutation.every-op simulated.search_parts simulated.search_quality)
 
 # All but these get the label "mpi", and are repeated with each MPI.
