@@ -122,14 +122,17 @@ static void write_op(const writing *w, int index, int *last_on_host) {
 static void write_ops(const writing *w) {
     int last_on_host[2] = {RH_NONE, RH_NONE}; /* any op; and work */
     for (int index = 0, count = w->graph->declared_count; index < count;) {
-        int waits = index;
-        while (waits < count && is_free_work(w, waits)) waits++;
-        int end = waits;
+        if (!is_free_work(w, index)) {
+            if (!rh_op_is_algorithm(&w->graph->ops[index])) write_op(w, index, last_on_host);
+            index++;
+            continue;
+        }
+        int first_wait = index;
+        while (first_wait < count && is_free_work(w, first_wait)) first_wait++;
+        int end = first_wait;
         while (end < count && rh_op_is_wait(&w->graph->ops[end])) write_op(w, end++, last_on_host);
-        while (index < waits) write_op(w, index++, last_on_host);
-        if (end < count && !is_free_work(w, end) && !rh_op_is_algorithm(&w->graph->ops[end]))
-            write_op(w, end, last_on_host);
-        index = end + (end < count && !is_free_work(w, end));
+        while (index < first_wait) write_op(w, index++, last_on_host);
+        index = end;
     }
 }
 
