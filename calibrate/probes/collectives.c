@@ -75,34 +75,39 @@ static void choose_sizes(prober *p, const rh_machine *machine, double seconds) {
         p->size_count++;
 }
 
-/* Where ranks take turns on the cores one pass can be long, so the time is checked at every visit.
- */
-static void take_samples(prober *p, rh_pace pace) {
+/* Where ranks take turns on the cores one pass can be long, so the time is checked at every visit
+ * but those of the smallest block, without which a call would have no figure for this size of job.
+ * Returns whether every size was timed. */
+static bool take_samples(prober *p, rh_pace pace) {
     int order[FORMS * SIZE_COUNT];
     int visit_count = FORMS * p->size_count;
     rh_random random = {1};
     double end_s = rh_clock_s() + pace.seconds;
     for (int pass = 0; rh_pace_allows(&pace, p->comm, pass, 1, MOST_PASSES); pass++) {
         rh_random_permute(&random, order, visit_count);
+        bool has_time = true;
         for (int i = 0; i < visit_count; i++) {
-            if (!rh_on_all(p->comm, rh_clock_s() < end_s)) return;
-            visit(p, order[i] % FORMS, order[i] / FORMS);
+            int size = order[i] / FORMS;
+            has_time = has_time && rh_on_all(p->comm, rh_clock_s() < end_s);
+            if (has_time || (!pass && !size)) visit(p, order[i] % FORMS, size);
         }
+        if (!has_time) return pass || p->size_count == 1;
     }
+    return true;
 }
 
 static void probe_job(prober *p, rh_pace pace, rh_machine *machine, rh_calibration *calibration) {
     rh_step *step = p->step;
     int ranks = rh_size_of(p->comm);
     choose_sizes(p, machine, pace.seconds);
-    take_samples(p, pace);
-    if (sizes[p->size_count - 1] < TELLING_BYTES && p->memory == RH_HOST &&
-        ranks == rh_size_of(step->comm))
-        rh_calibration_note(
-            calibration,
-            "collectives were timed only up to blocks of %d bytes: use fewer ranks or "
-            "more --seconds",
-            sizes[p->size_count - 1]);
+    bool is_whole = take_samples(p, pace);
+    if (p->memory == RH_HOST && ranks == rh_size_of(step->comm) &&
+        (!is_whole || sizes[p->size_count - 1] < TELLING_BYTES))
+        rh_calibration_note(calibration,
+                            "collectives were timed only %s %d bytes: use fewer ranks or more "
+                            "--seconds",
+                            is_whole ? "up to blocks of" : "at some sizes above",
+                            sizes[is_whole ? p->size_count - 1 : 0]);
     for (int form = 0; step->rank == 0 && form < FORMS && rh_step_is_sound(step); form++) {
         rh_lone_call call = {(rh_call)(form / 2), rh_mpi_form(form % 2, p->memory), .ranks = ranks};
         rh_collective_samples samples = {call, p->samples[form], p->sample_counts[form]};

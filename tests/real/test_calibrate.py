@@ -43,6 +43,16 @@ class Calibrate(CommandTest):
         self.assertEqual({row["ranks"] for forms in machine["collectives"].values()
                           for row in forms.get("blocking", [])}, {2, 4})
 
+    def test_every_call_is_timed_on_every_job_however_short_the_time(self):
+        cores = os.sched_getaffinity(0)
+        self.addCleanup(os.sched_setaffinity, 0, cores)
+        os.sched_setaffinity(0, {min(cores)})
+        self.environment["OMPI_MCA_mpi_yield_when_idle"] = "1"
+        machine = self.result("calibrate", "--device", "none", "--ranks", 4, "--seconds", 0.1)
+        for call in "allreduce", "alltoall", "barrier", "bcast":
+            for rows in machine["collectives"][call].values():
+                self.assertEqual({row["ranks"] for row in rows}, {2, 4}, call)
+
     def test_emulated_device_is_probed_but_called_meaningless(self):
         run = self.rehearse("calibrate", "--device", "emulated", "--ranks", 1, "-o", "machine.json")
         self.assertIn("meaningless", run.stderr)
