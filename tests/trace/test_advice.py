@@ -97,6 +97,18 @@ class Inference(AdviceTest):
             result = self.advise(step, steps=41, name=f"lost-{lost}")
             self.assertAlmostEqual(result["predicted_run_us"] / 41, step_us, delta=5)
 
+    def test_spinning_of_crowded_ranks_while_they_make_a_communicator_is_no_work(self):
+        for lost, work_us in (50, 1000), (0, 4000):
+            def step(rank, index, lost=lost):
+                if index == 0:
+                    rank.call("MPI_Comm_split", OTHER, 5, waits=2000)
+                    rank.call("MPI_Cart_create", OTHER, 6, waits=1000)
+                halo(rank, index)
+                if lost:
+                    rank.lose_core(lost)
+            self.assertAlmostEqual(self.advise(step, name=f"lost-{lost}")["work_us"], work_us,
+                                   delta=1)
+
     def test_waiting_is_simulated_and_not_copied(self):
         def step(rank, _):
             rank.work(300 if rank.rank else 100)

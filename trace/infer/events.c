@@ -36,7 +36,7 @@ typedef struct {
     int pair_count;
 } lister;
 
-static role role_of(const rh_trace_region *region) {
+static role role_of(const rh_trace *trace, const rh_trace_region *region) {
     const char *name = region->name;
     bool is_mpi = strncmp(name, "MPI_", strlen("MPI_")) == 0;
     if (strcmp(name, RH_PROFILER_STEP) == 0) return MARKS;
@@ -45,6 +45,7 @@ static role role_of(const rh_trace_region *region) {
         return ENDS;
     if (strcmp(name, "MPI_Finalize") == 0) return ENDS;
     if (strcmp(name, RH_NO_CORE) == 0 || strcmp(name, "MPI_Probe") == 0) return PASSES;
+    if (rh_is_crowded_meeting(trace, region)) return PASSES;
     if (is_mpi &&
         (strstr(name, "_Test") || strstr(name, "probe") || strstr(name, "_get_status") ||
          strstr(name, "arrived")) &&
@@ -373,7 +374,7 @@ static void point_back(rh_run *run) {
 static void list(lister *l) {
     rh_run *run = l->run;
     const rh_trace *trace = l->trace;
-    for (int i = 0; i < trace->region_count; i++) l->roles[i] = role_of(&trace->regions[i]);
+    for (int i = 0; i < trace->region_count; i++) l->roles[i] = role_of(trace, &trace->regions[i]);
     find_spins(l);
     put_all(l);
     /* The events are first laid out after room for each rank's start. */

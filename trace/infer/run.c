@@ -56,18 +56,35 @@ static const double *parts_of_run(const rh_run *run, rh_arena *arena) {
     return parts;
 }
 
+static int no_core_region(const rh_trace *trace) {
+    return rh_words_find(RH_WORDS_N(trace->regions, trace->region_count), RH_NO_CORE);
+}
+
+static bool was_crowded(const rh_trace *trace) {
+    int region = no_core_region(trace);
+    return region >= 0 && trace->regions[region].activity == RH_ACTIVITY_IDLE;
+}
+
+bool rh_is_crowded_meeting(const rh_trace *trace, const rh_trace_region *region) {
+    const char *name = region->name;
+    return region->activity == RH_ACTIVITY_OTHER_MPI &&
+           (strcasestr(name, "comm_") || strstr(name, "_Cart_") ||
+            strcasestr(name, "graph_create")) &&
+           was_crowded(trace);
+}
+
 static void note_shared_cores(rh_run *run, const double *parts) {
-    const rh_trace *trace = run->trace;
-    int region = rh_words_find(RH_WORDS_N(trace->regions, trace->region_count), RH_NO_CORE);
+    int region = no_core_region(run->trace);
     if (region < 0) return;
-    bool is_crowded = trace->regions[region].activity == RH_ACTIVITY_IDLE;
+    bool is_crowded = was_crowded(run->trace);
     run->shares_cores = is_crowded || parts[region] >= NOTABLE_PART;
     if (run->shares_cores)
         rh_assume(&run->assumptions, &run->arena,
-                  "the traced ranks shared cores%s; the time for which they had none is left out "
+                  "the traced ranks shared cores%s; the time for which they had none%s is left out "
                   "of their work, but is in the measured times, and their work's scatter from step "
                   "to step is evened out",
-                  is_crowded ? "" : " with other processes or threads");
+                  is_crowded ? "" : " with other processes or threads",
+                  is_crowded ? ", or spent on making communicators," : "");
 }
 
 static bool counts_as_work(const rh_trace_region *region) {
@@ -80,7 +97,8 @@ static void note_unsimulated_calls(rh_run *run, const double *parts) {
     double sum = 0;
     int most = RH_ABSENT;
     for (int i = 0; i < trace->region_count; i++) {
-        if (!counts_as_work(&trace->regions[i])) continue;
+        if (!counts_as_work(&trace->regions[i]) || rh_is_crowded_meeting(trace, &trace->regions[i]))
+            continue;
         sum += parts[i];
         if (most == RH_ABSENT || parts[i] > parts[most]) most = i;
     }
