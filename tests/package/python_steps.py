@@ -129,6 +129,22 @@ class Steps(unittest.TestCase):
             self.assertRaisesRegex(rehearse.Error, "rank 1 sends items of DOUBLE .* INT64_T",
                                    step.commit)
 
+    def test_arrays_of_one_op_may_share_memory_only_to_be_read(self):
+        a = np.zeros(12)
+        for outgoing, incoming, is_wrong in (((0, 0), (4, 8), False), ((0, 0), (3, 8), True),
+                                             ((0, 0), (4, 7), True), ((8, 3), (0, 4), True)):
+            with self.subTest(incoming), rehearse.Step(WORLD, "shared") as step:
+                step.exchange("shift", "ring",
+                              [(a[at:at + 4], peer) for at, peer in zip(outgoing, (RIGHT, LEFT))],
+                              [(a[at:at + 4], peer) for at, peer in zip(incoming, (LEFT, RIGHT))])
+                if is_wrong:
+                    self.assertRaisesRegex(rehearse.Error, "another message uses", step.commit)
+                else:
+                    step.commit()
+        with rehearse.Step(WORLD, "shared") as step:
+            step.collective("sum", "allreduce", a[:8], a[4:])
+            self.assertRaisesRegex(rehearse.Error, "share memory", step.commit)
+
     def test_copy_that_would_transpose_is_refused(self):
         with rehearse.Step(WORLD, "transposed") as step:
             step.copy("copy", np.zeros((2, 3)), np.zeros((2, 3), order="F"))

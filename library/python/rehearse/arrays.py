@@ -30,6 +30,18 @@ def is_dense(shape: tuple[int, ...], strides: tuple[int, ...], item_bytes: int) 
     return True
 
 
+def is_written_over(written: Sequence[Buffer], read: Sequence[Buffer]) -> bool:
+    """Whether one that is written shares memory with any other."""
+    ends = {True: 0, False: 0}  # of those that start earlier, by whether they are written
+    for start, end, is_written in sorted(
+            (buffer.address, buffer.address + buffer.count * buffer.item_bytes, side is written)
+            for side in (written, read) for buffer in side if buffer.count):
+        if start < ends[True] or is_written and start < ends[False]:
+            return True
+        ends[is_written] = max(ends[is_written], end)
+    return False
+
+
 def is_unshared(holder: list[Any]) -> bool:
     """Whether nothing but `holder`, a list of one array, leads to that array's memory."""
     def is_alone(objects: list[Any], references: int) -> bool:
@@ -78,6 +90,7 @@ def block_count(call: str, buffers: Sequence[Buffer | None],
                 root: int) -> int:
     """The items in a block of a collective call. Raises ValueError where MPI would overrun."""
     blocks: set[float] = set()
+    used: dict[str, list[Buffer]] = {"input": [], "output": []}
     if len({buffer.mpi_type for buffer in buffers if buffer}) > 1:
         raise ValueError("its input and its output differ in type")
     if len({buffer.is_by_columns for buffer in buffers if buffer}) > 1:
@@ -89,10 +102,13 @@ def block_count(call: str, buffers: Sequence[Buffer | None],
             continue
         if buffer is None:
             raise ValueError(f"needs its {key}")
+        used[key].append(buffer)
         if each is not None and (sum(each) != buffer.count or not side[0]):
             raise ValueError(f"its {key} does not consist of the blocks of {key}_counts")
         if each is None:
             blocks.add(buffer.count / (ranks if side[0] else 1))
+    if is_written_over(used["output"], used["input"]):
+        raise ValueError("its input and its output share memory; give two arrays")
     if blocks:  # A side without counts holds the block that the other side's counts give this rank.
         blocks.update(each[rank] for each in counts if each is not None)
     if len(blocks) > 1 or any(block % 1 for block in blocks):

@@ -11,7 +11,7 @@ from types import TracebackType
 from typing import Any, Literal, Self
 
 from . import native
-from .arrays import HOST, Buffer, block_count, buffer_of, is_unshared
+from .arrays import HOST, Buffer, block_count, buffer_of, is_unshared, is_written_over
 from .installation import Error
 
 Blocks = Iterable[tuple[Any, int]]  # each an array and its peer
@@ -200,6 +200,10 @@ class Step:
         blocks = [(adder, self._buffer(name, array, is_written), peer, is_written)
                   for adder, side, is_written in sides for array, peer in side]
         self._call(kind, name, channel, self._memory(name, [block[1] for block in blocks], memory))
+        used = [block for block in blocks if block[2] != self._mpi.PROC_NULL]
+        if is_written_over([block[1] for block in used if block[3]],
+                           [block[1] for block in used if not block[3]]):
+            self._call("refuse", f'"{name}": receives into memory that another message uses')
         for adder, buffer, peer, arrives in blocks:
             self._call(adder, buffer.address, buffer.count, self._handle(buffer), peer)
             if buffer.count:
