@@ -32,14 +32,7 @@ static bool open_step(rh_runner *r, rh_error *error) {
                        &step->ranks_per_node);
 }
 
-/* A calibration keeps this in its notes instead. */
-static bool lacks_cores(const rh_runner *r, rh_error *warning) {
-    const char *task = cJSON_GetStringValue(rh_given(r, "task"));
-    return task && (strcmp(task, "measure") == 0 || strcmp(task, "validate") == 0) &&
-           !rh_has_cores(MPI_COMM_WORLD, 1, task, warning);
-}
-
-static void begin_answer(rh_runner *r) {
+static void begin_answer(rh_runner *r, const rh_runner_task *task) {
     const rh_device *device = r->instance.step->device;
     rh_setup setup = {0};
     rh_describe_setup(r->instance.step, &setup);
@@ -61,7 +54,7 @@ static void begin_answer(rh_runner *r) {
     rh_error load;
     if (device && !device->table->is_real)
         rh_write_string(&r->answer, NULL, RH_EMULATED_WARNING);
-    else if (lacks_cores(r, &load))
+    else if (task->warns_of_load && !rh_has_cores(MPI_COMM_WORLD, 1, task->name, &load))
         rh_write_string(&r->answer, NULL, load.message);
     rh_write_list_end(&r->answer);
 }
@@ -77,8 +70,10 @@ static bool serve(rh_runner *r, const char *task_path, rh_error *error) {
     RH_TRY(rh_json_number(&r->json, rh_given(r, "deadline_s"), (rh_range){0, 1e18, false},
                           &deadline_s));
     RH_TRY(rh_runner_watch(r, deadline_s, error));
-    begin_answer(r);
-    RH_TRY(rh_runner_work(r, error));
+    const rh_runner_task *task = rh_runner_find_task(r);
+    if (!task) return false;
+    begin_answer(r, task);
+    RH_TRY(task->run(r, error));
     rh_write_object_end(&r->answer);
     if (!leads) return true;
     remove(rh_path_join(r->folder, RH_RESERVE_FILE).text);

@@ -28,8 +28,14 @@ static inline const cJSON *rh_given(const rh_runner *r, const char *key) {
     return rh_json_at(r->json.root, key);
 }
 
-/** Does the task that `json` names on the open step, and adds "result" to the open `answer`. */
-bool rh_runner_work(rh_runner *r, rh_error *error);
+typedef struct {
+    const char *name;
+    bool (*run)(rh_runner *r, rh_error *error); /* adds "result" to the open `answer` */
+    bool warns_of_load;                         /* a calibration keeps that in its notes instead */
+} rh_runner_task;
+
+/** The one that `json` names, or NULL with that reader's error set. */
+const rh_runner_task *rh_runner_find_task(const rh_runner *r);
 
 /** Leaves a rank's error in the folder. Any thread may call it. */
 void rh_runner_leave_error(const rh_runner *r, const rh_error *error);

@@ -197,17 +197,14 @@ static bool load(rh_runner *r, rh_error *error) {
     return load_workload(r, &(rh_settings){0}, error);
 }
 
-static const struct {
-    const char *name;
-    bool (*run)(rh_runner *r, rh_error *error);
-} tasks[] = {{"calibrate", calibrate},
-             {"load", load},
-             {"measure", measure},
-             {"validate", validate},
-             {"guidelines", guidelines}};
+static const rh_runner_task tasks[] = {{"calibrate", calibrate, false},
+                                       {"load", load, false},
+                                       {"measure", measure, true},
+                                       {"validate", validate, true},
+                                       {"guidelines", guidelines, false}};
 
-bool rh_runner_work(rh_runner *r, rh_error *error) {
+const rh_runner_task *rh_runner_find_task(const rh_runner *r) {
     int task = 0;
-    return rh_json_word(&r->json, rh_given(r, "task"), RH_WORDS(tasks), &task) &&
-           tasks[task].run(r, error);
+    return rh_json_word(&r->json, rh_given(r, "task"), RH_WORDS(tasks), &task) ? &tasks[task]
+                                                                               : NULL;
 }
