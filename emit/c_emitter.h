@@ -195,6 +195,11 @@ void rh_emit_resource_types(const rh_emitter *e);
  *  plans of the exchanges. */
 void rh_emit_resources(const rh_emitter *e);
 
+/* rewrites/c_cutting.c */
+
+/** Writes the functions that PREFIX_rh_join() calls. */
+void rh_emit_cutting(const rh_emitter *e);
+
 /* rewrites/c_joins.c */
 
 bool rh_emitter_rotates(const rh_emitter *parts);

@@ -441,6 +441,17 @@ static inline bool rh_op_is_bucket(const rh_op *op) {
     return rh_op_has_call(op) && op->derived.sources.count > 1;
 }
 
+static inline bool rh_op_is_bucket_on_device(const rh_op *op) {
+    return rh_op_is_bucket(op) && op->memory == RH_DEVICE;
+}
+
+static inline bool rh_op_is_chunk(const rh_op *op) { return op->derived.chunk.count > 1; }
+
+/** Whether it is a chunk, a bundle or a piece of an op of the described graph. */
+static inline bool rh_op_is_cut(const rh_op *op) {
+    return rh_op_is_chunk(op) || op->derived.bundle.count > 1 || op->derived.piece.count > 1;
+}
+
 static inline bool rh_op_has_algorithms(const rh_op *op) { return rh_op_info(op)->has_algorithms; }
 static inline bool rh_op_is_algorithm(const rh_op *op) { return op->kind == RH_OP_ALGORITHM; }
 
