@@ -98,6 +98,37 @@ static double extra_us(const rh_curve *device, const rh_curve *host) {
     return rh_fit_round(rh_curve_us(device, SMALL_BYTES) - rh_curve_us(host, 0));
 }
 
+/* 0 if there are none. */
+static double small_median_us(const rh_link_samples *samples, rh_sample_kind kind) {
+    double times_us[RH_MAX_SIZES * RH_MAX_PASSES];
+    int count = 0;
+    for (int i = 0; i < samples->counts[kind]; i++)
+        if (samples->of[kind][i].bytes <= RH_SMALL_SWAP_BYTES)
+            times_us[count++] = samples->of[kind][i].time_us;
+    return count ? rh_median(times_us, count) : 0;
+}
+
+/* A receive is timed after a pause. A swap of small messages holds a send and a receive without
+ * one, so what a receive takes beyond its part of that is the cost of coming back to MPI. */
+static double fit_return_us(const rh_link_samples *samples) {
+    static const double LEAST_PART = 0.25;
+    double swap_us =
+        fmax(small_median_us(samples, RH_ONE_WAY), small_median_us(samples, RH_EXCHANGE));
+    double left_us =
+        fmax(LEAST_PART * swap_us, swap_us - small_median_us(samples, RH_SEND_OVERHEAD));
+    return rh_fit_round(fmax(0, small_median_us(samples, RH_RECEIVE_OVERHEAD) - left_us));
+}
+
+/* No sample loses more than this part, since the quick ones did not pay all of it. */
+static void take_out_return(const rh_link *link, const rh_size_sample *receives, int count,
+                            rh_size_sample *rest) {
+    static const double MOST_PART = 0.9;
+    for (int i = 0; i < count; i++) {
+        rest[i] = receives[i];
+        rest[i].time_us -= fmin(link->return_us, MOST_PART * rest[i].time_us);
+    }
+}
+
 bool rh_fit_link(const rh_link_samples *samples, rh_memory memory, rh_link *link,
                  rh_machine *machine, rh_calibration *calibration, rh_error *error) {
     rh_curve own[RH_SAMPLE_KINDS] = {0}; /* for the kinds that device memory has no curve of */
@@ -105,6 +136,7 @@ bool rh_fit_link(const rh_link_samples *samples, rh_memory memory, rh_link *link
                           &link->receive_overhead, &link->exchange};
     for (int kind = RH_SEND_OVERHEAD; memory == RH_DEVICE && kind < RH_SAMPLE_KINDS; kind++)
         curves[kind] = &own[kind];
+    rh_size_sample receives[RH_MAX_SIZES * RH_MAX_PASSES];
     rh_curve_data data = {0};
     if (link->buffered_bytes > 0 && link->buffered_bytes < link->eager_limit_bytes)
         data.breaks_bytes[data.break_count++] = link->buffered_bytes + 1;
@@ -114,7 +146,12 @@ bool rh_fit_link(const rh_link_samples *samples, rh_memory memory, rh_link *link
         data.samples = samples->of[kind];
         data.sample_count = samples->counts[kind];
         rh_curve_fit fit;
-        if (!data.sample_count) continue;
+        if (!data.sample_count || (kind == RH_EXCHANGE && link->rendezvous != RH_COPIED)) continue;
+        if (kind == RH_RECEIVE_OVERHEAD) {
+            if (memory == RH_HOST) link->return_us = fit_return_us(samples);
+            take_out_return(link, data.samples, data.sample_count, receives);
+            data.samples = receives;
+        }
         if (!rh_fit_curve(&data, &fit, error)) return false;
         *curves[kind] = fit.curve;
         char name[sizeof calibration->series->name];

@@ -54,6 +54,9 @@ typedef enum {
     RH_SAMPLE_KINDS
 } rh_sample_kind;
 
+/** Up to this size, RH_EXCHANGE is timed over a wire too, where it only serves for `return_us`. */
+enum { RH_SMALL_SWAP_BYTES = 512 };
+
 typedef struct {
     int counts[RH_SAMPLE_KINDS];
     rh_size_sample of[RH_SAMPLE_KINDS][RH_MAX_SIZES * RH_MAX_PASSES];

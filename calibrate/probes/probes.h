@@ -12,6 +12,7 @@
  *   scatter of its samples.
  * - gap, burst_bytes: a stream that follows another; how far a lone message is ahead of that.
  * - overheads: calls that are made when all that they need is there.
+ * - return_us: what such a receive takes beyond its part of a swap of small messages.
  * - eager limit, buffered_bytes: bisection on whether a send ends before its receive is posted,
  *   and while its receiver sleeps.
  * - progress, rendezvous: how much of a large message is left after one rank or both stayed out

@@ -104,11 +104,11 @@ static void exchange(const rh_pair *pair, const rh_link *link, int bytes, double
 
 static experiment *const experiments[] = {ping_pong, stream, overheads, exchange};
 
-/* A message that its receiver copies is all overhead. Only where there are such is an exchange
- * timed: over a wire it shows the handshake's queueing, which the model has already. */
+/* A message that its receiver copies is all overhead. Only where there are such is a large
+ * exchange timed: over a wire it shows the handshake's queueing, which the model has already. */
 static bool is_wanted(experiment *run, const rh_link *link, rh_memory memory, int bytes) {
     bool copies = memory == RH_HOST && link->rendezvous == RH_COPIED;
-    if (run == exchange) return copies;
+    if (run == exchange) return copies || (memory == RH_HOST && bytes <= RH_SMALL_SWAP_BYTES);
     if (run == overheads && memory == RH_DEVICE) return bytes <= MOST_SMALL_BYTES;
     return run == ping_pong || !copies || bytes <= link->eager_limit_bytes;
 }

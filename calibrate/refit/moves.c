@@ -109,6 +109,7 @@ static void move_one(const mover *m, const rh_uncertain_figure *figure, double m
         factor = note_factor(m, figure, factor);
         scale_curve(&link->send_overhead, factor);
         scale_curve(&link->receive_overhead, factor);
+        link->return_us *= factor;
     } else if (figure->kind == RH_CALL_COSTS) {
         move_call(m, figure, factor);
     } else if (op && figure->kind == RH_OP_LAUNCH) {

@@ -41,6 +41,7 @@ typedef struct {
     rh_transfer_cost curves_at[2]; /* by rh_memory: the figures at which those hold: rh_link_edit */
     rh_curve send_overhead, receive_overhead; /* what the hosts pay for a message */
     double device_send_us, device_receive_us; /* and what more for one from device memory */
+    double return_us; /* what a host pays besides to come back to MPI, if anything came meanwhile */
     rh_curve node_gap[2]; /* by rh_memory: the gap while all a node's ranks send */
     rh_curve exchange;    /* of two ranks that copy a message from each other */
     rh_rendezvous rendezvous;
@@ -120,7 +121,7 @@ static inline bool rh_link_depends_on_traffic(const rh_link *link) {
 
 static inline bool rh_link_costs_hosts(const rh_link *link) {
     return link->send_overhead.piece_count || link->receive_overhead.piece_count ||
-           link->device_send_us > 0 || link->device_receive_us > 0;
+           link->device_send_us > 0 || link->device_receive_us > 0 || link->return_us > 0;
 }
 
 /** How a link's curves follow an edit of its latency or bandwidth. They stay as they were measured,

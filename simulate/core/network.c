@@ -318,10 +318,17 @@ static void act_on(rh_simulation *simulation, rh_packet event) {
 static void notify(rh_simulation *simulation, int rank, bool at_once, rh_event event) {
     rh_endpoint *endpoint = &simulation->network->endpoints[rank];
     rh_packet pending = rh_packet_of(event.subject, event.kind);
-    if (at_once || endpoint->in_call || rh_now(simulation) < endpoint->listens_until)
+    if (at_once || endpoint->in_call || rh_now(simulation) < endpoint->listens_until) {
         act_on(simulation, pending);
-    else
-        endpoint->pending[endpoint->pending_count++] = pending;
+        return;
+    }
+    endpoint->pending[endpoint->pending_count++] = pending;
+    if (event.kind == RH_ON_ROUND || endpoint->return_cost > 0 ||
+        rh_now(simulation) <= endpoint->busy_until)
+        return;
+    const rh_link *link = simulation->network->transfers[event.subject].cost->link;
+    endpoint->return_cost = rh_to_ticks(link->return_us);
+    endpoint->away_since = endpoint->busy_until;
 }
 
 static void notify_of_transfer(rh_simulation *simulation, rh_event event) {
@@ -397,7 +404,12 @@ bool rh_network_needs_clock(const rh_simulation *simulation, int rank, const rh_
             (network->ops[call->other].needs_progress && network->endpoints[rank].ever_acts));
 }
 
+/* A host that was away only briefly has lost little of what keeps MPI quick. */
 static void make_progress(rh_simulation *simulation, rh_endpoint *endpoint) {
+    if (endpoint->return_cost > 0)
+        endpoint->busy_until +=
+            rh_earlier(endpoint->return_cost, endpoint->busy_until - endpoint->away_since);
+    endpoint->return_cost = 0;
     for (int i = 0; i < endpoint->pending_count; i++) act_on(simulation, endpoint->pending[i]);
     endpoint->pending_count = 0;
 }

@@ -117,8 +117,9 @@ static rh_sim_cost cost_in_ticks(const layout *l, const rh_op *op, int index, co
     if (cost.via_nccl) return cost;
     if (us.held_part > 0) cost.held_duration = rh_later(1, rint(cost.duration * us.held_part));
     cost.taken = !key->link->posts_progress || us.receive_us > 0 || us.copied ||
-                 rh_rounds_cost_hosts(op->round_cost) || (us.eager && !us.buffered) ||
-                 cost.unpack_cost > 0 || (l->unpacks && rh_op_only_sends(op));
+                 key->link->return_us > 0 || rh_rounds_cost_hosts(op->round_cost) ||
+                 (us.eager && !us.buffered) || cost.unpack_cost > 0 ||
+                 (l->unpacks && rh_op_only_sends(op));
     l->network->is_free_to_hosts &= !cost.taken && cost.pack_cost == 0 && cost.send_cost == 0 &&
                                     !key->link->send_overhead.piece_count &&
                                     !key->link->receive_overhead.piece_count;

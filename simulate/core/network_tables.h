@@ -116,9 +116,10 @@ typedef struct {
     int needy_count;   /* of those requests, the ones that need progress */
     rh_ticks uncopied; /* what its receivers have yet to spend on copying its messages */
     rh_ticks sending_since;
-    rh_ticks last_arrival;  /* of the data that it sent */
-    rh_ticks listens_until; /* after a wait has finished */
-    rh_ticks busy_until;    /* with what its messages cost the host */
+    rh_ticks last_arrival;            /* of the data that it sent */
+    rh_ticks listens_until;           /* after a wait has finished */
+    rh_ticks busy_until;              /* with what its messages cost the host */
+    rh_ticks return_cost, away_since; /* once something has come while it was at work */
 
     /* Kept only where the network counts traffic. */
     rh_ticks on_link, incoming_before; /* of the message that is leaving */

@@ -43,7 +43,7 @@ def calibrated_link(random):
             "rendezvous": random.choice(["fetched", "copied"]), "posts_progress": False,
             "in_order": True, "buffered_bytes": random.choice([256, 1e6]), "burst_bytes": 9000,
             "both_ways": random.uniform(1, 2), "ranks_to_fill": random.uniform(1, 4),
-            "send_slowdown": 0.1, "receive_slowdown": 0.2}
+            "send_slowdown": 0.1, "receive_slowdown": 0.2, "return_us": 1.5}
     return {key: value for key, value in keys.items() if random.random() < 0.4}
 
 

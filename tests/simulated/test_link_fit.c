@@ -46,6 +46,36 @@ static void a_plain_link_gets_no_burst_and_keeps_its_samples(void **state) {
     assert_near(series->median_error, 0, 0.02);
 }
 
+static void fit_overheads(double receive_us, double swap_us) {
+    static rh_link_samples samples;
+    const double times_us[RH_SAMPLE_KINDS] = {[RH_ONE_WAY] = 20,
+                                              [RH_GAP] = 12,
+                                              [RH_SEND_OVERHEAD] = 12,
+                                              [RH_RECEIVE_OVERHEAD] = receive_us,
+                                              [RH_EXCHANGE] = swap_us};
+    for (rh_sample_kind kind = 0; kind < RH_SAMPLE_KINDS; kind++) {
+        samples.counts[kind] = 12;
+        for (int i = 0; i < 12; i++) samples.of[kind][i] = (rh_size_sample){8 << i, times_us[kind]};
+    }
+    machine = rh_machine_blank();
+    calibration = (rh_calibration){0};
+    rh_error error;
+    assert_true(rh_fit_link(&samples, RH_HOST, &machine.network, &machine, &calibration, &error));
+}
+
+static void what_a_swap_has_no_room_for_is_the_cost_of_returning(void **state) {
+    (void)state;
+    fit_overheads(30, 26);
+    assert_near(machine.network.return_us, 16, 0.01);
+    assert_int_equal(machine.network.exchange.piece_count, 0);
+    fit_overheads(30, 19);
+    assert_near(machine.network.return_us, 22, 0.01);
+    assert_near(rh_curve_us(&machine.network.receive_overhead, 8), 8, 0.01);
+    fit_overheads(5, 20);
+    assert_near(machine.network.return_us, 0, 0);
+    assert_near(rh_curve_us(&machine.network.receive_overhead, 8), 5, 0.01);
+}
+
 static rh_collective_table table_of(rh_call call, rh_call_form form) {
     return rh_collective_tables_of(&machine.collectives, call, form).items[0];
 }
@@ -126,6 +156,7 @@ static void an_algorithm_carries_only_if_the_times_tell_it_from_the_others(void 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_burst_is_found_with_its_size),
+        cmocka_unit_test(what_a_swap_has_no_room_for_is_the_cost_of_returning),
         cmocka_unit_test(a_plain_link_gets_no_burst_and_keeps_its_samples),
         cmocka_unit_test(the_algorithm_and_the_hosts_cost_are_told_from_the_time),
         cmocka_unit_test(an_algorithm_carries_only_if_the_times_tell_it_from_the_others),

@@ -46,6 +46,16 @@ class Links(Case):
         self.assertEqual(self.time_us(SMALL, receive_overhead=flat(3)), 16)
         self.assertEqual(self.time_us(SMALL, 80, receive_overhead=flat(3)), 80 + 3)
 
+    def test_a_host_that_was_at_work_pays_once_to_return(self):
+        self.assertEqual(self.time_us(SMALL, return_us=30), 16)
+        self.assertEqual(self.time_us(2 * SMALL, 80, return_us=30, receive_overhead=flat(3)),
+                         80 + 30 + 2 * 3)
+        self.assertEqual(self.time_us(SMALL, 20, return_us=30), 20 + 20)
+
+    def test_a_message_that_comes_during_a_send_costs_no_return(self):
+        self.assertEqual(self.time_us(swap(2000), send_overhead=flat(9), return_us=30,
+                                      receive_overhead=flat(2), posts_progress=False), 9 + 2)
+
     def test_a_burst_passes_once_and_a_pause_refills_it(self):
         self.assertEqual(self.time_us(2 * SMALL, burst_bytes=10000), 24 - 5 + 4)
         step = graph([*exchange(), cpu("pause", 100)], halo=swap(24000))
@@ -137,7 +147,8 @@ class Packing(Case):
 def random_link(random):
     effects = {"posts_progress": False, "in_order": True, "burst_bytes": 9000, "both_ways": 1.4,
                "ranks_to_fill": 1.5, "send_slowdown": 0.1, "receive_slowdown": 0.3,
-               "send_overhead": flat(2), "receive_overhead": flat(1.5), "gap": flat(6),
+               "send_overhead": flat(2), "receive_overhead": flat(1.5), "return_us": 7,
+               "gap": flat(6),
                "one_way": [{"fixed_us": 3, "us_per_byte": 0.0007}],
                "buffered_bytes": random.choice([0, 1e9]), "head_bytes": 20000,
                "rendezvous": random.choice(["fetched", "copied"])}

@@ -30,6 +30,7 @@ static const rh_file_field link_fields[] = {
     {"poll_us", LINK(poll_us), RH_TIME_RANGE},
     {"device_send_us", LINK(device_send_us), RH_TIME_RANGE},
     {"device_receive_us", LINK(device_receive_us), RH_TIME_RANGE},
+    {"return_us", LINK(return_us), RH_TIME_RANGE},
     {"buffered_bytes", LINK(buffered_bytes), .range = {0, 1e30, true}},
     {"head_bytes", LINK(head_bytes), .range = {0, 1e30, true}},
     {"burst_bytes", LINK(burst_bytes), .range = {0, 1e12, false}},
