@@ -48,6 +48,9 @@ int rh_collective_call(const rh_body *body, MPI_Request *request) {
         return is_vector ? CALL(MPI_Scatterv, MPI_Iscatterv, SENT_V, RECEIVED, c->root)
                          : CALL(MPI_Scatter, MPI_Iscatter, SENT, RECEIVED, c->root);
     case RH_ALLGATHER:
+        /* On one rank, MPICH 4.0 takes no notice of the offset. */
+        if (is_vector && rh_size_of(c->comm) == 1)
+            return CALL(MPI_Gatherv, MPI_Igatherv, SENT, RECEIVED_V, 0);
         return is_vector ? CALL(MPI_Allgatherv, MPI_Iallgatherv, SENT, RECEIVED_V)
                          : CALL(MPI_Allgather, MPI_Iallgather, SENT, RECEIVED);
     case RH_ALLTOALL:
