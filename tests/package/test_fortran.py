@@ -22,7 +22,8 @@ class Fortran(installation.Case):
     def test_steps_and_sparse_collectives_give_the_values_worked_out_by_hand(self):
         shutil.copy(SOURCE / "tests/package/fortran_calls.f90", self.folder)
         (self.folder / "CMakeLists.txt").write_text(PROJECT)
-        run = self.mpirun(3, self.build_project(self.folder, STRICT) / "calls")
+        # It passes an array of assumed size on purpose.
+        run = self.mpirun(3, self.build_project(self.folder, f"{STRICT} -Wno-surprising") / "calls")
         self.assertEqual(run.stdout.split(), ["right"] * 3)
 
     def test_tutorial_is_tuned_on_two_hosts_and_keeps_the_result_of_the_c_program(self):
