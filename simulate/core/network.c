@@ -323,12 +323,9 @@ static void notify(rh_simulation *simulation, int rank, bool at_once, rh_event e
         return;
     }
     endpoint->pending[endpoint->pending_count++] = pending;
-    if (event.kind == RH_ON_ROUND || endpoint->return_cost > 0 ||
-        rh_now(simulation) <= endpoint->busy_until)
-        return;
+    if (event.kind == RH_ON_ROUND) return;
     const rh_link *link = simulation->network->transfers[event.subject].cost->link;
-    endpoint->return_cost = rh_to_ticks(link->return_us);
-    endpoint->away_since = endpoint->busy_until;
+    endpoint->return_cost = rh_later(endpoint->return_cost, rh_to_ticks(link->return_us));
 }
 
 static void notify_of_transfer(rh_simulation *simulation, rh_event event) {
@@ -404,14 +401,16 @@ bool rh_network_needs_clock(const rh_simulation *simulation, int rank, const rh_
             (network->ops[call->other].needs_progress && network->endpoints[rank].ever_acts));
 }
 
-/* A host that was away only briefly has lost little of what keeps MPI quick. */
-static void make_progress(rh_simulation *simulation, rh_endpoint *endpoint) {
-    if (endpoint->return_cost > 0)
-        endpoint->busy_until +=
-            rh_earlier(endpoint->return_cost, endpoint->busy_until - endpoint->away_since);
-    endpoint->return_cost = 0;
+static void act_on_pending(rh_simulation *simulation, rh_endpoint *endpoint) {
     for (int i = 0; i < endpoint->pending_count; i++) act_on(simulation, endpoint->pending[i]);
     endpoint->pending_count = 0;
+}
+
+/* A host that was away only briefly has lost little of what keeps MPI quick. */
+static void make_progress(rh_simulation *simulation, rh_endpoint *endpoint) {
+    endpoint->busy_until += rh_earlier(endpoint->return_cost, endpoint->away);
+    endpoint->return_cost = endpoint->away = 0;
+    act_on_pending(simulation, endpoint);
 }
 
 /* To see that a round of ours is over takes no progress, so the next is posted before the library
@@ -440,6 +439,7 @@ void rh_network_enter(rh_simulation *simulation, int rank) {
     rh_endpoint *endpoint = &simulation->network->endpoints[rank];
     if (endpoint->in_call) return;
     endpoint->in_call = true;
+    endpoint->away += simulation->hosts[rank].clock - endpoint->left_at;
     if (!simulation->network->is_free_to_hosts) occupy(simulation, rank, 0);
     make_progress(simulation, endpoint);
 }
@@ -448,9 +448,10 @@ void rh_network_leave(rh_simulation *simulation, int rank) {
     rh_endpoint *endpoint = &simulation->network->endpoints[rank];
     endpoint->in_call = false;
     simulation->hosts[rank].clock = rh_later(simulation->hosts[rank].clock, endpoint->busy_until);
+    endpoint->left_at = simulation->hosts[rank].clock;
 }
 
-bool rh_network_call(rh_simulation *simulation, int rank, const rh_instruction *call) {
+static bool try_call(rh_simulation *simulation, int rank, const rh_instruction *call) {
     const rh_link *library = simulation->network->widest_link;
     rh_endpoint *endpoint = &simulation->network->endpoints[rank];
     rh_host *host = &simulation->hosts[rank];
@@ -465,7 +466,11 @@ bool rh_network_call(rh_simulation *simulation, int rank, const rh_instruction *
     }
     bool polls =
         call->action == RH_DO_POLL && (library->posts_progress || endpoint->open_request_count);
-    if (polls || library->posts_progress) make_progress(simulation, endpoint);
+    /* A poll with nothing open leaves the return to a later call, so that it never gains. */
+    if (polls && !endpoint->open_request_count)
+        act_on_pending(simulation, endpoint);
+    else if (polls || library->posts_progress)
+        make_progress(simulation, endpoint);
     if (call->action == RH_DO_POST)
         for (int chain = simulation->problem.graph->ops[call->op].channel->sides_apart; chain >= 0;
              chain--)
@@ -473,4 +478,13 @@ bool rh_network_call(rh_simulation *simulation, int rank, const rh_instruction *
     host->clock = rh_later(host->clock, endpoint->busy_until);
     if (polls) host->clock += rh_to_ticks(library->poll_us);
     return true;
+}
+
+bool rh_network_call(rh_simulation *simulation, int rank, const rh_instruction *call) {
+    rh_endpoint *endpoint = &simulation->network->endpoints[rank];
+    const rh_host *host = &simulation->hosts[rank];
+    if (!endpoint->tries_again) endpoint->away += host->clock - endpoint->left_at;
+    endpoint->tries_again = !try_call(simulation, rank, call);
+    endpoint->left_at = host->clock;
+    return !endpoint->tries_again;
 }

@@ -111,15 +111,17 @@ typedef struct {
     bool ever_acts;        /* whether it ever has to act on something that comes */
 
     bool is_sending, in_call;
+    bool tries_again;   /* its last call could not end yet */
     bool has_new_round; /* of an exchange, which may be over as soon as it is begun */
     int queued, left, pending_count, handshake_count, open_request_count;
     int needy_count;   /* of those requests, the ones that need progress */
     rh_ticks uncopied; /* what its receivers have yet to spend on copying its messages */
     rh_ticks sending_since;
-    rh_ticks last_arrival;            /* of the data that it sent */
-    rh_ticks listens_until;           /* after a wait has finished */
-    rh_ticks busy_until;              /* with what its messages cost the host */
-    rh_ticks return_cost, away_since; /* once something has come while it was at work */
+    rh_ticks last_arrival;  /* of the data that it sent */
+    rh_ticks listens_until; /* after a wait has finished */
+    rh_ticks busy_until;    /* with what its messages cost the host */
+    rh_ticks left_at, away; /* MPI; its time outside since it last made progress */
+    rh_ticks return_cost;   /* the most for any link by which something has come since then */
 
     /* Kept only where the network counts traffic. */
     rh_ticks on_link, incoming_before; /* of the message that is leaving */

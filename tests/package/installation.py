@@ -19,7 +19,7 @@ ENVIRONMENT = {
     "OMPI_MCA_rmaps_base_oversubscribe": "1",
     "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
     "OMPI_MCA_hwloc_base_binding_policy": "none",
-    "OMPI_MCA_btl": "^tcp",
+    "OMPI_MCA_btl": "^tcp,ofi",
     "OMPI_MCA_oob_tcp_if_include": "lo",
 }
 # A link so slow that overlap wins, wherever this runs.

@@ -52,9 +52,23 @@ class Links(Case):
                          80 + 30 + 2 * 3)
         self.assertEqual(self.time_us(SMALL, 20, return_us=30), 20 + 20)
 
-    def test_a_message_that_comes_during_a_send_costs_no_return(self):
-        self.assertEqual(self.time_us(swap(2000), send_overhead=flat(9), return_us=30,
-                                      receive_overhead=flat(2), posts_progress=False), 9 + 2)
+    def test_only_time_outside_mpi_makes_a_return_costly(self):
+        for local_us, time_us in (0, 9 + 2), (100, 9 + 100 + 30 + 2):
+            self.assertEqual(self.time_us(swap(2000), local_us, send_overhead=flat(9), return_us=30,
+                                          receive_overhead=flat(2), posts_progress=False), time_us)
+
+    def test_a_return_costs_what_the_costlier_link_does(self):
+        step = graph([*exchange(), cpu("local", 100), cpu("use", 0)], 4,
+                     halo=messages(8, (1, 0), (2, 0)))
+        computer = machine({"return_us": 20}, ranks_per_node=2,
+                           intra_node={"bandwidth_bytes_per_s": 1e10, "return_us": 1})
+        self.assertEqual(self.folder.simulate(step, computer, schedule(OVERLAPPED)), 120)
+
+    def test_polls_with_nothing_open_do_not_spare_the_return(self):
+        step = graph([*exchange(), cpu("local", [0, 100], pieces=16), cpu("use", 0)], halo=SMALL)
+        for local in "local ", "local*16 ":
+            order = schedule(local + "recv send recv_done send_done use")
+            self.assertEqual(self.folder.simulate(step, machine({"return_us": 30}), order), 130)
 
     def test_a_burst_passes_once_and_a_pause_refills_it(self):
         self.assertEqual(self.time_us(2 * SMALL, burst_bytes=10000), 24 - 5 + 4)
