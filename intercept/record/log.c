@@ -30,7 +30,7 @@ typedef struct lane {
 } lane;
 
 static _Thread_local lane *own __attribute__((tls_model("initial-exec")));
-static atomic_bool is_started, has_own_core;
+static atomic_bool is_started, has_own_core, has_no_peers;
 static atomic_int least_watched_ns; /* 0 while cores are not watched */
 static pthread_key_t thread_end;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -133,7 +133,8 @@ static inline void log_delay(lane *l) {
     l->work_delay_ns = 0;
 }
 
-void rh_log_watch_cores(bool is_crowded) {
+void rh_log_watch_cores(bool is_crowded, bool is_alone) {
+    has_no_peers = is_alone;
     has_own_core = !is_crowded;
     if (is_crowded || rh_scheduler_keeps_delays())
         least_watched_ns = is_crowded ? LEAST_WITHOUT_CORE_NS : LEAST_WITHOUT_OWN_CORE_NS;
@@ -161,7 +162,9 @@ static inline void begin_call(lane *l, const char *name, rh_activity activity, c
 
 void rh_log_call(const char *name, rh_activity activity, const void *caller) {
     lane *l = own_lane();
-    if (l) begin_call(l, name, activity, caller, stamp(l));
+    if (!l) return;
+    begin_call(l, name, activity, caller, stamp(l));
+    l->communicates &= !has_no_peers;
 }
 
 void rh_log_region(const char *name) {

@@ -85,8 +85,8 @@ void rh_log_operation(rh_record_type type, rh_mode mode, uint64_t request,
 void rh_log_sized(rh_record_type type, const void *rest, size_t bytes);
 
 /** From now on, notes how long each stretch of work had to wait for a core: closely if the node has
- *  more ranks than cores. */
-void rh_log_watch_cores(bool is_crowded);
+ *  more ranks than cores. A rank that is alone waits for no other, so its calls are work too. */
+void rh_log_watch_cores(bool is_crowded, bool is_alone);
 
 /** Collective over a node's ranks. Whether they outnumber the cores that they may use. */
 bool rh_ranks_outnumber_cores(MPI_Comm node);

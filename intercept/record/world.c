@@ -40,7 +40,7 @@ static void start(MPI_Comm all) {
     PMPI_Comm_split_type(job, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
     PMPI_Comm_rank(node, &rank_on_node);
     PMPI_Comm_split(job, rank_on_node ? MPI_UNDEFINED : 0, 0, &leaders);
-    rh_log_watch_cores(rh_ranks_outnumber_cores(node));
+    rh_log_watch_cores(rh_ranks_outnumber_cores(node), rank_count == 1);
     rh_trace_file_set_clock(0, read_clocks());
     PMPI_Barrier(job);
     if (has_earlier_calls) note_moment(RH_EARLIER_CALLS);
