@@ -119,13 +119,13 @@ static double fit_return_us(const rh_link_samples *samples) {
     return rh_fit_round(fmax(0, small_median_us(samples, RH_RECEIVE_OVERHEAD) - left_us));
 }
 
-/* No sample loses more than this part, since the quick ones did not pay all of it. */
-static void take_out_return(const rh_link *link, const rh_size_sample *receives, int count,
+/* A receive that was quicker than the median small one paid as much less of it. */
+static void take_out_return(const rh_link *link, const rh_link_samples *samples,
                             rh_size_sample *rest) {
-    static const double MOST_PART = 0.9;
-    for (int i = 0; i < count; i++) {
-        rest[i] = receives[i];
-        rest[i].time_us -= fmin(link->return_us, MOST_PART * rest[i].time_us);
+    double usual_us = fmax(small_median_us(samples, RH_RECEIVE_OVERHEAD), 1.1 * link->return_us);
+    for (int i = 0; i < samples->counts[RH_RECEIVE_OVERHEAD]; i++) {
+        rest[i] = samples->of[RH_RECEIVE_OVERHEAD][i];
+        rest[i].time_us -= link->return_us * fmin(1, rest[i].time_us / usual_us);
     }
 }
 
@@ -149,7 +149,7 @@ bool rh_fit_link(const rh_link_samples *samples, rh_memory memory, rh_link *link
         if (!data.sample_count || (kind == RH_EXCHANGE && link->rendezvous != RH_COPIED)) continue;
         if (kind == RH_RECEIVE_OVERHEAD) {
             if (memory == RH_HOST) link->return_us = fit_return_us(samples);
-            take_out_return(link, data.samples, data.sample_count, receives);
+            take_out_return(link, samples, receives);
             data.samples = receives;
         }
         if (!rh_fit_curve(&data, &fit, error)) return false;
