@@ -36,6 +36,18 @@ typedef struct {
     int pair_count;
 } lister;
 
+int rh_no_core_region(const rh_trace *trace) {
+    return rh_words_find(RH_WORDS_N(trace->regions, trace->region_count), RH_NO_CORE);
+}
+
+bool rh_is_crowded_meeting(const rh_trace *trace, const rh_trace_region *region) {
+    const char *name = region->name;
+    RH_TRY(region->activity == RH_ACTIVITY_OTHER_MPI);
+    RH_TRY(strcasestr(name, "comm_") || strstr(name, "_Cart_") || strcasestr(name, "graph_create"));
+    int no_core = rh_no_core_region(trace);
+    return no_core >= 0 && trace->regions[no_core].activity == RH_ACTIVITY_IDLE;
+}
+
 static role role_of(const rh_trace *trace, const rh_trace_region *region) {
     const char *name = region->name;
     bool is_mpi = strncmp(name, "MPI_", strlen("MPI_")) == 0;

@@ -56,27 +56,10 @@ static const double *parts_of_run(const rh_run *run, rh_arena *arena) {
     return parts;
 }
 
-static int no_core_region(const rh_trace *trace) {
-    return rh_words_find(RH_WORDS_N(trace->regions, trace->region_count), RH_NO_CORE);
-}
-
-static bool was_crowded(const rh_trace *trace) {
-    int region = no_core_region(trace);
-    return region >= 0 && trace->regions[region].activity == RH_ACTIVITY_IDLE;
-}
-
-bool rh_is_crowded_meeting(const rh_trace *trace, const rh_trace_region *region) {
-    const char *name = region->name;
-    return region->activity == RH_ACTIVITY_OTHER_MPI &&
-           (strcasestr(name, "comm_") || strstr(name, "_Cart_") ||
-            strcasestr(name, "graph_create")) &&
-           was_crowded(trace);
-}
-
 static void note_shared_cores(rh_run *run, const double *parts) {
-    int region = no_core_region(run->trace);
+    int region = rh_no_core_region(run->trace);
     if (region < 0) return;
-    bool is_crowded = was_crowded(run->trace);
+    bool is_crowded = run->trace->regions[region].activity == RH_ACTIVITY_IDLE;
     run->shares_cores = is_crowded || parts[region] >= NOTABLE_PART;
     if (run->shares_cores)
         rh_assume(&run->assumptions, &run->arena,

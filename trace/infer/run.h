@@ -157,6 +157,10 @@ typedef struct {
 /** Its beginning, as whole UTF-8 on one line. */
 rh_label_text rh_printable(const char *text);
 
+/** That of RH_NO_CORE, or a negative number. It counts as idle if the ranks outnumbered the cores.
+ */
+int rh_no_core_region(const rh_trace *trace);
+
 /** Whether the ranks outnumbered the cores, and the call makes or frees a communicator. Its time is
  *  then that of spinning until the other ranks have had their turns. */
 bool rh_is_crowded_meeting(const rh_trace *trace, const rh_trace_region *region);
