@@ -7,6 +7,13 @@
 static rh_machine machine;
 static rh_calibration calibration;
 
+static void fit_network(const rh_link_samples *samples) {
+    machine = rh_machine_blank();
+    calibration = (rh_calibration){0};
+    rh_error error;
+    assert_true(rh_fit_link(samples, RH_HOST, &machine.network, &machine, &calibration, &error));
+}
+
 /* 20 us and 25 MB/s, with 2% of noise. */
 static void fit_slow_link(double burst_bytes) {
     static rh_link_samples samples;
@@ -22,10 +29,7 @@ static void fit_slow_link(double burst_bytes) {
         }
     }
     samples.counts[RH_ONE_WAY] = samples.counts[RH_GAP] = count;
-    machine = rh_machine_blank();
-    calibration = (rh_calibration){0};
-    rh_error error;
-    assert_true(rh_fit_link(&samples, RH_HOST, &machine.network, &machine, &calibration, &error));
+    fit_network(&samples);
 }
 
 static void a_burst_is_found_with_its_size(void **state) {
@@ -57,10 +61,7 @@ static void fit_overheads(double receive_us, double swap_us) {
         samples.counts[kind] = 12;
         for (int i = 0; i < 12; i++) samples.of[kind][i] = (rh_size_sample){8 << i, times_us[kind]};
     }
-    machine = rh_machine_blank();
-    calibration = (rh_calibration){0};
-    rh_error error;
-    assert_true(rh_fit_link(&samples, RH_HOST, &machine.network, &machine, &calibration, &error));
+    fit_network(&samples);
 }
 
 static void what_a_swap_has_no_room_for_is_the_cost_of_returning(void **state) {
