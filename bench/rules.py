@@ -10,6 +10,7 @@ from product import ROOT, rehearse, write_json
 TWO_HOSTS = ("--launcher", f"'{ROOT}/tests/tools/two-hosts'")
 WORKLOADS = ("spmv", "halo", "cg", "fft")
 SAMPLE = 400
+USUAL_SAMPLE = 2000
 SEEDS = range(5)
 SLOW_EXAMPLES = 4
 SLOW_LINK = {"format": "rehearse-machine/1", "nodes": 2,
@@ -17,14 +18,14 @@ SLOW_LINK = {"format": "rehearse-machine/1", "nodes": 2,
                          "eager_limit_bytes": 65480}}
 
 
-def learn(folder: Path, seed: int) -> Any:
-    return rehearse("rules", folder, "--evaluations", SAMPLE, "--seed", seed)
+def learn(folder: Path, seed: int, sample: int = SAMPLE) -> Any:
+    return rehearse("rules", folder, "--evaluations", sample, "--seed", seed)
 
 
-def explain(name: str, graph: object, machine: object, folder: Path) -> None:
+def explain(name: str, graph: object, machine: object, folder: Path, sample: int = SAMPLE) -> None:
     """A seed that finds no rule shows as a dash; so does one where nothing matters."""
     rehearse("search", graph, "--machine", machine, "--seconds", 2, "-o", folder)
-    results = [learn(folder, seed) for seed in SEEDS]
+    results = [learn(folder, seed, sample) for seed in SEEDS]
     fastest = [result["rules"][0] if result["rules"] else None for result in results]
     print(f"{name:9} {len(results[0]['classes']):7}",
           f"{len(fastest[0]['conditions']) if fastest[0] else 0:10}",
@@ -76,8 +77,9 @@ def run() -> None:
             graph = folder / f"{workload}.json"
             rehearse("measure", workload, "--device", "none", "-o", graph)
             explain(workload, graph, machine, folder / workload)
-        explain("gpu-halo", ROOT / "examples/graphs/gpu-halo.json", "infiniband",
-                folder / "gpu-halo")
+        for name, sample in (("gpu-halo", SAMPLE), (f"from {USUAL_SAMPLE}", USUAL_SAMPLE)):
+            explain(name, ROOT / "examples/graphs/gpu-halo.json", "infiniband",
+                    folder / str(sample), sample)
         if has_two_hosts:
             confirm(folder / "spmv")
         else:

@@ -1,6 +1,8 @@
 /* Tests conditions on schedules, and puts them into words. */
 #include "search/rules/tree.h"
 
+#include <string.h>
+
 static const struct {
     const char *name, *word; /* in rules.json; what tells it from its opposite in a sentence */
     rh_condition_kind opposite;
@@ -19,48 +21,56 @@ static const struct {
     [RH_IS_CUT_AT_LEAST] = {"pieces_at_least", "least", RH_IS_CUT_AT_MOST, -1},
     [RH_IS_CUT_AT_MOST] = {"pieces_at_most", "most", RH_IS_CUT_AT_LEAST, 1}};
 
-void rh_find_op_placements(rh_op_placement *placements, const rh_schedule *schedule,
-                           const rh_graph *graph) {
-    for (int op = 0; op < graph->op_count; op++)
-        placements[op] = (rh_op_placement){RH_NONE, RH_NONE, .pieces = 1};
-    for (int place = schedule->length - 1; place >= 0; place--) {
-        rh_entry entry = schedule->order[place];
-        const rh_op *placed = &graph->ops[entry.op];
-        rh_op_placement placement = {place, rh_op_is_on_stream(placed) ? entry.stream : RH_NONE,
-                                     .pieces = entry.pieces};
-        if (rh_op_heeds_priority(placed))
-            placement.priority = rh_stream_set_has(schedule->high_priority_streams, entry.stream)
-                                     ? RH_HIGH_PRIORITY
-                                     : RH_NORMAL_PRIORITY;
-        placements[entry.op] = placement;
-        if (rh_op_is_staging(placed)) continue;
-        for (int op = placed->parent; op != RH_NONE; op = graph->ops[op].parent)
-            placements[op] = placement;
+static const struct {
+    const char *name;
+    rh_condition_scope opposite;
+} SCOPES[] = {[RH_EVERY_PART] = {"every", RH_SOME_PART},
+              [RH_SOME_PART] = {"some", RH_EVERY_PART},
+              [RH_PARTS_IN_TURN] = {"in_turn", RH_PART_OUT_OF_TURN},
+              [RH_PART_OUT_OF_TURN] = {"out_of_turn", RH_PARTS_IN_TURN}};
+
+/* Whether it holds for every pair of the ops, or else for some. */
+static bool holds_for(rh_condition_kind kind, bool is_every, rh_extent a, rh_extent b) {
+    rh_stream_set all = a.streams | b.streams;
+    bool has_one_stream = !(all & (all - 1)), shares_one = a.streams & b.streams;
+    switch (kind) {
+    case RH_IS_BEFORE: return is_every ? a.last < b.first : a.first < b.last;
+    case RH_HAS_HIGH_PRIORITY: return !a.has_normal_priority || (!is_every && a.has_high_priority);
+    case RH_HAS_NORMAL_PRIORITY:
+        return !a.has_high_priority || (!is_every && a.has_normal_priority);
+    default: break;
     }
-    if (!rh_has_capturable_op(schedule, graph)) return;
-    for (int op = 0; op < graph->op_count; op++)
-        placements[op].capture = schedule->cuda_graph ? RH_WITH_GRAPHS : RH_WITHOUT_GRAPHS;
+    if (!a.streams || !b.streams) return true;
+    if (kind == RH_IS_ON_ONE_STREAM) return is_every ? has_one_stream : shares_one;
+    return is_every ? !shares_one : !has_one_stream;
+}
+
+static bool take_turns(const rh_op_placement *placements, int op, int other) {
+    for (; (other = placements[other].next_part) != RH_NONE; op = placements[op].next_part)
+        if (placements[op].place > placements[other].place) return false;
+    return true;
 }
 
 bool rh_condition_holds(rh_condition condition, const rh_op_placement *placements) {
-    rh_op_placement placement = placements[condition.op];
-    if (condition.kind == RH_USES_CUDA_GRAPHS) return placement.capture != RH_WITHOUT_GRAPHS;
-    if (condition.kind == RH_AVOIDS_CUDA_GRAPHS) return placement.capture != RH_WITH_GRAPHS;
-    if (placement.place == RH_NONE) return condition.kind != RH_IS_CHOSEN;
+    const rh_op_placement *own = &placements[condition.op], *other = own;
+    if (condition.kind == RH_USES_CUDA_GRAPHS) return own->capture != RH_WITHOUT_GRAPHS;
+    if (condition.kind == RH_AVOIDS_CUDA_GRAPHS) return own->capture != RH_WITH_GRAPHS;
+    if (own->place == RH_NONE) return condition.kind != RH_IS_CHOSEN;
     switch (condition.kind) {
     case RH_IS_CHOSEN: return true;
     case RH_IS_AVOIDED: return false;
-    case RH_HAS_HIGH_PRIORITY: return placement.priority != RH_NORMAL_PRIORITY;
-    case RH_HAS_NORMAL_PRIORITY: return placement.priority != RH_HIGH_PRIORITY;
-    case RH_IS_CUT_AT_LEAST: return placement.pieces >= condition.other;
-    case RH_IS_CUT_AT_MOST: return placement.pieces <= condition.other;
+    case RH_IS_CUT_AT_LEAST: return own->pieces >= condition.other;
+    case RH_IS_CUT_AT_MOST: return own->pieces <= condition.other;
     default: break;
     }
-    rh_op_placement other = placements[condition.other];
-    if (condition.kind == RH_IS_BEFORE)
-        return other.place == RH_NONE || placement.place < other.place;
-    return placement.stream == RH_NONE || other.stream == RH_NONE ||
-           (placement.stream == other.stream) == (condition.kind == RH_IS_ON_ONE_STREAM);
+    if (rh_condition_names_two_ops(condition)) other = &placements[condition.other];
+    if (other->place == RH_NONE) return true;
+    if (condition.scope >= RH_PARTS_IN_TURN)
+        return take_turns(placements, condition.op, condition.other) ==
+               (condition.scope == RH_PARTS_IN_TURN);
+    if (condition.scope == RH_OP_ALONE)
+        return holds_for(condition.kind, true, rh_extent_of(own), rh_extent_of(other));
+    return holds_for(condition.kind, condition.scope == RH_EVERY_PART, own->parts, other->parts);
 }
 
 /* The alternative that is in the step whenever this one is not, or RH_NONE. */
@@ -76,10 +86,14 @@ static int only_rival(const rh_graph *graph, int alternative) {
 
 rh_condition rh_condition_opposite(rh_condition condition, const rh_graph *graph) {
     rh_condition_kind kind = condition.kind;
-    if (kind == RH_IS_BEFORE) return (rh_condition){RH_IS_BEFORE, condition.other, condition.op};
+    rh_condition_scope scope = SCOPES[condition.scope].opposite;
+    if (scope >= RH_PARTS_IN_TURN)
+        return (rh_condition){kind, condition.op, condition.other, scope};
+    if (kind == RH_IS_BEFORE) return (rh_condition){kind, condition.other, condition.op, scope};
     int rival = kind == RH_IS_CHOSEN ? only_rival(graph, condition.op) : RH_NONE;
-    if (rival != RH_NONE) return (rh_condition){RH_IS_CHOSEN, rival, 0};
-    return (rh_condition){KINDS[kind].opposite, condition.op, condition.other + KINDS[kind].shift};
+    if (rival != RH_NONE) return (rh_condition){RH_IS_CHOSEN, .op = rival};
+    return (rh_condition){KINDS[kind].opposite, condition.op, condition.other + KINDS[kind].shift,
+                          scope};
 }
 
 static const char *verb(const rh_op *op) {
@@ -89,21 +103,60 @@ static const char *verb(const rh_op *op) {
     return rh_op_is_on_stream(op) ? "launch" : "run";
 }
 
+/* All the parts of an op go by one name, with a star for their numbers. */
+static void add_name(rh_condition condition, const rh_graph *graph, int index, rh_text *text) {
+    const rh_op *op = &graph->ops[index], *served = rh_served_op(graph, index);
+    if (condition.scope == RH_OP_ALONE || !rh_op_is_cut(served))
+        rh_text_format(text, "%s", op->name);
+    else
+        rh_text_format(text, "%s#*%s", graph->ops[served->parent].name,
+                       op->name + strlen(served->name));
+}
+
+/* Adds "VERB OP WORD OTHER", or without a second op "VERB OP". */
+static void add_phrase(rh_condition condition, const rh_graph *graph, const char *verb_word,
+                       const char *word, rh_text *text) {
+    const int ops[] = {condition.op, condition.other};
+    for (int i = 0; i <= rh_condition_names_two_ops(condition); i++) {
+        rh_text_format(text, i ? " %s " : "%s ", i ? word : verb_word);
+        if (condition.scope != RH_OP_ALONE && rh_part_count(graph, ops[i]) > 1)
+            rh_text_format(text, "%s ", SCOPES[condition.scope].name);
+        add_name(condition, graph, ops[i], text);
+        if (condition.op == condition.other) return;
+    }
+}
+
+static void describe_turns(rh_condition condition, const rh_graph *graph, rh_text *text) {
+    bool is_kept = condition.scope == RH_PARTS_IN_TURN;
+    rh_text_format(text, "%s %s ", verb(&graph->ops[condition.op]), is_kept ? "each" : "some");
+    add_name(condition, graph, condition.op, text);
+    rh_text_format(text, " %s the next ", is_kept ? "before" : "after");
+    add_name(condition, graph, condition.other, text);
+}
+
+static void describe_order(rh_condition condition, const rh_graph *graph, rh_text *text) {
+    const rh_op *op = &graph->ops[condition.op], *other = &graph->ops[condition.other];
+    rh_condition turned = {condition.kind, condition.other, condition.op, condition.scope};
+    if (condition.scope >= RH_PARTS_IN_TURN)
+        describe_turns(condition, graph, text);
+    else if (rh_op_is_wait(other) && !rh_op_is_wait(op))
+        add_phrase(turned, graph, verb(other), "after", text);
+    else
+        add_phrase(condition, graph, verb(op), "before", text);
+}
+
 void rh_condition_describe(rh_condition condition, const rh_graph *graph, rh_text *text) {
     rh_condition_kind kind = condition.kind;
     const rh_op *op = &graph->ops[condition.op];
-    const rh_op *other = rh_condition_names_two_ops(condition) ? &graph->ops[condition.other] : op;
     const char *word = KINDS[kind].word;
-    if (kind == RH_IS_BEFORE && rh_op_is_wait(other) && !rh_op_is_wait(op))
-        rh_text_format(text, "%s %s after %s", verb(other), other->name, op->name);
-    else if (kind == RH_IS_BEFORE)
-        rh_text_format(text, "%s %s %s %s", verb(op), op->name, word, other->name);
-    else if (kind <= RH_IS_ON_TWO_STREAMS)
-        rh_text_format(text, "put %s and %s on %s", op->name, other->name, word);
-    else if (kind <= RH_IS_AVOIDED)
+    bool is_on_priority = kind == RH_HAS_HIGH_PRIORITY || kind == RH_HAS_NORMAL_PRIORITY;
+    if (kind == RH_IS_BEFORE) {
+        describe_order(condition, graph, text);
+    } else if (kind <= RH_IS_ON_TWO_STREAMS || is_on_priority) {
+        add_phrase(condition, graph, "put", "and", text);
+        rh_text_format(text, is_on_priority ? " on a %s-priority stream" : " on %s", word);
+    } else if (kind <= RH_IS_AVOIDED)
         rh_text_format(text, "%s %s for %s", word, op->name, graph->ops[op->parent].name);
-    else if (kind <= RH_HAS_NORMAL_PRIORITY)
-        rh_text_format(text, "put %s on a %s-priority stream", op->name, word);
     else if (rh_condition_names_no_op(condition))
         rh_text_format(text, "launch the capturable ops %s", word);
     else if (condition.other == 1)
@@ -113,12 +166,23 @@ void rh_condition_describe(rh_condition condition, const rh_graph *graph, rh_tex
                        condition.other);
 }
 
+static void write_name(rh_condition condition, const rh_graph *graph, int op, rh_writer *writer,
+                       const char *key) {
+    rh_text name = {0};
+    add_name(condition, graph, op, &name);
+    rh_write_string(writer, key, rh_text_string(&name));
+    writer->text.failed |= name.failed;
+    rh_text_free(&name);
+}
+
 void rh_condition_write(rh_condition condition, const rh_graph *graph, rh_writer *writer) {
     rh_write_string(writer, "kind", KINDS[condition.kind].name);
     if (rh_condition_names_no_op(condition)) return;
-    rh_write_string(writer, "op", graph->ops[condition.op].name);
+    write_name(condition, graph, condition.op, writer, "op");
     if (condition.kind >= RH_IS_CUT_AT_LEAST)
         rh_write_number(writer, "pieces", condition.other);
     else if (rh_condition_names_two_ops(condition))
-        rh_write_string(writer, "other", graph->ops[condition.other].name);
+        write_name(condition, graph, condition.other, writer, "other");
+    if (condition.scope != RH_OP_ALONE)
+        rh_write_string(writer, "parts", SCOPES[condition.scope].name);
 }

@@ -21,26 +21,64 @@ static int resolve(const rh_priorities *p, int op) {
 
 /* Each repair mends one condition, which may break another, and returns whether it held. */
 
-static bool repair_stream_priority(rh_priorities *p, rh_condition condition, rh_random *random) {
-    int op = resolve(p, condition.op);
-    if (op == RH_NONE || !rh_op_heeds_priority(&p->graph->ops[op])) return true;
-    bool is_high = condition.kind == RH_HAS_HIGH_PRIORITY;
-    int *stream = &p->by_op[op].stream;
-    if (rh_stream_set_has(p->high_priority_streams, *stream) == is_high) return true;
-    if (rh_random_below(random, 2)) *stream = rh_random_below(random, p->streams);
-    rh_stream_set_put(&p->high_priority_streams, *stream, is_high);
-    return false;
+/* The ops that one side of a condition is about, in this draw. */
+typedef struct {
+    int first, count; /* see rh_nth_part() */
+} side;
+
+static side side_of(const rh_priorities *p, rh_condition condition, int op) {
+    op = resolve(p, op);
+    if (op == RH_NONE) return (side){op, 0};
+    return (side){op, condition.scope == RH_OP_ALONE ? 1 : rh_part_count(p->graph, op)};
 }
 
+static int op_of(const rh_priorities *p, side s, int index) {
+    return s.count == 1 ? s.first : rh_nth_part(p->graph, s.first, index);
+}
+
+static rh_stream_set streams_of(const rh_priorities *p, side s) {
+    rh_stream_set streams = 0;
+    for (int i = 0; i < s.count; i++) streams |= rh_stream_set_of(p->by_op[op_of(p, s, i)].stream);
+    return streams;
+}
+
+/* Moves those that are on other streams to any of `allowed`, of which one must exist. */
+static void confine(rh_priorities *p, side s, rh_stream_set allowed, rh_random *random) {
+    for (int i = 0; i < s.count; i++)
+        for (int *stream = &p->by_op[op_of(p, s, i)].stream; !rh_stream_set_has(allowed, *stream);)
+            *stream = rh_random_below(random, p->streams);
+}
+
+static bool repair_stream_priority(rh_priorities *p, rh_condition condition, rh_random *random) {
+    side own = side_of(p, condition, condition.op);
+    if (!own.count || !rh_op_heeds_priority(&p->graph->ops[own.first])) return true;
+    bool is_high = condition.kind == RH_HAS_HIGH_PRIORITY, held = true;
+    for (int i = 0; i < own.count; i++) {
+        int *stream = &p->by_op[op_of(p, own, i)].stream;
+        if (rh_stream_set_has(p->high_priority_streams, *stream) == is_high) continue;
+        if (rh_random_below(random, 2)) *stream = rh_random_below(random, p->streams);
+        rh_stream_set_put(&p->high_priority_streams, *stream, is_high);
+        held = false;
+    }
+    return held;
+}
+
+/* The side with more parts gives way, since the other may find no stream left. */
 static bool repair_streams(rh_priorities *p, rh_condition condition, rh_random *random) {
-    int pair[] = {resolve(p, condition.op), resolve(p, condition.other)};
+    side pair[] = {side_of(p, condition, condition.op), side_of(p, condition, condition.other)};
+    if (!pair[0].count || !pair[1].count || p->streams == 1) return true;
     bool share = condition.kind == RH_IS_ON_ONE_STREAM;
-    if (pair[0] == RH_NONE || pair[1] == RH_NONE ||
-        (p->by_op[pair[0]].stream == p->by_op[pair[1]].stream) == share)
-        return true;
-    int moved = rh_random_below(random, 2);
-    int shift = share ? 0 : 1 + rh_random_below(random, p->streams - 1);
-    p->by_op[pair[moved]].stream = (p->by_op[pair[!moved]].stream + shift) % p->streams;
+    rh_stream_set a = streams_of(p, pair[0]), b = streams_of(p, pair[1]);
+    if (share ? __builtin_popcount(a | b) == 1 : !(a & b)) return true;
+    int moved =
+        pair[0].count == pair[1].count ? rh_random_below(random, 2) : pair[1].count > pair[0].count;
+    side staying = pair[!moved];
+    rh_stream_set kept = rh_stream_set_of(p->by_op[staying.first].stream);
+    for (int more = share || staying.count == 1 ? 0 : rh_random_below(random, p->streams - 1); more;
+         more--)
+        kept |= rh_stream_set_of(rh_random_below(random, p->streams));
+    confine(p, staying, kept, random);
+    confine(p, pair[moved], share ? kept : ~kept, random);
     return false;
 }
 
@@ -70,10 +108,19 @@ static void block(rh_drawer *d, const rh_rule *rule, int first, int change) {
     for (int i = 0; i < rule->condition_count; i++) {
         rh_condition condition = rule->conditions[i];
         if (condition.kind != RH_IS_BEFORE) continue;
-        int earlier = resolve(&d->priorities, condition.op);
-        int later = resolve(&d->priorities, condition.other);
-        if (earlier != RH_NONE && later != RH_NONE && (first == RH_NONE || first == earlier))
-            d->blockers[later] += change;
+        const rh_priorities *p = &d->priorities;
+        side earlier = side_of(p, condition, condition.op);
+        int count = earlier.count;
+        if (first != RH_NONE && count)
+            count = earlier.first == (count == 1 ? first : rh_nth_part(p->graph, first, 0));
+        side later = count ? side_of(p, condition, condition.other) : (side){0};
+        int part = 0;
+        if (condition.scope == RH_PARTS_IN_TURN) {
+            part = first == RH_NONE ? 1 : rh_part_index(p->graph, first) + 1;
+            if (first != RH_NONE && part < later.count) later.count = part + 1;
+            count = 1;
+        }
+        for (; part < later.count; part++) d->blockers[op_of(p, later, part)] += change * count;
     }
 }
 
@@ -119,16 +166,35 @@ static bool make_schedule(rh_drawer *d, const rh_rule *rule, bool forgetful,
     return true;
 }
 
+/* What is to hold for some parts is aimed at for one pair of them. */
+static rh_condition pick_parts(rh_drawer *d, rh_condition c) {
+    const rh_graph *graph = d->priorities.graph;
+    if (c.scope == RH_PART_OUT_OF_TURN) {
+        int part = rh_random_below(&d->random, rh_part_count(graph, c.op) - 1);
+        return (rh_condition){c.kind, rh_nth_part(graph, c.other, part + 1),
+                              rh_nth_part(graph, c.op, part), RH_OP_ALONE};
+    }
+    if (c.scope != RH_SOME_PART) return c;
+    c.scope = RH_OP_ALONE;
+    c.op = rh_nth_part(graph, c.op, rh_random_below(&d->random, rh_part_count(graph, c.op)));
+    if (rh_condition_names_two_ops(c))
+        c.other =
+            rh_nth_part(graph, c.other, rh_random_below(&d->random, rh_part_count(graph, c.other)));
+    return c;
+}
+
 bool rh_draw_under(rh_drawer *drawer, const rh_rule *rule, int broken, rh_schedule *schedule) {
     rh_priorities *p = &drawer->priorities;
     rh_rule aim = *rule;
-    if (broken != RH_NONE)
-        aim.conditions[broken] = rh_condition_opposite(rule->conditions[broken], p->graph);
     for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
         rh_priorities_randomise(p, &drawer->random);
-        for (int i = 0; i < aim.condition_count; i++)
+        for (int i = 0; i < aim.condition_count; i++) {
+            rh_condition given = rule->conditions[i];
+            aim.conditions[i] =
+                pick_parts(drawer, i == broken ? rh_condition_opposite(given, p->graph) : given);
             if (aim.conditions[i].kind == RH_IS_CHOSEN)
                 rh_selection_include(&p->ordering.selection, aim.conditions[i].op);
+        }
         if (!make_schedule(drawer, &aim, rh_random_below(&drawer->random, 2), schedule)) continue;
         rh_find_op_placements(drawer->placements, schedule, p->graph);
         if (rh_rule_holds(&aim, RH_NONE, drawer->placements) &&

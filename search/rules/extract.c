@@ -17,11 +17,17 @@ typedef struct {
     rh_observation_set unwanted;           /* those of the other classes */
     double exception_cost, condition_cost; /* in wanted observations */
     double least_gain;                     /* in nats, for a condition to be added */
+    bool is_strict;
 } scorer;
 
 typedef struct {
     rh_observation_set wanted, unwanted;
 } cover;
+
+/* That some part keeps a condition goes along with being fast, but does not see to it. */
+static bool may_use(const scorer *s, int row) {
+    return !s->is_strict || !rh_condition_is_vague(s->table->conditions[row]);
+}
 
 /* What the branch covers without its condition number `skipped`. */
 static cover cover_of(const scorer *s, const branch *b, int skipped) {
@@ -54,6 +60,7 @@ static bool tighten(const scorer *s, branch *b) {
     double best_gain = s->least_gain;
     int best = RH_NONE;
     for (int row = 0; misses > 0 && row < table->row_count; row++) {
+        if (!may_use(s, row)) continue;
         const uint64_t *words = rh_condition_row(table, row);
         double kept_hits = rh_count_observations(table, &c.wanted, words);
         double kept = kept_hits + rh_count_observations(table, &c.unwanted, words);
@@ -80,7 +87,7 @@ static bool mend(const scorer *s, branch *b, int index) {
     int before = b->rows[index];
     for (int row = 0; row < table->row_count; row++) {
         double row_worth = worth(s, &others, rh_condition_row(table, row));
-        if (row_worth <= best_worth) continue;
+        if (row_worth <= best_worth || !may_use(s, row)) continue;
         best_worth = row_worth;
         b->rows[index] = row;
     }
@@ -96,7 +103,7 @@ static branch best_branch(const scorer *s, const rh_tree *tree, int class_index)
             continue;
         branch b = {0};
         for (int at = node; at && b.count < RH_MAX_CONDITIONS; at = tree->nodes[at].parent)
-            b.rows[b.count++] = tree->nodes[at].row;
+            if (may_use(s, tree->nodes[at].row)) b.rows[b.count++] = tree->nodes[at].row;
         while (tighten(s, &b)) continue;
         for (bool changed = true; changed;) {
             changed = false;
@@ -121,7 +128,8 @@ int rh_extract_rules(const rh_condition_table *table, const rh_tree *tree, int c
                 rh_select_observations(table, &table->all, members->words, false),
                 .exception_cost = is_strict ? 30 : 3,
                 .condition_cost = is_strict ? 1 : fmax(2, size / 20.0),
-                .least_gain = is_strict ? 0.1 : chance_gain};
+                .least_gain = is_strict ? 0.1 : chance_gain,
+                .is_strict = is_strict};
     int count = 0;
     for (; count < RH_RULES_PER_CLASS && (exact || tree->count > 1); count++) {
         branch b = best_branch(&s, tree, class_index);
@@ -134,4 +142,18 @@ int rh_extract_rules(const rh_condition_table *table, const rh_tree *tree, int c
             rh_select_observations(table, &s.wanted, cover_of(&s, &b, RH_NONE).wanted.words, false);
     }
     return count;
+}
+
+void rh_rule_tighten(rh_rule *rule, const rh_rules *rules) {
+    const rh_condition_table *table = rules->table;
+    rh_observation_set kept = {{0}};
+    for (int i = 0; i < rules->observation_count; i++)
+        kept.words[i / 64] |=
+            (uint64_t)rh_rule_holds(rule, RH_NONE, rules->observations[i].placements) << i % 64;
+    scorer s = {table, rh_select_observations(table, &kept, table->members[0].words, true),
+                rh_select_observations(table, &kept, table->members[0].words, false),
+                .least_gain = 0.1, .is_strict = true};
+    branch b = {0};
+    while (rule->condition_count < RH_MAX_CONDITIONS && tighten(&s, &b))
+        rule->conditions[rule->condition_count++] = table->conditions[b.rows[b.count - 1]];
 }

@@ -73,7 +73,7 @@ void rh_rule_make_followable(rh_rule *rule, const rh_rules *rules, const rh_grap
                           : chosen_instead(graph, model->placements, named);
         if (instead == RH_NONE && rh_condition_names_two_ops(condition))
             instead = chosen_instead(graph, model->placements, condition.other);
-        if (instead != RH_NONE) condition = (rh_condition){RH_IS_CHOSEN, instead, 0};
+        if (instead != RH_NONE) condition = (rh_condition){RH_IS_CHOSEN, .op = instead};
         int same = 0;
         rule->conditions[rule->condition_count] = condition;
         while (memcmp(&rule->conditions[same], &condition, sizeof condition) != 0) same++;

@@ -22,6 +22,9 @@ bool rh_rule_holds(const rh_rule *rule, int broken, const rh_op_placement *place
 int rh_extract_rules(const rh_condition_table *table, const rh_tree *tree, int class_index,
                      bool exact, rh_rule *rules);
 
+/** Adds to a rule of the fastest class the conditions that rid it of its exceptions so far. */
+void rh_rule_tighten(rh_rule *rule, const rh_rules *rules);
+
 /** A condition on an op that is not chosen holds, so a rule can come to name ops that exclude each
  *  other. This gives it the choices of the fastest observation of its class that keeps it, in place
  *  of all conditions on ops that this one lacks. Without such a one, the rule is emptied. */

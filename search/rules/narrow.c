@@ -12,8 +12,11 @@ typedef struct {
 
 static int find_shared(const rh_rule *rule, const rh_rules *rules, shared_condition *shared) {
     const rh_condition_table *table = rules->table;
-    int count = table->row_count;
-    for (int row = 0; row < count; row++) shared[row].condition = table->conditions[row];
+    int count = 0;
+    for (int row = 0; row < table->row_count; row++)
+        if (!rh_condition_is_vague(table->conditions[row]))
+            shared[count++].condition = table->conditions[row];
+    int all = count;
     for (int i = 0; i < rules->observation_count; i++) {
         const rh_observation *observation = &rules->observations[i];
         if (rh_class_of(&rules->classes, observation->time_us) != rule->class_index ||
@@ -25,7 +28,7 @@ static int find_shared(const rh_rule *rule, const rh_rules *rules, shared_condit
                 shared[kept++] = shared[t];
         count = kept;
     }
-    return count < table->row_count ? count : 0;
+    return count < all ? count : 0;
 }
 
 /* Each time, adds the shared condition that schedules under the rule lack most often. */

@@ -20,6 +20,8 @@
  * Conditions are "A before B", "A and B on one stream", "A on a high-priority stream", the
  * chosen alternatives, and the least or most pieces of an op. Of a graph with more than 96 ops,
  * only the ops with messages, their waits and the longest of the others are compared in pairs.
+ * The parts of an op that a rewrite has cut are also taken together, and only so if they are more
+ * than four.
  *
  * Rules. A decision tree of at most 32 leaves splits the training set for as long as a split
  * tells more than chance could. Each branch is then tightened, and rid of the conditions that it

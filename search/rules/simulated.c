@@ -23,6 +23,7 @@ static const double DEFAULT_SECONDS = 20, QUICK_SECONDS = 2;
 /* The parts of the training set that are drawn last, under the best rule alone. */
 static const double LAST_PARTS[] = {0.05, 0.05, 0.07, 0.15};
 static const double TOLERATED = 0.01; /* exceptions to that rule */
+static const double FEW = 0.05;       /* of the schedules under a rule */
 static const double NEAR_MISS = 0.25; /* of the whole spread of times */
 
 static const rh_rule ANYTHING = {0};
@@ -111,8 +112,13 @@ static bool fit_tree(learner *l, double reach_us) {
     return rh_rules_fit(rules, l->problem, rules->observation_count, reach_us, l->error);
 }
 
-static bool fit(learner *l) {
-    RH_TRY(fit_tree(l, 0));
+static double near_miss_us(const rh_classes *classes) {
+    double least_us = classes->items[0].from_us;
+    return least_us + NEAR_MISS * (classes->items[classes->count - 1].to_us - least_us);
+}
+
+static bool fit(learner *l, double reach_us) {
+    RH_TRY(fit_tree(l, reach_us));
     l->best[0] = l->best[1] = ANYTHING;
     rh_extract_rules(l->rules->table, &l->rules->tree, 0, true, l->best);
     return true;
@@ -129,7 +135,7 @@ static bool grow_training_set(learner *l, int round, int count) {
     for (int i = 0; i < conditions; i++)
         RH_TRY(train(l, l->best, i, (breaks + (i + round) % conditions) / conditions));
     RH_TRY(train(l, l->best, RH_NONE, end - *size_now));
-    return fit(l);
+    return fit(l, 0);
 }
 
 /* The time that all but a tolerated few of the observations from `first` on stay within. */
@@ -145,13 +151,34 @@ static double reach_us(const rh_rules *rules, int first) {
     return reach;
 }
 
-static double near_miss_us(const rh_classes *classes) {
-    double least_us = classes->items[0].from_us;
-    return least_us + NEAR_MISS * (classes->items[classes->count - 1].to_us - least_us);
+static bool are_few_fast(const rh_rules *rules, int first) {
+    int count = 0;
+    for (int i = first; i < rules->observation_count; i++)
+        count += rh_class_of(&rules->classes, rules->observations[i].time_us) == 0;
+    return count < FEW * (rules->observation_count - first);
+}
+
+static bool tighten(learner *l, double reach_us) {
+    RH_TRY(fit_tree(l, reach_us));
+    rh_rule_tighten(l->best, l->rules);
+    return true;
+}
+
+/* For a class to which no conditions lead. It takes in the near misses, and the rest of the
+ * training set is drawn under their rule, to rid that of its exceptions. */
+static bool widen(learner *l) {
+    rh_rules *rules = l->rules;
+    RH_TRY(fit(l, near_miss_us(&rules->classes)));
+    for (int left = ROUNDS / 2; left; left--) {
+        RH_TRY(train(l, l->best, RH_NONE, (l->size - rules->observation_count) / left));
+        RH_TRY(tighten(l, rules->classes.items[0].to_us));
+    }
+    return true;
 }
 
 /* Where exceptions keep coming, the rule is narrowed. In a continuum some always remain just past
- * the edge of the class, which then moves out to hold them. */
+ * the edge of the class, which then moves out to hold them. A rule is not learnt anew from the last
+ * part, since nothing would be left to find the new one's exceptions. */
 static bool find_exceptions(learner *l) {
     rh_rules *rules = l->rules;
     bool is_narrowed = false;
@@ -159,16 +186,17 @@ static bool find_exceptions(learner *l) {
         bool is_last = part + 1 == RH_COUNT(LAST_PARTS);
         int first = rules->observation_count;
         RH_TRY(train(l, l->best, RH_NONE, is_last ? l->size : (int)(LAST_PARTS[part] * l->size)));
-        double reach = reach_us(rules, first);
+        if (is_narrowed && !is_last && are_few_fast(rules, first)) return widen(l);
+        double reach = reach_us(rules, first), edge_us = rules->classes.items[0].to_us;
         if (rh_class_of(&rules->classes, reach) == 0 ||
             (is_narrowed && reach < near_miss_us(&rules->classes))) {
-            RH_TRY(fit_tree(l, fmax(reach, rules->classes.items[0].to_us)));
+            RH_TRY(fit_tree(l, fmax(reach, edge_us)));
             continue;
         }
-        RH_TRY(fit(l));
+        if (is_last) return tighten(l, is_narrowed ? near_miss_us(&rules->classes) : edge_us);
+        RH_TRY(fit(l, 0));
         rh_rule_narrow(l->best, rules, &l->drawer);
         RH_TRY(rh_arena_ok(&rules->table_arena, l->error));
-        if (is_last && is_narrowed) return fit_tree(l, near_miss_us(&rules->classes));
         is_narrowed = true;
     }
     return true;
@@ -181,7 +209,7 @@ static bool gather(learner *l, rh_schedule *const *known, int known_count) {
         end -= (int)(LAST_PARTS[part] * l->size);
     RH_TRY(simulate(&(batch){l, given_count, known + 1, .is_kept = true}));
     RH_TRY(train(l, &ANYTHING, RH_NONE, l->size / 6 - PROBES));
-    RH_TRY(fit(l));
+    RH_TRY(fit(l, 0));
     for (int round = 0; round < ROUNDS; round++)
         RH_TRY(grow_training_set(l, round, (end - l->rules->observation_count) / (ROUNDS - round)));
     return find_exceptions(l);

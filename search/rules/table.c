@@ -2,7 +2,10 @@
  * and cuts. */
 #include "search/rules/tree.h"
 
-enum { MOST_ORDERED_OPS = 96 }; /* of a larger graph, only the weightiest are compared in pairs */
+enum {
+    MOST_ORDERED_OPS = 96, /* of a larger graph, only the weightiest are compared in pairs */
+    MOST_NAMED_PARTS = 4   /* of more, one tells too little to stand out from chance */
+};
 
 typedef struct {
     const rh_graph *graph;
@@ -42,11 +45,16 @@ static double weight_us(const rh_machine *machine, const rh_op *op) {
     return rh_machine_host_us(machine, op, rank) + rh_machine_stream_us(machine, op, rank);
 }
 
+static bool is_one_of_many(const rh_graph *graph, int op) {
+    return rh_part_count(graph, op) > MOST_NAMED_PARTS;
+}
+
 /* Leaves the weightiest in file order, and returns their number. */
 static int pick_ops(const rh_graph *graph, const rh_machine *machine, int *picked) {
     int count = 0;
     for (int op = 0; op < graph->op_count; op++) {
-        if (!is_single(graph, op)) continue;
+        if (!is_single(graph, op) || (is_one_of_many(graph, op) && rh_part_index(graph, op)))
+            continue;
         picked[count++] = op;
         if (count <= MOST_ORDERED_OPS) continue;
         int lightest = 0;
@@ -71,28 +79,57 @@ static bool always_meet(const rh_graph *graph, int op, int other) {
     return true;
 }
 
+/* Conditions on all the parts of the ops that rewrites have cut. */
+static void add_conditions_on_parts(builder *b, const int *picked, int count) {
+    const rh_graph *graph = b->graph;
+    for (int i = 0; i < count; i++) {
+        int op = picked[i];
+        if (rh_part_index(graph, op) || rh_part_count(graph, op) == 1) continue;
+        add_pair(b, (rh_condition){RH_HAS_HIGH_PRIORITY, op, 0, RH_EVERY_PART});
+        add_pair(b, (rh_condition){RH_HAS_NORMAL_PRIORITY, op, 0, RH_EVERY_PART});
+        add_pair(b, (rh_condition){RH_IS_ON_ONE_STREAM, op, op, RH_EVERY_PART});
+        for (int j = 0; j < count; j++) {
+            int other = picked[j];
+            if (rh_part_index(graph, other) || !always_meet(graph, op, other)) continue;
+            if (rh_part_count(graph, other) == rh_part_count(graph, op))
+                add_pair(b, (rh_condition){RH_IS_BEFORE, op, other, RH_PARTS_IN_TURN});
+            if (j <= i && rh_part_count(graph, other) > 1) continue;
+            add_pair(b, (rh_condition){RH_IS_ON_TWO_STREAMS, op, other, RH_EVERY_PART});
+            add_pair(b, (rh_condition){RH_IS_ON_ONE_STREAM, op, other, RH_EVERY_PART});
+            add_pair(b, (rh_condition){RH_IS_BEFORE, op, other, RH_EVERY_PART});
+            add_pair(b, (rh_condition){RH_IS_BEFORE, other, op, RH_EVERY_PART});
+        }
+    }
+}
+
 /* Of conditions that tell the same, the tree and the rules take the first. */
 static void add_conditions(builder *b, const rh_machine *machine) {
     const rh_op *ops = b->graph->ops;
     for (int op = 0; op < b->graph->declared_count; op++) {
         if (!rh_is_alternative(b->graph, op)) continue;
-        rh_condition chosen = {RH_IS_CHOSEN, op, 0};
+        rh_condition chosen = {RH_IS_CHOSEN, .op = op};
         if (rh_condition_opposite(chosen, b->graph).op >= op) add_pair(b, chosen);
     }
-    add_pair(b, (rh_condition){RH_USES_CUDA_GRAPHS, 0, 0});
+    add_pair(b, (rh_condition){RH_USES_CUDA_GRAPHS, .op = 0});
     int picked[MOST_ORDERED_OPS + 1];
     int count = pick_ops(b->graph, machine, picked);
-    for (int i = 0; i < count; i++) add_pair(b, (rh_condition){RH_HAS_HIGH_PRIORITY, picked[i], 0});
+    add_conditions_on_parts(b, picked, count);
+    int named = 0;
+    for (int i = 0; i < count; i++)
+        if (!is_one_of_many(b->graph, picked[i])) picked[named++] = picked[i];
+    count = named;
+    for (int i = 0; i < count; i++)
+        add_pair(b, (rh_condition){RH_HAS_HIGH_PRIORITY, .op = picked[i]});
     for (int i = 0; i < count; i++)
         for (int j = i + 1; j < count; j++) {
             if (!always_meet(b->graph, picked[i], picked[j])) continue;
-            add_pair(b, (rh_condition){RH_IS_ON_ONE_STREAM, picked[i], picked[j]});
+            add_pair(b, (rh_condition){RH_IS_ON_ONE_STREAM, picked[i], picked[j], RH_OP_ALONE});
             if (picked[j] >= ops[picked[i]].end || !rh_op_has_members(&ops[picked[i]]))
-                add_pair(b, (rh_condition){RH_IS_BEFORE, picked[i], picked[j]});
+                add_pair(b, (rh_condition){RH_IS_BEFORE, picked[i], picked[j], RH_OP_ALONE});
         }
     for (int op = 0; op < b->graph->declared_count; op++)
         for (int pieces = 2; pieces <= ops[op].pieces; pieces += 1 + pieces / 8)
-            add_pair(b, (rh_condition){RH_IS_CUT_AT_LEAST, op, pieces});
+            add_pair(b, (rh_condition){RH_IS_CUT_AT_LEAST, op, pieces, RH_OP_ALONE});
 }
 
 static void set_bit(uint64_t *words, int index, bool value) {

@@ -4,21 +4,7 @@
 #ifndef RH_SEARCH_RULES_TREE_H
 #define RH_SEARCH_RULES_TREE_H
 
-#include "search/space/space.h"
-
-/** Where a schedule puts an op. A group or choice is where its first member is. */
-typedef struct {
-    int place;  /* RH_NONE if the op is not chosen */
-    int stream; /* RH_NONE if it is on none */
-    int pieces;
-    enum { RH_NO_PRIORITY, RH_NORMAL_PRIORITY, RH_HIGH_PRIORITY } priority; /* of a kernel */
-    /* The same for all ops, chosen or not. */
-    enum { RH_NOTHING_TO_CAPTURE, RH_WITHOUT_GRAPHS, RH_WITH_GRAPHS } capture;
-} rh_op_placement;
-
-/** Fills in the placement of every op of the graph. */
-void rh_find_op_placements(rh_op_placement *placements, const rh_schedule *schedule,
-                           const rh_graph *graph);
+#include "search/rules/placement.h"
 
 typedef enum {
     RH_IS_BEFORE,
@@ -34,12 +20,24 @@ typedef enum {
     RH_IS_CUT_AT_MOST
 } rh_condition_kind;
 
+/** A condition on order, streams or priority can be about all the parts of its ops, which it then
+ *  names by their first: it holds for every pair of them, or for some. One on order can also say
+ *  that each part of `op` comes before the next part of `other`, or that one does not. */
+typedef enum {
+    RH_OP_ALONE,
+    RH_EVERY_PART,
+    RH_SOME_PART,
+    RH_PARTS_IN_TURN,
+    RH_PART_OUT_OF_TURN
+} rh_condition_scope;
+
 /** A condition on the order, streams, priority or cuts of an op that is not chosen holds, and so
  *  does one on CUDA Graphs where nothing is capturable. */
 typedef struct {
     rh_condition_kind kind;
     int op;
     int other; /* a second op; for a cut, the number of pieces */
+    rh_condition_scope scope;
 } rh_condition;
 
 static inline bool rh_condition_names_two_ops(rh_condition condition) {
@@ -48,6 +46,11 @@ static inline bool rh_condition_names_two_ops(rh_condition condition) {
 
 static inline bool rh_condition_names_no_op(rh_condition condition) {
     return condition.kind == RH_USES_CUDA_GRAPHS || condition.kind == RH_AVOIDS_CUDA_GRAPHS;
+}
+
+/** Whether it leaves open which of the parts keep it. */
+static inline bool rh_condition_is_vague(rh_condition condition) {
+    return condition.scope == RH_SOME_PART || condition.scope == RH_PART_OUT_OF_TURN;
 }
 
 bool rh_condition_holds(rh_condition condition, const rh_op_placement *placements);

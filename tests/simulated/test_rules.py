@@ -2,10 +2,13 @@
 import csv
 import random
 import unittest
+from pathlib import Path
 
 import harness
 from documents import cpu, exchange, gpu, graph, machine, messages, op, overlap, schedule, swap
+from test_rewrites import ASYNC, pipeline
 
+HALO = Path(__file__).parents[2] / "examples/graphs/gpu-halo.json"
 BYSTANDERS = [cpu("x", 0.1), cpu("y", 0.2), cpu("z", 0.1, "x")]
 FREE_LAUNCHES = machine(gpu={"launch_us": 0})
 LAUNCH_FIRST = graph([cpu("host", 100), gpu("kernel", 100), *BYSTANDERS], 1)
@@ -120,6 +123,35 @@ class Planted(Rules):
     def test_pipeline_is_drawn_without_deadlock(self):
         step = graph([*exchange(), cpu("work", 50)], 3, halo=messages(99000, (0, 1), (1, 2)))
         self.assertEqual(self.rules(step, machine())["rules"][0]["precision"], 1)
+
+
+class Rewritten(Rules):
+    def assert_short_and_right(self, result, rewrite):
+        self.assertIn(rewrite, result["summary"])
+        fastest = result["rules"][0]
+        self.assertEqual(fastest["class"], 0)
+        self.assertLess(len(fastest["conditions"]), 15)
+        self.assertGreater(fastest["precision"], 0.95)
+        return fastest
+
+    def test_chunks_take_turns(self):
+        found = self.rules(pipeline(use_us=100), ASYNC, search="--evaluations 6000")
+        fastest = self.assert_short_and_right(found, "pipe in 8 chunks")
+        self.assertIn(("before", "send#*", "make#*", "in_turn"), causes(fastest))
+        self.assertIn("post each send#* before the next make#*", fastest["text"])
+        for example in fastest["examples"]:
+            place = example["order"].index
+            self.assertTrue(all(place(f"send#{i}") < place(f"make#{i + 1}") for i in range(7)))
+
+    def test_the_parts_of_a_split_channel_are_named_together(self):
+        self.folder.run("search", HALO, "--machine", "infiniband", "--evaluations", 30000,
+                        "-o", "out")
+        found = self.folder.result("rules", "out", "--json", "--evaluations", 2000)
+        fastest = self.assert_short_and_right(found, "split in 6")
+        self.assertIn("wait for every recv_done#* after interior", fastest["text"])
+        for example in fastest["examples"]:
+            names = [entry if isinstance(entry, str) else entry["op"] for entry in example["order"]]
+            self.assertNotIn("recv_done", " ".join(names[:names.index("interior")]))
 
 
 class Output(Rules):
