@@ -57,6 +57,7 @@ program calls_of_the_module
   call kernels_in_groups_and_choices_run_ahead()
   call body_that_fails_is_reported_on_its_rank()
   call section_with_gaps_on_one_rank_is_refused_on_all()
+  call components_are_refused_and_their_parents_are_not()
   call arrays_that_mpi_would_overrun_are_refused()
   call assumed_size_arrays_and_uneven_blocks_are_carried(mine, theirs)
   call sparse_calls_gather_and_reduce()
@@ -150,8 +151,46 @@ contains
     call step%incoming(theirs, 2, MPI_INTEGER, left)
     call step%wait("shifted", "shift")
     call expect(.not. step%commit(error), "a section with gaps")
-    call expect(index(error%message, "section with gaps") > 0, "its message")
+    call expect(index(error%message, "with gaps") > 0, "its message")
     call step%free()
+  end subroutine
+
+  subroutine components_are_refused_and_their_parents_are_not()
+    type :: cell
+      integer :: x, y
+    end type
+    type(cell), allocatable, target :: cells(:)
+    complex, target :: z(4)
+    character(8), target :: words(4)
+    integer, pointer :: ys(:)
+    type(rh_step) :: step
+    integer :: i, way
+    do way = 1, 11
+      cells = [(cell(i, 10 * rank + i), i=1, 4)]
+      ys => cells%y
+      call expect(step%create(MPI_COMM_WORLD, "components", error), "create")
+      call step%exchange("shift", "ring")
+      select case (way)
+      case (1); call step%outgoing(cells%y, 8, MPI_BYTE, right)
+      case (2); call step%outgoing(cells(2:3)%x, 8, MPI_BYTE, right)
+      case (3); call step%outgoing(ys, 8, MPI_BYTE, right)
+      case (4); call step%outgoing(ys(2:3), 8, MPI_BYTE, right)
+      case (5); call step%outgoing(z%im, 8, MPI_BYTE, right)
+      case (6); call step%outgoing(words(:)(2:5), 8, MPI_BYTE, right)
+      case (7); call step%state(cells%x, MPI_INTEGER)
+      case (8); call step%outgoing(words, 8, MPI_BYTE, right)
+      case (9); call step%outgoing(cells, 8, MPI_BYTE, right)
+      case (10); call step%outgoing(cells(2:3), 8, MPI_BYTE, right)
+      case (11); call step%outgoing(cells(2)%x, 8, MPI_BYTE, right)
+      end select
+      call step%incoming(theirs, 8, MPI_BYTE, left)
+      call step%wait("shifted", "shift")
+      call expect(step%commit(error) .eqv. way > 7, "way " // achar(iachar("a") + way - 1))
+      if (way <= 7) call expect(index(error%message, "component with gaps") > 0, error%message)
+      if (way > 9) call expect(step%run(error), "run")
+      if (way > 9) call expect(all(theirs(1:2) == [2, 10 * left + 2]), "the second cell")
+      call step%free()
+    end do
   end subroutine
 
   subroutine arrays_that_mpi_would_overrun_are_refused()
