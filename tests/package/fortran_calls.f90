@@ -167,6 +167,8 @@ contains
     integer :: i, way
     do way = 1, 11
       cells = [(cell(i, 10 * rank + i), i=1, 4)]
+      z = 0
+      words = ""
       ys => cells%y
       call expect(step%create(MPI_COMM_WORLD, "components", error), "create")
       call step%exchange("shift", "ring")
