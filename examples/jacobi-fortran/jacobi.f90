@@ -70,11 +70,11 @@ program jacobi
   if (.not. step%create(MPI_COMM_WORLD, "jacobi", error)) call die()
   call step%recv("recv", "halo")
   do s = 1, 2
-    call step%message(halo(:, s), COLUMNS, MPI_DOUBLE_PRECISION, peer(s))
+    call step%message(rh_buffer(halo(:, s)), COLUMNS, MPI_DOUBLE_PRECISION, peer(s))
   end do
   call step%send("send", "halo")
   do s = 1, 2
-    call step%message(edge(:, s), COLUMNS, MPI_DOUBLE_PRECISION, peer(s))
+    call step%message(rh_buffer(edge(:, s)), COLUMNS, MPI_DOUBLE_PRECISION, peer(s))
   end do
   call step%wait("received", "recv")
   call step%wait("sent", "send")
@@ -82,8 +82,8 @@ program jacobi
   call step%pieces(32)
   call step%cpu("edges", edges)
   call step%after("received")
-  call step%state(now, MPI_DOUBLE_PRECISION)
-  call step%state(next, MPI_DOUBLE_PRECISION)
+  call step%state(rh_buffer(now), MPI_DOUBLE_PRECISION)
+  call step%state(rh_buffer(next), MPI_DOUBLE_PRECISION)
   if (.not. step%commit(error)) call die()
   call get_environment_variable("JACOBI_MEASURE", word)
   if (word /= "") then

@@ -25,11 +25,17 @@ module rehearse_c
     character(kind=c_char) :: message(2048)
   end type
 
+  !> What rh_buffer() found. `items` is negative for an array of assumed size.
+  type, bind(c) :: rh_array
+    type(c_ptr) :: address
+    integer(c_size_t) :: items, item_bytes
+    logical(c_bool) :: is_scalar, has_gaps
+  end type
+
   !> The memory of an array. Nothing is known of where an element or an assumed-size array ends.
   type :: span
     type(c_ptr) :: address = c_null_ptr
-    integer(c_size_t) :: bytes = huge(0_c_size_t), element_bytes = 0
-    logical :: has_gaps = .false., is_spread = .false.
+    integer(c_size_t) :: bytes = huge(0_c_size_t)
     character(128) :: mistake = ""
   end type
 
@@ -134,55 +140,26 @@ contains
     handle_of = transfer(object, 0_c_int)
   end function
 
-  !> The public procedures declare their arrays intent(inout), so that the compiler refuses an
-  !> expression, whose value is gone after the call.
-  !> They take class(*), since for type(*) gfortran copies a component such as cells%x.
+  !> Only to a bind(c) procedure does gfortran pass a component such as cells%x as it is, and not as
+  !> a copy that is gone after the call. With intent(inout) it refuses an expression.
+  type(rh_array) function rh_buffer(array) bind(c, name="")
+    type(*), dimension(..), target, intent(inout) :: array
+    rh_buffer = rh_array(c_null_ptr, size(array, kind=c_size_t), rh_element_bytes_f(array), &
+                         rank(array) == 0, .not. is_contiguous(array))
+    if (rh_buffer%items /= 0) rh_buffer%address = c_loc(array)
+  end function
+
   type(span) function span_of(array)
-    class(*), dimension(..), target :: array
-    span_of = span_as_passed(array)
-    if (rank(array) == 0) return
-    ! gfortran describes a component by the elements of its parent.
-    if (.not. is_like(array, "") .and. span_of%element_bytes /= storage_size(array) / 8) &
-      span_of%has_gaps = .true.
-    ! It leaves the distance between elements undefined for an array of a derived type.
-    if (span_of%is_spread .and. is_of_plain_type(array)) span_of%has_gaps = .true.
-    if (span_of%has_gaps) span_of%mistake = "an array section or component with gaps cannot " // &
-      "be a buffer; give its first element and a datatype that has the gaps"
-  end function
-
-  type(span) function span_as_passed(array) result(found)
-    type(*), dimension(..), target :: array
-    found%element_bytes = rh_element_bytes_f(array)
-    found%has_gaps = .not. is_contiguous(array)
-    if (rank(array) > 0 .and. found%element_bytes > 0) &
-      found%is_spread = .not. is_contiguous_for_c(array)
-    if (size(array, kind=c_size_t) /= 0) found%address = c_loc(array)
-    if (rank(array) > 0 .and. size(array, kind=c_size_t) >= 0) &
-      found%bytes = size(array, kind=c_size_t) * found%element_bytes
-    if (is_in_place(found%address)) &
-      found%mistake = "MPI_IN_PLACE is not supported; give two buffers"
-  end function
-
-  !> Only so does gfortran see the gaps in a section of a pointer to a component.
-  logical(c_bool) function is_contiguous_for_c(array) bind(c, name="")
-    type(*), dimension(..), target :: array
-    is_contiguous_for_c = is_contiguous(array)
-  end function
-
-  pure logical function is_like(array, example)
-    class(*), intent(in) :: array(..), example
-    is_like = same_type_as(array, example)
-  end function
-
-  pure logical function is_of_plain_type(array)
-    class(*), intent(in) :: array(..)
-    ! Within one statement, gfortran 12 takes the zeros of two kinds for the same.
-    is_of_plain_type = .true.
-    if (is_like(array, 0.0_c_float) .or. is_like(array, 0_c_int8_t)) return
-    if (is_like(array, 0.0_c_double) .or. is_like(array, 0_c_int16_t)) return
-    if (is_like(array, (0.0_c_float, 0.0_c_float)) .or. is_like(array, 0_c_int32_t)) return
-    if (is_like(array, (0.0_c_double, 0.0_c_double)) .or. is_like(array, 0_c_int64_t)) return
-    is_of_plain_type = is_like(array, .true.) .or. is_like(array, "")
+    type(rh_array), intent(in) :: array
+    if (array%has_gaps) then
+      span_of%mistake = "an array section with gaps cannot be a buffer; " // &
+                        "give its first element and a datatype that has the gaps"
+      return
+    end if
+    span_of%address = array%address
+    if (.not. array%is_scalar .and. array%items >= 0) span_of%bytes = array%items * array%item_bytes
+    if (is_in_place(span_of%address)) &
+      span_of%mistake = "MPI_IN_PLACE is not supported; give two buffers"
   end function
 
   !> Fortran's MPI_IN_PLACE is a variable, which the C library would take for a buffer.

@@ -103,7 +103,7 @@ contains
   end function
 
   type(rh_blocks) function regular_blocks(buffer, count, datatype) result(blocks)
-    class(*), dimension(..), target, intent(inout) :: buffer
+    type(rh_array), intent(in) :: buffer
     integer, intent(in) :: count
     class(*), intent(in) :: datatype
     ! gfortran 12 warns of a result whose arrays are not allocated.
@@ -115,7 +115,7 @@ contains
 
   !> Displacements count from 0, as in MPI.
   type(rh_blocks) function vector_blocks(buffer, counts, datatype, displacements) result(blocks)
-    class(*), dimension(..), target, intent(inout) :: buffer
+    type(rh_array), intent(in) :: buffer
     integer, intent(in) :: counts(:)
     class(*), intent(in) :: datatype
     integer, intent(in), optional :: displacements(:)

@@ -258,7 +258,7 @@ contains
 
   type(c_ptr) function message_at(step, buffer, count, datatype, peer)
     class(rh_step), intent(in) :: step
-    class(*), dimension(..), target :: buffer
+    type(rh_array), intent(in) :: buffer
     integer, intent(in) :: count, peer
     class(*), intent(in) :: datatype
     type(span) :: memory
@@ -272,7 +272,7 @@ contains
   !> Names all of an array, whose elements are of `datatype`.
   subroutine state(step, array, datatype, memory)
     class(rh_step), intent(in) :: step
-    class(*), dimension(..), target, intent(inout) :: array
+    type(rh_array), intent(in) :: array
     class(*), intent(in) :: datatype
     integer, intent(in), optional :: memory
     type(span) :: whole
@@ -280,11 +280,11 @@ contains
     whole = span_of(array)
     extent = rh_reach_bytes_f(2_c_size_t, handle_of(datatype)) - &
              rh_reach_bytes_f(1_c_size_t, handle_of(datatype))
-    if (extent /= whole%element_bytes .and. .not. whole%has_gaps) &
+    if (extent /= array%item_bytes) &
       whole%mistake = "the datatype is not as large as an element of the array"
-    if (size(array, kind=c_size_t) < 0) &
+    if (array%items < 0) &
       whole%mistake = "an assumed-size array has no end; give a section, as in u(1:n)"
-    call rh_step_state_f(step%own, address_of(step, "state", whole), size(array, kind=c_size_t), &
+    call rh_step_state_f(step%own, address_of(step, "state", whole), array%items, &
                          handle_of(datatype), int_or(memory, RH_HOST))
   end subroutine
 
@@ -363,7 +363,7 @@ contains
     class(rh_step), intent(in) :: step
     character(*), intent(in) :: name
     integer, intent(in) :: memory
-    class(*), dimension(..), target, intent(inout) :: to, from
+    type(rh_array), intent(in) :: to, from
     integer(c_size_t), intent(in) :: bytes
     type(span) :: written, origin
     written = span_of(to)
@@ -397,7 +397,7 @@ contains
 
   subroutine message(step, buffer, count, datatype, peer)
     class(rh_step), intent(in) :: step
-    class(*), dimension(..), target, intent(inout) :: buffer
+    type(rh_array), intent(in) :: buffer
     integer, intent(in) :: count, peer
     class(*), intent(in) :: datatype
     call rh_step_message_f(step%own, message_at(step, buffer, count, datatype, peer), count, &
@@ -406,7 +406,7 @@ contains
 
   subroutine outgoing(step, buffer, count, datatype, peer)
     class(rh_step), intent(in) :: step
-    class(*), dimension(..), target, intent(inout) :: buffer
+    type(rh_array), intent(in) :: buffer
     integer, intent(in) :: count, peer
     class(*), intent(in) :: datatype
     call rh_step_outgoing_f(step%own, message_at(step, buffer, count, datatype, peer), count, &
@@ -415,7 +415,7 @@ contains
 
   subroutine incoming(step, buffer, count, datatype, peer)
     class(rh_step), intent(in) :: step
-    class(*), dimension(..), target, intent(inout) :: buffer
+    type(rh_array), intent(in) :: buffer
     integer, intent(in) :: count, peer
     class(*), intent(in) :: datatype
     call rh_step_incoming_f(step%own, message_at(step, buffer, count, datatype, peer), count, &
@@ -467,7 +467,7 @@ contains
     class(rh_step), intent(inout) :: step
     character(*), intent(in) :: name
     integer, intent(in) :: call
-    class(*), dimension(..), target, intent(inout), optional :: input, output
+    type(rh_array), intent(in), optional :: input, output
     integer, intent(in), optional :: count, root, memory, input_counts(:), output_counts(:)
     class(*), intent(in), optional :: datatype, op, comm
     logical, intent(in), optional :: emulate

@@ -83,16 +83,16 @@ contains
     call step%cpu(padded, fill)
     call step%pieces(4)
     call step%exchange("shift", "ring")
-    call step%outgoing(mine, 4, MPI_INTEGER, right)
-    call step%incoming(theirs, 4, MPI_INTEGER, left)
+    call step%outgoing(rh_buffer(mine), 4, MPI_INTEGER, right)
+    call step%incoming(rh_buffer(theirs), 4, MPI_INTEGER, left)
     call step%after("fill")
     call step%wait("shifted", "shift")
-    call step%collective("sum", RH_ALLREDUCE, mark, total, 1, MPI_INTEGER)
+    call step%collective("sum", RH_ALLREDUCE, rh_buffer(mark), rh_buffer(total), 1, MPI_INTEGER)
     call step%after(padded)
     call step%fuse("sums")
     call step%wait("summed", "sum")
-    call step%state(theirs, MPI_INTEGER)
-    call step%state(total, MPI_INTEGER)
+    call step%state(rh_buffer(theirs), MPI_INTEGER)
+    call step%state(rh_buffer(total), MPI_INTEGER)
     call expect(step%commit(error), "commit")
     call expect(step%run(error), "run")
     call expect(step%sync(error), "sync")
@@ -147,11 +147,11 @@ contains
     type(rh_step) :: step
     call expect(step%create(MPI_COMM_WORLD, "gaps", error), "create")
     call step%exchange("shift", "ring")
-    call step%outgoing(mine(1:3:merge(2, 1, rank == 2)), 2, MPI_INTEGER, right)
-    call step%incoming(theirs, 2, MPI_INTEGER, left)
+    call step%outgoing(rh_buffer(mine(1:3:merge(2, 1, rank == 2))), 2, MPI_INTEGER, right)
+    call step%incoming(rh_buffer(theirs), 2, MPI_INTEGER, left)
     call step%wait("shifted", "shift")
     call expect(.not. step%commit(error), "a section with gaps")
-    call expect(index(error%message, "with gaps") > 0, "its message")
+    call expect(index(error%message, "section with gaps") > 0, "its message")
     call step%free()
   end subroutine
 
@@ -159,7 +159,7 @@ contains
     type :: cell
       integer :: x, y
     end type
-    type(cell), allocatable, target :: cells(:)
+    type(cell), target :: cells(4) ! gfortran would shift an allocatable one, and fail to free it
     complex, target :: z(4)
     character(8), target :: words(4)
     integer, pointer :: ys(:)
@@ -173,22 +173,22 @@ contains
       call expect(step%create(MPI_COMM_WORLD, "components", error), "create")
       call step%exchange("shift", "ring")
       select case (way)
-      case (1); call step%outgoing(cells%y, 8, MPI_BYTE, right)
-      case (2); call step%outgoing(cells(2:3)%x, 8, MPI_BYTE, right)
-      case (3); call step%outgoing(ys, 8, MPI_BYTE, right)
-      case (4); call step%outgoing(ys(2:3), 8, MPI_BYTE, right)
-      case (5); call step%outgoing(z%im, 8, MPI_BYTE, right)
-      case (6); call step%outgoing(words(:)(2:5), 8, MPI_BYTE, right)
-      case (7); call step%state(cells%x, MPI_INTEGER)
-      case (8); call step%outgoing(words, 8, MPI_BYTE, right)
-      case (9); call step%outgoing(cells, 8, MPI_BYTE, right)
-      case (10); call step%outgoing(cells(2:3), 8, MPI_BYTE, right)
-      case (11); call step%outgoing(cells(2)%x, 8, MPI_BYTE, right)
+      case (1); call step%outgoing(rh_buffer(cells%y), 8, MPI_BYTE, right)
+      case (2); call step%outgoing(rh_buffer(cells(2:3)%x), 8, MPI_BYTE, right)
+      case (3); call step%outgoing(rh_buffer(ys), 8, MPI_BYTE, right)
+      case (4); call step%outgoing(rh_buffer(ys(2:3)), 8, MPI_BYTE, right)
+      case (5); call step%outgoing(rh_buffer(z%im), 8, MPI_BYTE, right)
+      case (6); call step%outgoing(rh_buffer(words(:)(2:5)), 8, MPI_BYTE, right)
+      case (7); call step%state(rh_buffer(cells%x), MPI_INTEGER)
+      case (8); call step%outgoing(rh_buffer(words), 8, MPI_BYTE, right)
+      case (9); call step%outgoing(rh_buffer(cells), 8, MPI_BYTE, right)
+      case (10); call step%outgoing(rh_buffer(cells(2:3)), 8, MPI_BYTE, right)
+      case (11); call step%outgoing(rh_buffer(cells(2)%x), 8, MPI_BYTE, right)
       end select
-      call step%incoming(theirs, 8, MPI_BYTE, left)
+      call step%incoming(rh_buffer(theirs), 8, MPI_BYTE, left)
       call step%wait("shifted", "shift")
       call expect(step%commit(error) .eqv. way > 7, "way " // achar(iachar("a") + way - 1))
-      if (way <= 7) call expect(index(error%message, "component with gaps") > 0, error%message)
+      if (way <= 7) call expect(index(error%message, "section with gaps") > 0, error%message)
       if (way > 9) call expect(step%run(error), "run")
       if (way > 9) call expect(all(theirs(1:2) == [2, 10 * left + 2]), "the second cell")
       call step%free()
@@ -205,17 +205,22 @@ contains
       call expect(step%create(MPI_COMM_WORLD, "wrong", error), "create")
       call step%send("send", "ring")
       select case (i)
-      case (1); call step%message(mine, 5, MPI_INTEGER, right)
-      case (2); call step%message(mine, 4, MPI_DOUBLE_PRECISION, right)
-      case (3); call step%state(mine, MPI_INTEGER2)
-      case (4); call step%collective("c", RH_GATHER, mark, total, 1, MPI_INTEGER, root=1)
-      case (5); call step%collective("c", RH_ALLGATHER, mark, theirs, datatype=MPI_INTEGER, &
+      case (1); call step%message(rh_buffer(mine), 5, MPI_INTEGER, right)
+      case (2); call step%message(rh_buffer(mine), 4, MPI_DOUBLE_PRECISION, right)
+      case (3); call step%state(rh_buffer(mine), MPI_INTEGER2)
+      case (4); call step%collective("c", RH_GATHER, rh_buffer(mark), rh_buffer(total), &
+                                     1, MPI_INTEGER, root=1)
+      case (5); call step%collective("c", RH_ALLGATHER, rh_buffer(mark), rh_buffer(theirs), &
+                                     datatype=MPI_INTEGER, &
                                      output_counts=[1, 1])
-      case (6); call step%collective("c", RH_ALLREDUCE, MPI_IN_PLACE, total, 1, MPI_INTEGER)
-      case (7); call step%collective("c", RH_ALLGATHER, mark, theirs, datatype=MPI_INTEGER, &
+      case (6); call step%collective("c", RH_ALLREDUCE, rh_buffer(MPI_IN_PLACE), &
+                                     rh_buffer(total), 1, MPI_INTEGER)
+      case (7); call step%collective("c", RH_ALLGATHER, rh_buffer(mark), rh_buffer(theirs), &
+                                     datatype=MPI_INTEGER, &
                                      output_counts=[1, 1, 2])
-      case (8); call step%collective("c", RH_BCAST, input=mine, count=4, datatype=MPI_INTEGER)
-      case (9); call step%copy("c", RH_HOST, theirs, mine, 17_c_size_t)
+      case (8); call step%collective("c", RH_BCAST, input=rh_buffer(mine), &
+                                     count=4, datatype=MPI_INTEGER)
+      case (9); call step%copy("c", RH_HOST, rh_buffer(theirs), rh_buffer(mine), 17_c_size_t)
       end select
       call expect(.not. step%commit(error), CAUSES(i))
       call expect(index(error%message, trim(CAUSES(i))) > 0, CAUSES(i))
@@ -230,9 +235,10 @@ contains
     sent(1:4) = 100 * rank + [1, 2, 3, 4]
     call expect(step%create(MPI_COMM_WORLD, "assumed", error), "create")
     call step%exchange("shift", "ring")
-    call step%outgoing(sent, 4, MPI_INTEGER, right)
-    call step%incoming(received, 4, MPI_INTEGER, left)
-    call step%collective("gather", RH_GATHER, sent(3), gathered, datatype=MPI_INTEGER, &
+    call step%outgoing(rh_buffer(sent), 4, MPI_INTEGER, right)
+    call step%incoming(rh_buffer(received), 4, MPI_INTEGER, left)
+    call step%collective("gather", RH_GATHER, rh_buffer(sent(3)), rh_buffer(gathered), &
+                         datatype=MPI_INTEGER, &
                          output_counts=[1, 1, 2])
     call expect(step%commit(error), "commit")
     call expect(step%run(error), "run")
@@ -246,10 +252,12 @@ contains
     integer :: ring
     call MPI_Cart_create(MPI_COMM_WORLD, 1, [ranks], [.true.], .false., ring, ierror)
     call expect(.not. sparse%plan(RH_GATHER, rh_neighbourhood(ring), &
-                rh_blocks(mine, 3, MPI_INTEGER), rh_blocks(theirs, 3, MPI_INTEGER), error), "six")
+                rh_blocks(rh_buffer(mine), 3, MPI_INTEGER), &
+                rh_blocks(rh_buffer(theirs), 3, MPI_INTEGER), error), "six")
     call expect(index(error%message, "too small for the 24") > 0, "its message")
     call expect(.not. sparse%plan(RH_GATHER, rh_neighbourhood(ring), &
-                rh_blocks(mine, 2, MPI_INTEGER), rh_blocks(theirs, [2], MPI_INTEGER), error), "one")
+                rh_blocks(rh_buffer(mine), 2, MPI_INTEGER), &
+                rh_blocks(rh_buffer(theirs), [2], MPI_INTEGER), error), "one")
     call expect(index(error%message, "each neighbour") > 0, "its message")
     call expect(sparse%algorithm() == "", "no algorithm without a plan")
   end subroutine
@@ -259,16 +267,17 @@ contains
     type(rh_neighbourhood) :: both
     both = rh_neighbourhood(MPI_COMM_WORLD, [left, right], [right, left])
     mine = 10 * rank + [1, 2, 3, 4]
-    call expect(sparse%plan(RH_GATHER, both, rh_blocks(mine, 2, MPI_INTEGER), &
-                            rh_blocks(theirs, [2, 2], MPI_INTEGER, [2, 0]), error), "plan")
+    call expect(sparse%plan(RH_GATHER, both, rh_blocks(rh_buffer(mine), 2, MPI_INTEGER), &
+                            rh_blocks(rh_buffer(theirs), [2, 2], MPI_INTEGER, [2, 0]), &
+                            error), "plan")
     call expect(sparse%start(error), "start")
     call expect(sparse%wait(error), "wait")
     call expect(all(theirs == [10 * right + [1, 2], 10 * left + [1, 2]]), "the gathered blocks")
     call expect(.not. sparse%use("no such", error), "an unknown algorithm")
     call expect(sparse%use(sparse%algorithm(), error), "its own algorithm")
     call sparse%free()
-    call expect(sparse%plan(RH_REDUCE, both, rh_blocks(mine, 1, MPI_INTEGER), &
-                            rh_blocks(total, 1, MPI_INTEGER), error, op=MPI_MAX), "plan")
+    call expect(sparse%plan(RH_REDUCE, both, rh_blocks(rh_buffer(mine), 1, MPI_INTEGER), &
+                            rh_blocks(rh_buffer(total), 1, MPI_INTEGER), error, op=MPI_MAX), "plan")
     call expect(sparse%start(error), "start")
     call expect(sparse%wait(error), "wait")
     call expect(total(1) == 10 * max(left, right) + 1, "the greatest")
