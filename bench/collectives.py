@@ -3,6 +3,7 @@ import json
 import os
 import statistics
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from random import Random
@@ -40,13 +41,18 @@ def large_allreduce(folder: Path, dragonfly: Document) -> None:
         print(f"  {time_us / other_us:5.2f} times {name} ({other_us:.0f} us)", flush=True)
 
 
-def sweep(folder: Path) -> None:
+def falls_of_setting(scratch: Path, seed: int) -> list[tuple[float, int, int, str]]:
     sizes = sorted({size for power in range(3, 25) for size in (2 ** power, 2 ** power + 1)})
-    found = []
-    for seed in range(SETTINGS):
-        setting = random_setting(Random(seed), CALLS[seed % len(CALLS)], RANK_COUNTS)
-        found += [(*fall, str(setting))
-                  for fall in falls(setting, sizes, partial(simulate, folder))]
+    folder = scratch / str(seed)
+    folder.mkdir()
+    setting = random_setting(Random(seed), CALLS[seed % len(CALLS)], RANK_COUNTS)
+    return [(*fall, str(setting)) for fall in falls(setting, sizes, partial(simulate, folder))]
+
+
+def sweep(folder: Path) -> None:
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        found = [fall for own in pool.map(partial(falls_of_setting, folder), range(SETTINGS))
+                 for fall in own]
     slower = sorted((fall for fall in found if fall[0] > 1.01), reverse=True)
     print(f"\nOf {len(found)} neighbouring sizes in {SETTINGS} settings, the smaller is over 1% "
           f"slower in {len(slower)}, beyond the link's own fall.")
