@@ -30,7 +30,9 @@ static const struct {
               [RH_PART_OUT_OF_TURN] = {"out_of_turn", RH_PARTS_IN_TURN}};
 
 /* Whether it holds for every pair of the ops, or else for some. */
-static bool holds_for(rh_condition_kind kind, bool is_every, rh_extent a, rh_extent b) {
+static bool holds_for(rh_condition condition, rh_extent a, rh_extent b) {
+    rh_condition_kind kind = condition.kind;
+    bool is_every = condition.scope != RH_SOME_PART;
     rh_stream_set all = a.streams | b.streams;
     bool has_one_stream = !(all & (all - 1)), shares_one = a.streams & b.streams;
     switch (kind) {
@@ -38,6 +40,8 @@ static bool holds_for(rh_condition_kind kind, bool is_every, rh_extent a, rh_ext
     case RH_HAS_HIGH_PRIORITY: return !a.has_normal_priority || (!is_every && a.has_high_priority);
     case RH_HAS_NORMAL_PRIORITY:
         return !a.has_high_priority || (!is_every && a.has_normal_priority);
+    case RH_IS_CUT_AT_LEAST: return (is_every ? a.least_pieces : a.most_pieces) >= condition.other;
+    case RH_IS_CUT_AT_MOST: return (is_every ? a.most_pieces : a.least_pieces) <= condition.other;
     default: break;
     }
     if (!a.streams || !b.streams) return true;
@@ -56,21 +60,16 @@ bool rh_condition_holds(rh_condition condition, const rh_op_placement *placement
     if (condition.kind == RH_USES_CUDA_GRAPHS) return own->capture != RH_WITHOUT_GRAPHS;
     if (condition.kind == RH_AVOIDS_CUDA_GRAPHS) return own->capture != RH_WITH_GRAPHS;
     if (own->place == RH_NONE) return condition.kind != RH_IS_CHOSEN;
-    switch (condition.kind) {
-    case RH_IS_CHOSEN: return true;
-    case RH_IS_AVOIDED: return false;
-    case RH_IS_CUT_AT_LEAST: return own->pieces >= condition.other;
-    case RH_IS_CUT_AT_MOST: return own->pieces <= condition.other;
-    default: break;
-    }
+    if (condition.kind == RH_IS_CHOSEN) return true;
+    if (condition.kind == RH_IS_AVOIDED) return false;
     if (rh_condition_names_two_ops(condition)) other = &placements[condition.other];
     if (other->place == RH_NONE) return true;
     if (condition.scope >= RH_PARTS_IN_TURN)
         return take_turns(placements, condition.op, condition.other) ==
                (condition.scope == RH_PARTS_IN_TURN);
     if (condition.scope == RH_OP_ALONE)
-        return holds_for(condition.kind, true, rh_extent_of(own), rh_extent_of(other));
-    return holds_for(condition.kind, condition.scope == RH_EVERY_PART, own->parts, other->parts);
+        return holds_for(condition, rh_extent_of(own), rh_extent_of(other));
+    return holds_for(condition, own->parts, other->parts);
 }
 
 /* The alternative that is in the step whenever this one is not, or RH_NONE. */
@@ -145,25 +144,42 @@ static void describe_order(rh_condition condition, const rh_graph *graph, rh_tex
         add_phrase(condition, graph, verb(op), "before", text);
 }
 
+static void describe_streams(rh_condition condition, const rh_graph *graph, rh_text *text) {
+    bool is_apart = condition.kind == RH_IS_ON_TWO_STREAMS;
+    if (is_apart && condition.scope == RH_EVERY_PART) {
+        add_phrase(condition, graph, "keep", "off the streams of", text);
+    } else if (is_apart && condition.op == condition.other) {
+        rh_text_format(text, "spread ");
+        add_name(condition, graph, condition.op, text);
+        rh_text_format(text, " over several streams");
+    } else {
+        add_phrase(condition, graph, "put", "and", text);
+        rh_text_format(text, " on %s", KINDS[condition.kind].word);
+    }
+}
+
 void rh_condition_describe(rh_condition condition, const rh_graph *graph, rh_text *text) {
     rh_condition_kind kind = condition.kind;
     const rh_op *op = &graph->ops[condition.op];
     const char *word = KINDS[kind].word;
-    bool is_on_priority = kind == RH_HAS_HIGH_PRIORITY || kind == RH_HAS_NORMAL_PRIORITY;
     if (kind == RH_IS_BEFORE) {
         describe_order(condition, graph, text);
-    } else if (kind <= RH_IS_ON_TWO_STREAMS || is_on_priority) {
-        add_phrase(condition, graph, "put", "and", text);
-        rh_text_format(text, is_on_priority ? " on a %s-priority stream" : " on %s", word);
-    } else if (kind <= RH_IS_AVOIDED)
+    } else if (kind <= RH_IS_ON_TWO_STREAMS) {
+        describe_streams(condition, graph, text);
+    } else if (kind <= RH_IS_AVOIDED) {
         rh_text_format(text, "%s %s for %s", word, op->name, graph->ops[op->parent].name);
-    else if (rh_condition_names_no_op(condition))
+    } else if (kind <= RH_HAS_NORMAL_PRIORITY) {
+        add_phrase(condition, graph, "put", NULL, text);
+        rh_text_format(text, " on a %s-priority stream", word);
+    } else if (rh_condition_names_no_op(condition)) {
         rh_text_format(text, "launch the capturable ops %s", word);
-    else if (condition.other == 1)
-        rh_text_format(text, "run %s in one piece, without polls", op->name);
-    else
-        rh_text_format(text, "cut %s into at %s %d pieces with polls between", op->name, word,
-                       condition.other);
+    } else if (condition.other == 1) {
+        add_phrase(condition, graph, "run", NULL, text);
+        rh_text_format(text, " in one piece, without polls");
+    } else {
+        add_phrase(condition, graph, "cut", NULL, text);
+        rh_text_format(text, " into at %s %d pieces with polls between", word, condition.other);
+    }
 }
 
 static void write_name(rh_condition condition, const rh_graph *graph, int op, rh_writer *writer,

@@ -82,10 +82,16 @@ static bool repair_streams(rh_priorities *p, rh_condition condition, rh_random *
     return false;
 }
 
-static bool repair_cuts(rh_priorities *p, int op, int least, int most, rh_random *random) {
-    if (p->by_op[op].pieces >= least && p->by_op[op].pieces <= most) return true;
-    p->by_op[op].pieces = rh_draw_pieces(p, least, most, random);
-    return false;
+static bool repair_cuts(rh_priorities *p, rh_condition c, int least, int most, rh_random *random) {
+    side own = {c.op, c.scope == RH_OP_ALONE ? 1 : rh_part_count(p->graph, c.op)};
+    bool held = true;
+    for (int i = 0; i < own.count; i++) {
+        int *pieces = &p->by_op[op_of(p, own, i)].pieces;
+        if (*pieces >= least && *pieces <= most) continue;
+        *pieces = rh_draw_pieces(p, least, most, random);
+        held = false;
+    }
+    return held;
 }
 
 static bool repair(rh_priorities *p, rh_condition c, rh_random *random) {
@@ -94,9 +100,8 @@ static bool repair(rh_priorities *p, rh_condition c, rh_random *random) {
     case RH_HAS_NORMAL_PRIORITY: return repair_stream_priority(p, c, random);
     case RH_IS_ON_ONE_STREAM:
     case RH_IS_ON_TWO_STREAMS: return repair_streams(p, c, random);
-    case RH_IS_CUT_AT_LEAST:
-        return repair_cuts(p, c.op, c.other, p->graph->ops[c.op].pieces, random);
-    case RH_IS_CUT_AT_MOST: return repair_cuts(p, c.op, 1, c.other, random);
+    case RH_IS_CUT_AT_LEAST: return repair_cuts(p, c, c.other, p->graph->ops[c.op].pieces, random);
+    case RH_IS_CUT_AT_MOST: return repair_cuts(p, c, 1, c.other, random);
     case RH_USES_CUDA_GRAPHS:
     case RH_AVOIDS_CUDA_GRAPHS: p->cuda_graph = c.kind == RH_USES_CUDA_GRAPHS; return true;
     default: return true;

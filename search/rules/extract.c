@@ -87,7 +87,9 @@ static bool mend(const scorer *s, branch *b, int index) {
     int before = b->rows[index];
     for (int row = 0; row < table->row_count; row++) {
         double row_worth = worth(s, &others, rh_condition_row(table, row));
-        if (row_worth <= best_worth || !may_use(s, row)) continue;
+        if (row_worth <= best_worth || !may_use(s, row) ||
+            !rh_count_observations(table, &others.wanted, rh_condition_row(table, row)))
+            continue;
         best_worth = row_worth;
         b->rows[index] = row;
     }

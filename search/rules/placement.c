@@ -25,14 +25,20 @@ int rh_nth_part(const rh_graph *graph, int op, int index) {
 }
 
 rh_extent rh_extent_of(const rh_op_placement *own) {
-    return (rh_extent){own->place, own->place,
+    return (rh_extent){own->place,
+                       own->place,
                        own->stream == RH_NONE ? 0 : rh_stream_set_of(own->stream),
-                       own->priority == RH_NORMAL_PRIORITY, own->priority == RH_HIGH_PRIORITY};
+                       own->priority == RH_NORMAL_PRIORITY,
+                       own->priority == RH_HIGH_PRIORITY,
+                       own->pieces,
+                       own->pieces};
 }
 
 static void extend(rh_extent *extent, rh_extent more) {
     if (more.first < extent->first) extent->first = more.first;
     if (more.last > extent->last) extent->last = more.last;
+    if (more.least_pieces < extent->least_pieces) extent->least_pieces = more.least_pieces;
+    if (more.most_pieces > extent->most_pieces) extent->most_pieces = more.most_pieces;
     extent->streams |= more.streams;
     extent->has_normal_priority |= more.has_normal_priority;
     extent->has_high_priority |= more.has_high_priority;

@@ -18,6 +18,7 @@ typedef struct {
     int first, last;
     rh_stream_set streams;
     bool has_normal_priority, has_high_priority;
+    int least_pieces, most_pieces;
 } rh_extent;
 
 /** Where a schedule puts an op. A group or choice is where its first member is. */

@@ -102,6 +102,18 @@ static void add_conditions_on_parts(builder *b, const int *picked, int count) {
     }
 }
 
+static void add_cuts(builder *b, int op) {
+    bool is_first_part = rh_part_count(b->graph, op) > 1 && !rh_part_index(b->graph, op);
+    for (int pieces = 2; pieces <= b->graph->ops[op].pieces; pieces += 1 + pieces / 8) {
+        if (is_first_part) {
+            add_pair(b, (rh_condition){RH_IS_CUT_AT_LEAST, op, pieces, RH_EVERY_PART});
+            add_pair(b, (rh_condition){RH_IS_CUT_AT_MOST, op, pieces - 1, RH_EVERY_PART});
+        }
+        if (!is_one_of_many(b->graph, op))
+            add_pair(b, (rh_condition){RH_IS_CUT_AT_LEAST, op, pieces, RH_OP_ALONE});
+    }
+}
+
 /* Of conditions that tell the same, the tree and the rules take the first. */
 static void add_conditions(builder *b, const rh_machine *machine) {
     const rh_op *ops = b->graph->ops;
@@ -127,9 +139,7 @@ static void add_conditions(builder *b, const rh_machine *machine) {
             if (picked[j] >= ops[picked[i]].end || !rh_op_has_members(&ops[picked[i]]))
                 add_pair(b, (rh_condition){RH_IS_BEFORE, picked[i], picked[j], RH_OP_ALONE});
         }
-    for (int op = 0; op < b->graph->declared_count; op++)
-        for (int pieces = 2; pieces <= ops[op].pieces; pieces += 1 + pieces / 8)
-            add_pair(b, (rh_condition){RH_IS_CUT_AT_LEAST, op, pieces, RH_OP_ALONE});
+    for (int op = 0; op < b->graph->declared_count; op++) add_cuts(b, op);
 }
 
 static void set_bit(uint64_t *words, int index, bool value) {

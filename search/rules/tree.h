@@ -20,9 +20,9 @@ typedef enum {
     RH_IS_CUT_AT_MOST
 } rh_condition_kind;
 
-/** A condition on order, streams or priority can be about all the parts of its ops, which it then
- *  names by their first: it holds for every pair of them, or for some. One on order can also say
- *  that each part of `op` comes before the next part of `other`, or that one does not. */
+/** A condition on order, streams, priority or cuts can be about all the parts of its ops, which it
+ * then names by their first: it holds for every pair of them, or for some. One on order can also
+ * say that each part of `op` comes before the next part of `other`, or that one does not. */
 typedef enum {
     RH_OP_ALONE,
     RH_EVERY_PART,

@@ -143,6 +143,17 @@ class Rewritten(Rules):
             place = example["order"].index
             self.assertTrue(all(place(f"send#{i}") < place(f"make#{i + 1}") for i in range(7)))
 
+    def test_a_class_that_no_rule_reaches_does_not_end_the_learning(self):
+        """A rule that contradicts itself has no exceptions, but nothing can be drawn under it."""
+        step = pipeline(size_bytes=8e6, make_us=600, use_us=600, chunks=6)
+        found = self.rules(step, machine(network={"bandwidth_bytes_per_s": 1.2e10}),
+                           search="--evaluations 6000")
+        self.assertIn("pipe in", found["summary"])
+        for seed in range(4):
+            found = self.folder.result("rules", "out", "--json", "--evaluations", 400,
+                                       "--seed", seed)
+            self.assertEqual(len(found["times_us"]), 400)
+
     def test_the_parts_of_a_split_channel_are_named_together(self):
         self.folder.run("search", HALO, "--machine", "infiniband", "--evaluations", 30000,
                         "-o", "out")
