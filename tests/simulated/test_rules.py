@@ -145,10 +145,12 @@ class Rewritten(Rules):
 
     def test_a_class_that_no_rule_reaches_does_not_end_the_learning(self):
         """A rule that contradicts itself has no exceptions, but nothing can be drawn under it."""
-        step = pipeline(size_bytes=8e6, make_us=600, use_us=600, chunks=6)
-        found = self.rules(step, machine(network={"bandwidth_bytes_per_s": 1.2e10}),
-                           search="--evaluations 6000")
-        self.assertIn("pipe in", found["summary"])
+        make = op("make", "choice", of=[cpu("on_host", 700), gpu("on_device", 650)])
+        ops = [make, *exchange("make"), cpu("use", 600, "recv_done")]
+        step = self.folder.write("step.json", graph([op("pipe", "group", chunks=6, ops=ops)],
+                                                    halo=swap(16e6)))
+        self.folder.run("search", step, "--machine", "infiniband", "--ranks-per-node", 1,
+                        "--evaluations", 10000, "-o", "out")
         for seed in range(4):
             found = self.folder.result("rules", "out", "--json", "--evaluations", 400,
                                        "--seed", seed)
