@@ -106,7 +106,7 @@ typedef struct rh_sim_nccl_op {
 
 /** One rank's MPI library. */
 typedef struct {
-    rh_packet *send_queue; /* in the order in which they became ready */
+    rh_packet *send_queue; /* in the order in which they will leave */
     rh_packet *pending;    /* events that came while it was outside MPI */
     bool ever_acts;        /* whether it ever has to act on something that comes */
 
@@ -115,6 +115,7 @@ typedef struct {
     bool has_new_round; /* of an exchange, which may be over as soon as it is begun */
     int queued, left, pending_count, handshake_count, open_request_count;
     int needy_count;   /* of those requests, the ones that need progress */
+    int spread_count;  /* of the queued packets, the ones that have been put in a new order */
     rh_ticks uncopied; /* what its receivers have yet to spend on copying its messages */
     rh_ticks sending_since;
     rh_ticks last_arrival;  /* of the data that it sent */

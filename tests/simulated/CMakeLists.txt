@@ -11,7 +11,7 @@ rehearse_test(simulated.lean COMMAND test_lean)
 
 rehearse_test_program(examine_schedules SOURCES examine_schedules.c USES rh_simulate)
 
-foreach(topic assumptions bad_input collectives edits engines exhaustive exhaustive_keys files folding import import_files
+foreach(topic assumptions bad_input collectives crowds edits engines exhaustive exhaustive_keys files folding import import_files
     job_sizes links nccl noise pipelines platforms reduced refit rewrites rules search search_parts search_quality search_streams
     shared_cases sweep timing topology translation worked_cases)
   rehearse_test(simulated.${topic}
