@@ -115,9 +115,9 @@ typedef struct {
     bool has_new_round; /* of an exchange, which may be over as soon as it is begun */
     int queued, left, pending_count, handshake_count, open_request_count;
     int needy_count;   /* of those requests, the ones that need progress */
-    int spread_count;  /* of the queued packets, the ones that have been put in a new order */
     rh_ticks uncopied; /* what its receivers have yet to spend on copying its messages */
     rh_ticks sending_since;
+    rh_ticks crowded_for;   /* the time that its latest messages have lost in a crowd */
     rh_ticks last_arrival;  /* of the data that it sent */
     rh_ticks listens_until; /* after a wait has finished */
     rh_ticks busy_until;    /* with what its messages cost the host */

@@ -5,10 +5,12 @@
 
 #include <string.h>
 
-/* A rank spreads its messages once one of them took CROWDED times as long as the ranks of its own
- * node explain, if at least FEWEST_TO_SPREAD are waiting. Spread messages still meet a few others
- * by chance, so it takes a larger crowd to spread them again. */
-enum { CROWDED = 3, STILL_CROWDED = 8, FEWEST_TO_SPREAD = 16 };
+/* A rank with at least FEWEST_TO_SHUFFLE messages waiting is in a crowd while each takes more than
+ * CROWDED times what the ranks of its own node explain. In a random order one takes about two times
+ * that. The rank shuffles them once the excess adds up to the time of PATIENCE messages. */
+enum { FEWEST_TO_SHUFFLE = 16, CROWDED = 3, PATIENCE = 6 };
+/* The parts of a message's time in which a seed is counted, so that a tick seldom changes it. */
+enum { SEED_PARTS = 16 };
 
 static rh_ticks sum_at(const rh_rate_sum *sum, rh_ticks now) {
     return sum->total + sum->rate * (now - sum->since);
@@ -178,39 +180,52 @@ void rh_send_queue_compact(rh_simulation *simulation, int rank) {
     endpoint->left = 0;
 }
 
-static bool can_trade_places(const struct rh_network *network, rh_packet one, rh_packet other) {
+static bool are_alike(const struct rh_network *network, rh_packet one, rh_packet other) {
     return one.kind == other.kind &&
            network->transfers[one.subject].cost->op == network->transfers[other.subject].cost->op;
 }
 
-/* Mixes the packets of each op among their own places, so that the ops keep their order. */
-static void shuffle(const struct rh_network *network, rh_packet *packets, int count,
+/* Mixes the packets that are like `sent` among their own places, so that no other op is held up. */
+static void shuffle(const struct rh_network *network, rh_packet sent, rh_packet *packets, int count,
                     rh_random random) {
+    while (count && !are_alike(network, sent, packets[count - 1])) count--;
     for (int i = 0; i < count; i++) {
+        if (!are_alike(network, sent, packets[i])) continue;
         int other = count;
         do other = i + rh_random_below(&random, other - i);
-        while (!can_trade_places(network, packets[i], packets[other]));
+        while (!are_alike(network, sent, packets[other]));
         rh_packet moved = packets[other];
         packets[other] = packets[i];
         packets[i] = moved;
     }
 }
 
-/* Senders that share a receiver's link leave it together. If they went on to the same receivers,
- * they would gather ever more others, whereas a network card takes turns among its connections.
- * The new order follows from nothing that tells apart the ranks that a folded graph joins. */
-static void leave_crowd(const rh_simulation *simulation, rh_endpoint *endpoint,
-                        const rh_sim_cost *cost) {
-    int waiting = endpoint->queued - endpoint->left;
-    if (endpoint->spread_count) endpoint->spread_count--;
-    if (waiting < FEWEST_TO_SPREAD) return;
-    int crowd = endpoint->spread_count ? STILL_CROWDED : CROWDED;
-    int neighbours = cost->leaves_node ? simulation->problem.machine->ranks_per_node : 1;
+/* What a message takes while all the ranks of its node send. */
+static double uncrowded_time(const rh_simulation *simulation, rh_packet packet) {
+    const rh_sim_cost *cost = simulation->network->transfers[packet.subject].cost;
+    int senders = cost->leaves_node ? simulation->problem.machine->ranks_per_node : 1;
+    return fmax(1, senders / cost->ranks_to_fill) * cost->duration;
+}
+
+/* Senders that share a link leave it together. If they went on to the same receivers, they would
+ * gather ever more others, whereas a network card takes turns among its connections. The new order
+ * follows from nothing that tells apart the ranks that a folded graph joins. */
+static void leave_crowd(const rh_simulation *simulation, rh_endpoint *endpoint, rh_packet sent) {
+    int count = endpoint->queued - endpoint->left;
+    if (count < FEWEST_TO_SHUFFLE) {
+        endpoint->crowded_for = 0;
+        return;
+    }
+    rh_packet *waiting = endpoint->send_queue + endpoint->left;
     rh_ticks took = rh_now(simulation) - endpoint->sending_since;
-    if (took <= crowd * fmax(1, neighbours / cost->ranks_to_fill) * cost->duration) return;
-    shuffle(simulation->network, endpoint->send_queue + endpoint->left, waiting,
-            (rh_random){rh_hash((uint64_t)took, (uint64_t)waiting)});
-    endpoint->spread_count = waiting;
+    double excess = took - CROWDED * uncrowded_time(simulation, sent);
+    endpoint->crowded_for = fmax(0, endpoint->crowded_for + excess);
+    if (excess <= 0) return;
+    double each = uncrowded_time(simulation, *waiting);
+    if (each == 0 || endpoint->crowded_for < PATIENCE * each) return;
+    shuffle(simulation->network, sent, waiting, count,
+            (rh_random){rh_hash((uint64_t)(SEED_PARTS * took / each), (uint64_t)count)});
+    endpoint->crowded_for = 0;
 }
 
 int rh_send_queue_depart(rh_simulation *simulation, int rank) {
@@ -229,7 +244,7 @@ int rh_send_queue_depart(rh_simulation *simulation, int rank) {
     }
     if (++endpoint->left == endpoint->queued) endpoint->left = endpoint->queued = 0;
     endpoint->is_sending = false;
-    leave_crowd(simulation, endpoint, transfer->cost);
+    leave_crowd(simulation, endpoint, packet);
     if (has_data(transfer, packet) && !transfer->cost->via_nccl)
         endpoint->last_arrival = rh_now(simulation) + transfer->cost->latency;
     if (packet.kind == RH_ON_ARRIVAL) return packet.subject;
